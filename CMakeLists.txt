@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.22)
+project(h5sift VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Filters, histograms and reduces HDF5 data across MPI ranks and GPUs")
+
+option(H5SIFT_CUDA "Build the GPU backend if there is a CUDA toolkit" ON)
+option(H5SIFT_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(H5SIFT_WERROR "Treat warnings as errors" OFF)
+set(H5SIFT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_package(Threads REQUIRED)
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.8 REQUIRED COMPONENTS C HL)
+
+# The same bits on every device: nothing is fused or reordered.
+set(c_flags -ffp-contract=off -fno-math-errno -fno-trapping-math
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes
+    -Wmissing-prototypes -Wvla -Wformat=2 $<$<BOOL:${H5SIFT_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+add_compile_definitions(_GNU_SOURCE)
+if(H5SIFT_SANITIZE)
+  set(sanitize -fsanitize=${H5SIFT_SANITIZE} -fno-sanitize-recover=all -g)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
+  add_link_options(${sanitize})
+endif()
+
+# A room is a static library of one folder. The rooms that it may call follow USES.
+function(h5sift_room name)
+  cmake_parse_arguments(ROOM "" "" "SOURCES;USES" ${ARGN})
+  add_library(hs_${name} STATIC ${ROOM_SOURCES})
+  target_include_directories(hs_${name} PUBLIC ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/kernels)
+  target_link_libraries(hs_${name} PUBLIC ${ROOM_USES})
+endfunction()
+
+if(H5SIFT_TESTS)
+  enable_testing()
+endif()
+foreach(folder lib/base kernels/cpu kernels/cuda lib/query lib/plan lib/comm lib/input lib/output
+        lib/run app)
+  add_subdirectory(${folder})
+endforeach()
+if(H5SIFT_TESTS)
+  add_subdirectory(tests)
+endif()

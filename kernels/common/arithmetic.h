@@ -1,0 +1,95 @@
+/* Division, conversion and ordering, where C's meaning is not NumPy's or is undefined. */
+#ifndef HS_COMMON_ARITHMETIC_H
+#define HS_COMMON_ARITHMETIC_H
+
+#include <math.h>
+
+#include "common/types.h"
+
+#define HS_SIGN_BIT (UINT64_C(1) << 63)
+
+HS_INLINE int64_t hs_floor_divide_i64(int64_t a, int64_t b)
+{
+    if (b == 0 || b == -1)
+        return (int64_t)((uint64_t)a * (uint64_t)b);
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+HS_INLINE int64_t hs_modulo_i64(int64_t a, int64_t b)
+{
+    if (b == 0 || b == -1)
+        return 0;
+    int64_t rest = a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* fmod is exact, so these give the same bits on both devices. */
+#define HS_DEFINE_FLOOR_DIVISION(T, f)                        \
+    HS_INLINE T hs_modulo##f(T a, T b)                        \
+    {                                                         \
+        T rest = fmod##f(a, b);                               \
+        if (rest == 0)                                        \
+            return copysign##f(0, b);                         \
+        return (rest < 0) != (b < 0) ? rest + b : rest;       \
+    }                                                         \
+    HS_INLINE T hs_floor_divide##f(T a, T b)                  \
+    {                                                         \
+        if (b == 0)                                           \
+            return a / b;                                     \
+        T rest = fmod##f(a, b);                               \
+        T quotient = (a - rest) / b;                          \
+        if (rest != 0 && (rest < 0) != (b < 0))               \
+            quotient -= 1;                                    \
+        if (quotient == 0)                                    \
+            return copysign##f(0, a / b);                     \
+        T whole = floor##f(quotient);                         \
+        return quotient - whole > (T)0.5 ? whole + 1 : whole; \
+    }
+HS_DEFINE_FLOOR_DIVISION(double, )
+HS_DEFINE_FLOOR_DIVISION(float, f)
+
+/* NaN and what does not fit give INT64_MIN, as NumPy does on x86. */
+HS_INLINE int64_t hs_f64_to_i64(double a)
+{
+    return (int64_t)(fabs(a) < 0x1p63 ? a : -0x1p63);
+}
+
+HS_INLINE uint64_t hs_f64_to_u64(double a)
+{
+    bool high = a >= 0x1p63;
+    return (uint64_t)hs_f64_to_i64(high ? a - 0x1p63 : a) ^ (high ? HS_SIGN_BIT : 0);
+}
+
+/* A key is an unsigned word that orders as its value does; -0 comes before +0. */
+HS_INLINE uint64_t hs_key_U64(uint64_t a)
+{
+    return a;
+}
+
+HS_INLINE uint64_t hs_key_I64(int64_t a)
+{
+    return (uint64_t)a ^ HS_SIGN_BIT;
+}
+
+HS_INLINE uint64_t hs_key_I32(int32_t a)
+{
+    return hs_key_I64(a);
+}
+
+HS_INLINE uint64_t hs_key_F64(double a)
+{
+    uint64_t bits = hs_f64_bits(a);
+    return bits & HS_SIGN_BIT ? ~bits : bits | HS_SIGN_BIT;
+}
+
+HS_INLINE uint64_t hs_key_F32(float a)
+{
+    return hs_key_F64(a);
+}
+
+HS_INLINE double hs_f64_from_key(uint64_t key)
+{
+    return hs_f64_from_bits(key & HS_SIGN_BIT ? key ^ HS_SIGN_BIT : ~key);
+}
+
+#endif

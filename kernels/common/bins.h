@@ -1,0 +1,81 @@
+/* Which bin a value lands in: always the one that the written edges say. */
+#ifndef HS_COMMON_BINS_H
+#define HS_COMMON_BINS_H
+
+#include "common/functions.h"
+
+/* A bin code is a bin's number, or one of these. */
+enum { HS_BIN_UNDERFLOW = -1, HS_BIN_OVERFLOW = -2, HS_BIN_MISSING = -3 };
+
+typedef enum {
+    HS_SPACING_INTEGER, /* for an I32 or I64 operand; the others are for F32 and F64 */
+    HS_SPACING_LINEAR,
+    HS_SPACING_LOG,
+    HS_SPACING_EXPLICIT
+} hs_spacing;
+
+typedef struct {
+    hs_spacing spacing;
+    int32_t count;
+    const double *edges; /* count + 1, increasing; the last bin is closed */
+    int64_t first;       /* INTEGER: the value of bin 0 */
+    double low, high;    /* the outer edges */
+    /* LINEAR and LOG: hs_bin_estimate puts every edge k within `margin` of k. */
+    double origin, scale, margin;
+} hs_bins;
+
+HS_INLINE double hs_bin_estimate(const hs_bins *bins, double x)
+{
+    return ((bins->spacing == HS_SPACING_LOG ? hs_log2(x) : x) - bins->origin) * bins->scale;
+}
+
+/* Fills in the rest from `spacing`, `count` and `edges`. */
+static inline void hs_bins_calibrate(hs_bins *bins)
+{
+    bins->low = bins->edges[0];
+    bins->high = bins->edges[bins->count];
+    bins->origin = 0;
+    bins->scale = 1;
+    bins->origin = hs_bin_estimate(bins, bins->low);
+    bins->scale = bins->count / hs_bin_estimate(bins, bins->high);
+    /* The logarithm is not quite monotonic: allow it 4 ulp of its largest value, 1075. */
+    double slack = bins->spacing == HS_SPACING_LOG ? 0x1p-40 * bins->scale : 0;
+    bins->margin = 0;
+    for (int32_t k = 0; k <= bins->count; k++) {
+        double error = fabs(hs_bin_estimate(bins, bins->edges[k]) - k) + slack;
+        bins->margin = fmax(bins->margin, error < 1 ? error : 1);
+    }
+}
+
+/* For low <= x <= high. */
+HS_INLINE int32_t hs_bin_search(const hs_bins *bins, double x)
+{
+    int32_t bin = 0;
+    for (int32_t span = bins->count; span > 1; span -= span / 2)
+        bin += x >= bins->edges[bin + span / 2] ? span / 2 : 0;
+    return bin;
+}
+
+HS_INLINE int32_t hs_bin_of_float(const hs_bins *bins, double x)
+{
+    if (!(x >= bins->low && x <= bins->high))
+        return x < bins->low ? HS_BIN_UNDERFLOW : x > bins->high ? HS_BIN_OVERFLOW : HS_BIN_MISSING;
+    if (bins->spacing == HS_SPACING_EXPLICIT || bins->margin >= 0.25)
+        return hs_bin_search(bins, x);
+    double estimate = hs_bin_estimate(bins, x);
+    double nearest = rint(estimate);
+    int32_t edge = (int32_t)nearest;
+    if (fabs(estimate - nearest) > bins->margin)
+        return edge - (estimate < nearest);
+    return edge - (edge == bins->count || x < bins->edges[edge]);
+}
+
+HS_INLINE int32_t hs_bin_of_integer(const hs_bins *bins, int64_t x)
+{
+    uint64_t bin = (uint64_t)x - (uint64_t)bins->first;
+    if (x < bins->first)
+        return HS_BIN_UNDERFLOW;
+    return bin < (uint64_t)bins->count ? (int32_t)bin : HS_BIN_OVERFLOW;
+}
+
+#endif

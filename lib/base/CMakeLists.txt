@@ -1,0 +1,1 @@
+h5sift_room(base SOURCES error.c memory.c system.c USES Threads::Threads m)

@@ -1,0 +1,84 @@
+/* An array that a statement can name: in a file, bound by a caller, or an earlier result. */
+#ifndef HS_BASE_ARRAY_H
+#define HS_BASE_ARRAY_H
+
+#include "common/types.h"
+
+/* A named text or list of numbers, on an input or a result. */
+typedef struct {
+    const char *name;
+    hs_type type;  /* BYTES for UTF-8 text, which a NUL follows */
+    int64_t count; /* of numbers, or of bytes */
+    const void *values;
+} hs_attribute;
+
+enum { HS_MAX_FILLS = 8 };
+
+/* What CF attributes do to stored values. The scalars are in hs_loaded_type of the array's type,
+ * which `_Unsigned` has already changed. */
+typedef struct {
+    bool masked; /* has a masking attribute, even one that no stored value can match */
+    bool has_min, has_max, has_scale, has_offset;
+    int fill_count;
+    hs_scalar fills[HS_MAX_FILLS];
+    hs_scalar valid_min, valid_max;
+    double scale, offset;
+} hs_packing;
+
+/* Records in files, which lib/input reads. */
+typedef struct hs_storage hs_storage;
+
+typedef struct hs_array {
+    const char *name; /* the last part of its path, or the member's name */
+    hs_type type;
+    int32_t size; /* bytes an element */
+    hs_shape shape;
+
+    const char *dimensions[HS_MAX_AXES];             /* NULL where an axis has no name */
+    const struct hs_array *coordinates[HS_MAX_AXES]; /* NULL where it has none */
+    const char *units, *calendar;                    /* or NULL */
+    hs_packing packing;
+    bool whole_numbers; /* floats that are masked integers, decoded as they are read */
+
+    /* The first `stored_axes` choose a record of `storage`. The others step by `strides` bytes from
+     * `offset` in that record. Without storage, all axes step by `strides` from `data`. */
+    hs_storage *storage;
+    int stored_axes;
+    int64_t offset;
+    int64_t strides[HS_MAX_AXES];
+    const void *data;
+    bool on_device;
+    bool constant; /* `data` is on the host, and holds the same values in every run */
+
+    /* Bound in parts: `data` is this rank's rows of axis 0, and starts at row `first_row`. */
+    bool distributed;
+    int64_t first_row, local_rows;
+
+    /* Piece k is from input piece_files[k], and starts at piece_starts[k] along `join_axis`.
+     * There are no pieces if the array is not joined from the inputs. */
+    int join_axis;
+    int32_t piece_count;
+    const int64_t *piece_starts; /* piece_count + 1 */
+    const int32_t *piece_files;
+} hs_array;
+
+/* A name as a statement gives it. */
+typedef struct {
+    const char *file; /* of read(), or NULL for the inputs */
+    const char *path; /* may be relative, and may hold wildcards */
+    int member_count;
+    const char *const *members;
+    const char *attribute; /* or NULL */
+    bool raw;              /* the stored values: no packing, and no `_Unsigned` */
+} hs_reference;
+
+/* All that a job's statements mention, so that each file need be opened only once. */
+typedef struct {
+    const hs_reference *references; /* only `file` and `path` count; some may name nothing */
+    int32_t reference_count;
+    const char *const *attributes;
+    int32_t attribute_count;
+    bool everything; /* `select *` */
+} hs_mentions;
+
+#endif

@@ -1,0 +1,152 @@
+/* The heap, bulk buffers and arenas. */
+#include "base/memory.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { BUFFER_ALIGNMENT = 64, ARENA_BLOCK_BYTES = 64 * 1024 };
+#define HUGE_PAGE_BYTES (2 * HS_MIB)
+
+/* Under AddressSanitizer every buffer comes from the heap, so that overruns are seen. */
+#ifdef __SANITIZE_ADDRESS__
+#define MAPPED_BUFFER_BYTES INT64_MAX
+#else
+#define MAPPED_BUFFER_BYTES (256 * HS_KIB)
+#endif
+
+/* Lies just before a buffer. */
+typedef struct {
+    void *start;
+    size_t mapped_bytes; /* 0 on the heap */
+} buffer_header;
+
+struct hs_arena_block {
+    struct hs_arena_block *previous;
+    size_t used, capacity;
+    alignas(max_align_t) char bytes[];
+};
+
+static void *out_of_memory(double bytes)
+{
+    hs_fail("out of memory: could not allocate %.0f bytes", bytes);
+    return NULL;
+}
+
+static bool fits(int64_t count, size_t size)
+{
+    return count >= 0 && (double)count * (double)size < 0x1p62;
+}
+
+void *hs_allocate(int64_t count, size_t size)
+{
+    size_t bytes = (size_t)count * size;
+    void *memory = fits(count, size) ? calloc(bytes ? bytes : 1, 1) : NULL;
+    return memory ? memory : out_of_memory((double)count * (double)size);
+}
+
+void *hs_buffer_allocate(int64_t bytes)
+{
+    if (!fits(bytes, 1))
+        return out_of_memory((double)bytes);
+    size_t alignment = bytes >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : BUFFER_ALIGNMENT;
+    size_t padded = (size_t)bytes + alignment + sizeof(buffer_header);
+    buffer_header header = {.mapped_bytes = bytes >= MAPPED_BUFFER_BYTES ? padded : 0};
+    header.start = header.mapped_bytes ? mmap(NULL, padded, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                       : calloc(padded, 1);
+    if (!header.start || header.start == MAP_FAILED)
+        return out_of_memory((double)bytes);
+    char *buffer = (char *)header.start + sizeof header;
+    buffer += (alignment - (uintptr_t)buffer % alignment) % alignment;
+    if (header.mapped_bytes && alignment == HUGE_PAGE_BYTES)
+        madvise(buffer, (size_t)bytes, MADV_HUGEPAGE);
+    memcpy(buffer - sizeof header, &header, sizeof header);
+    return buffer;
+}
+
+void hs_buffer_release(void *buffer)
+{
+    if (!buffer)
+        return;
+    buffer_header header;
+    memcpy(&header, (char *)buffer - sizeof header, sizeof header);
+    if (header.mapped_bytes)
+        munmap(header.start, header.mapped_bytes);
+    else
+        free(header.start);
+}
+
+void *hs_arena_allocate(hs_arena *arena, int64_t count, size_t size)
+{
+    if (!fits(count, size))
+        return out_of_memory((double)count * (double)size);
+    size_t bytes = ((size_t)count * size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    struct hs_arena_block *block = arena->last;
+    if (!block || block->capacity - block->used < bytes) {
+        bool large = bytes > ARENA_BLOCK_BYTES / 4;
+        size_t capacity = large ? bytes : ARENA_BLOCK_BYTES;
+        block = hs_allocate(1, sizeof *block + capacity);
+        if (!block)
+            return NULL;
+        block->capacity = capacity;
+        /* A large item goes behind the current block, which keeps its room. */
+        struct hs_arena_block **link = large && arena->last ? &arena->last->previous : &arena->last;
+        block->previous = *link;
+        *link = block;
+    }
+    block->used += bytes;
+    return block->bytes + block->used - bytes;
+}
+
+void *hs_arena_copy(hs_arena *arena, const void *from, size_t bytes)
+{
+    void *copy = hs_arena_allocate(arena, 1, bytes);
+    return copy && bytes ? memcpy(copy, from, bytes) : copy;
+}
+
+char *hs_arena_format(hs_arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int64_t bytes = (int64_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = hs_arena_allocate(arena, bytes > 0 ? bytes : -1, 1);
+    if (!text)
+        return NULL;
+    va_start(arguments, format);
+    (void)vsnprintf(text, (size_t)bytes, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void hs_arena_free(hs_arena *arena)
+{
+    while (arena->last) {
+        struct hs_arena_block *block = arena->last;
+        arena->last = block->previous;
+        free(block);
+    }
+}
+
+bool hs_list_reserve(hs_arena *arena, void *items, int32_t count, int32_t *capacity, size_t size)
+{
+    if (count < *capacity)
+        return true;
+    if (count > INT32_MAX / 2)
+        return hs_fail("a list grew past %d items", count);
+    int32_t grown = count ? 2 * count : 4;
+    void *before = NULL;
+    void *after = hs_arena_allocate(arena, grown, size);
+    if (!after)
+        return false;
+    memcpy(&before, items, sizeof before);
+    if (count)
+        memcpy(after, before, (size_t)count * size);
+    memcpy(items, &after, sizeof after);
+    *capacity = grown;
+    return true;
+}

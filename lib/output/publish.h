@@ -1,0 +1,28 @@
+/* The output file, which appears under its name only when it is complete. */
+#ifndef HS_OUTPUT_PUBLISH_H
+#define HS_OUTPUT_PUBLISH_H
+
+#include <stdatomic.h>
+
+#include "base/result.h"
+#include "comm/comm.h"
+
+typedef struct {
+    const char *path;
+    bool overwrite;
+    const char *const *protected_files; /* inputs, which are never replaced */
+    int32_t protected_count;
+    const char *history;
+    const atomic_bool *cancelled; /* looked at between writes */
+} hs_destination;
+
+/* Both are collective, and fail on all ranks or none, leaving an earlier file as it was. */
+
+/* Says before the work whether the file could be published: it replaces nothing that it should
+ * not, and its folder can be written. Removes what dead runs left for this destination. */
+bool hs_destination_check(hs_comm *comm, const hs_destination *destination);
+/* Results are on the host. Sets *bytes to what this rank wrote. */
+bool hs_publish(hs_comm *comm, const hs_destination *destination, const hs_result *results,
+                int32_t count, int64_t *bytes);
+
+#endif
