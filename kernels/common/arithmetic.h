@@ -29,7 +29,7 @@ HS_INLINE int64_t hs_modulo_i64(int64_t a, int64_t b)
     {                                                         \
         T rest = fmod##f(a, b);                               \
         if (rest == 0)                                        \
-            return copysign##f(0, b);                         \
+            return copysign##f((T)0, b);                      \
         return (rest < 0) != (b < 0) ? rest + b : rest;       \
     }                                                         \
     HS_INLINE T hs_floor_divide##f(T a, T b)                  \
@@ -41,7 +41,7 @@ HS_INLINE int64_t hs_modulo_i64(int64_t a, int64_t b)
         if (rest != 0 && (rest < 0) != (b < 0))               \
             quotient -= 1;                                    \
         if (quotient == 0)                                    \
-            return copysign##f(0, a / b);                     \
+            return copysign##f((T)0, a / b);                  \
         T whole = floor##f(quotient);                         \
         return quotient - whole > (T)0.5 ? whole + 1 : whole; \
     }
