@@ -1,0 +1,1 @@
+h5sift_room(cuda SOURCES absent.c USES hs_base)
