@@ -5,6 +5,7 @@ project(h5sift VERSION 0.1.0 LANGUAGES C
 option(H5SIFT_CUDA "Build the GPU backend if there is a CUDA toolkit" ON)
 option(H5SIFT_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(H5SIFT_WERROR "Treat warnings as errors" OFF)
+option(H5SIFT_FUZZ "Build the fuzz targets with libFuzzer, which needs clang" OFF)
 set(H5SIFT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -32,6 +33,10 @@ if(H5SIFT_SANITIZE)
   set(sanitize -fsanitize=${H5SIFT_SANITIZE} -fno-sanitize-recover=all -g)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
   add_link_options(${sanitize})
+endif()
+if(H5SIFT_FUZZ)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
+  add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # A room is a static library of one folder. The rooms that it may call follow USES.

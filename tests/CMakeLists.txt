@@ -1,1 +1,7 @@
-add_subdirectory(unit)
+# The first python3 on the path, so that an active environment counts.
+find_program(Python3_EXECUTABLE python3 NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH
+             DOC "Python with pytest, NumPy and h5py, for the system tests")
+
+foreach(folder unit system fuzz bench)
+  add_subdirectory(${folder})
+endforeach()

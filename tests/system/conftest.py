@@ -1,0 +1,102 @@
+"""The `sift` fixture, and the marks and options that choose its ranks and device.
+
+    pytest tests/system [--program build/h5sift] [--device gpu] [--ranks 1,3]
+
+A test that needs an optional package asks for it with `pytest.importorskip`.
+"""
+
+import ctypes
+import shutil
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, Sift  # noqa: E402 - only after the line above
+
+# For a bare `ranks` mark. Each process on a GPU costs half a second.
+USUAL_RANKS = {"cpu": (1, 2, 3, 7), "gpu": (1, 3)}
+MARKS = (
+    "ranks(*counts): runs at each of these rank counts, by default 1, 2, 3 and 7; unmarked, at 1",
+    "gpu: also runs under --device gpu",
+    "gpu_only: runs only under --device gpu",
+    "unsanitized: measures memory or handles gigabytes, so is left out under --sanitized",
+)
+SKIPPED = 77  # the exit status that CTest shows so
+
+
+def gpu_count():
+    """Asks the driver, so that a program that misses the GPU fails its tests."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return 0
+    count = ctypes.c_int(0)
+    if driver.cuInit(0) == 0:
+        driver.cuDeviceGetCount(ctypes.byref(count))
+    return count.value
+
+
+def pytest_addoption(parser):
+    parser.addoption("--program", type=Path, default=ROOT / "build/h5sift")
+    parser.addoption("--mpiexec", default="mpiexec")
+    parser.addoption("--device", choices=USUAL_RANKS, default="cpu")
+    parser.addoption(
+        "--ranks",
+        type=lambda text: [int(word) for word in text.split(",")],
+        help="counts for the tests with a bare `ranks` mark",
+    )
+    parser.addoption("--sanitized", action="store_true", help="the program has sanitizers")
+
+
+def pytest_configure(config):
+    for mark in MARKS:
+        config.addinivalue_line("markers", mark)
+
+
+def pytest_sessionstart(session):
+    if session.config.option.device == "gpu" and not gpu_count():
+        pytest.exit("there is no GPU", SKIPPED)
+
+
+def pytest_generate_tests(metafunc):
+    mark, option = metafunc.definition.get_closest_marker("ranks"), metafunc.config.option
+    if mark and "ranks" in metafunc.fixturenames:
+        counts = mark.args or option.ranks or USUAL_RANKS[option.device]
+        metafunc.parametrize("ranks", counts, ids=lambda count: f"n{count}")
+
+
+def pytest_collection_modifyitems(config, items):
+    def wanted(item):
+        marks = {mark.name for mark in item.iter_markers()}
+        if config.option.sanitized and "unsanitized" in marks:
+            return False
+        if config.option.device == "gpu":
+            return bool(marks & {"gpu", "gpu_only"})
+        return "gpu_only" not in marks
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = filter(wanted, items)
+
+
+def pytest_sessionfinish(session, exitstatus):
+    if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        session.exitstatus = SKIPPED
+
+
+@pytest.fixture(scope="session")
+def program(pytestconfig):
+    return pytestconfig.option.program.resolve()
+
+
+@pytest.fixture
+def ranks():
+    return 1
+
+
+@pytest.fixture
+def sift(pytestconfig, program, ranks, tmp_path):
+    option = pytestconfig.option
+    yield Sift(program, option.mpiexec, tmp_path, tmp_path / "out.h5", ranks, option.device)
+    shutil.rmtree(tmp_path, ignore_errors=True)

@@ -1,0 +1,188 @@
+"""Runs the h5sift program on files that a test writes, and compares results with NumPy's."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# Open MPI on one machine, with more ranks than cores. Looking for networks and accelerators would
+# take most of a test's time. The caller's environment wins over these.
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_osc": "sm",
+    "HWLOC_COMPONENTS": "-pci,-linuxio,-opencl,-gl,-cuda,-nvml,-rsmi,-levelzero",
+    "HWLOC_PLUGINS_PATH": os.devnull,
+}
+
+
+def random(*shape, dtype="f8", seed=0):
+    """Normal numbers, the same for the same shape and seed."""
+    return np.random.default_rng([seed, *shape]).standard_normal(shape).astype(dtype)
+
+
+def same(got, want, rtol=0.0, atol=0.0, dtype=None):
+    """Asserts equal shapes and values; NaN equals NaN."""
+    __tracebackhide__ = True
+    got, want = np.asarray(got), np.asarray(want)
+    assert got.shape == want.shape
+    assert dtype is None or got.dtype.newbyteorder("=") == dtype
+    if rtol or atol:
+        np.testing.assert_allclose(got, want, rtol=rtol, atol=atol)
+    else:
+        np.testing.assert_array_equal(got, want)
+
+
+def read_all(path):
+    """Every dataset of a file, by its path."""
+    found = {}
+
+    def take(name, item):
+        if isinstance(item, h5py.Dataset):
+            found[name] = item[()]
+
+    with h5py.File(path) as file:
+        file.visititems(take)
+    return found
+
+
+def stop(process):
+    """Ends a process from `Sift.start`. SIGTERM comes first, so that mpirun stops its ranks."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if process.poll() is None:
+            os.killpg(process.pid, number)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+
+
+class Stored:
+    """An array with its attributes, and options for h5py's create_dataset."""
+
+    def __init__(self, data, attrs=None, **options):
+        self.data, self.attrs, self.options = data, attrs or {}, options
+
+
+@dataclass
+class Sift:
+    """The program in a scratch folder. A test may change any field between runs."""
+
+    program: Path
+    mpiexec: str
+    folder: Path
+    output: Path
+    ranks: int = 1
+    device: str = "cpu"
+    seconds: float = 120
+    env: dict = field(default_factory=dict)  # such as H5SIFT_TILE_BYTES; None unsets
+
+    def write(self, datasets, name="in.h5", **options):
+        """Writes arrays or `Stored` items by path. The options are those of h5py.File."""
+        with h5py.File(self.folder / name, "w", **options) as file:
+            for path, item in datasets.items():
+                stored = item if isinstance(item, Stored) else Stored(item)
+                dataset = file.create_dataset(path, data=stored.data, **stored.options)
+                dataset.attrs.update(stored.attrs)
+        return self.folder / name
+
+    def environment(self):
+        merged = MPI_SETTINGS | os.environ | self.env
+        return {name: str(value) for name, value in merged.items() if value is not None}
+
+    def command(self, *arguments):
+        launcher = [self.mpiexec, "-n", self.ranks] if self.ranks > 1 else []
+        device = ["--device", self.device] if self.device else []
+        return [str(word) for word in (*launcher, self.program, *device, *arguments)]
+
+    def spawn(self, command, **options):
+        """Starts any command in a process group of its own. The options are those of Popen."""
+        defaults = {
+            "cwd": self.folder,
+            "env": self.environment(),
+            "encoding": "utf-8",
+            "errors": "replace",
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "start_new_session": True,
+        }
+        return subprocess.Popen(command, **(defaults | options))
+
+    def start(self, *arguments, **options):
+        """Starts the program with these arguments."""
+        return self.spawn(self.command(*arguments), **options)
+
+    def finish(self, process, text=None):
+        """Gives a process its standard input and waits for it. A hang fails the test."""
+        with process:
+            try:
+                out, err = process.communicate(text, timeout=self.seconds)
+            except subprocess.TimeoutExpired:
+                raise AssertionError(f"no answer in {self.seconds} s: {process.args}") from None
+            finally:
+                stop(process)
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def launch(self, *arguments, text=None, **options):
+        """Runs the program to its end, with `text` as standard input."""
+        if text is not None:
+            options["stdin"] = subprocess.PIPE
+        return self.finish(self.start(*arguments, **options), text)
+
+    def attempt(self, inputs, statements, *options):
+        """`inputs` is a path, a dictionary of datasets, or a list of either."""
+        inputs = inputs if isinstance(inputs, list) else [inputs]
+        paths = [
+            self.write(item, f"in{k}.h5") if isinstance(item, dict) else item
+            for k, item in enumerate(inputs)
+        ]
+        return self.launch(*paths, "-e", statements, "-o", self.output, *options)
+
+    def __call__(self, inputs, statements, *options):
+        """Runs a job that must succeed. Returns every dataset of the output by its path."""
+        __tracebackhide__ = True
+        done = self.attempt(inputs, statements, *options)
+        assert done.returncode == 0, done.stderr
+        return read_all(self.output)
+
+    def reporting(self, inputs, statements, *options):
+        """As a call, but returns the results and what --report wrote."""
+        report = self.folder / "report.json"
+        results = self(inputs, statements, "--report", report, *options)
+        return results, json.loads(report.read_text())
+
+    def attributes(self, path):
+        """Of an object in the output."""
+        with h5py.File(self.output) as file:
+            return dict(file[path].attrs)
+
+    def refuses(self, status, words, inputs, statements, *options):
+        """The job fails, says these words and leaves the output as it was. Returns the message."""
+        __tracebackhide__ = True
+        before = self.output_bytes()
+        done = self.attempt(inputs, statements, *options)
+        assert done.returncode == status, done.stderr
+        for word in words:
+            assert word.lower() in done.stderr.lower(), f"no {word!r} in {done.stderr}"
+        unchanged = before == self.output_bytes()
+        assert unchanged, "the output changed"
+        return done.stderr
+
+    def output_bytes(self):
+        return self.output.read_bytes() if self.output.exists() else None
