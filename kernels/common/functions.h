@@ -1,36 +1,30 @@
-/* Elementary functions, with the same bits on every device. */
+/* Elementary functions, with the same bits on every device and instruction set:
+ *
+ *     hs_exp hs_log hs_log2 hs_log10 hs_sin hs_cos hs_tan hs_asin hs_acos hs_atan
+ *     hs_pow hs_atan2 hs_hypot
+ *
+ * and each with a suffix f for float32. They use only operations that IEEE 754 rounds exactly, and
+ * no fused ones. Each is within 2 ulp for every argument, and has C99's special cases.
+ *
+ * None branches, so loops over them vectorise, except that sin, cos and tan take a slow way where
+ * hs_angle_is_far(x). Elsewhere hs_sin_near and its like give the same bits without the test. */
 #ifndef HS_COMMON_FUNCTIONS_H
 #define HS_COMMON_FUNCTIONS_H
 
-#include <math.h>
+#include "common/functions/angles.h"
 
-#include "common/types.h"
+/* What is alike in both precisions is written once. HS_EITHER picks the float64 or float32 form. */
+#define HS_REAL HS_EITHER(double, float)
+#define HS_REAL_BITS HS_EITHER(uint64_t, uint32_t)
+#define HS_F(name) HS_EITHER(name, name##f)
 
-#define hs_exp exp
-#define hs_expf expf
-#define hs_log log
-#define hs_logf logf
-#define hs_log10 log10
-#define hs_log10f log10f
-#define hs_log2 log2
-#define hs_log2f log2f
-#define hs_sin sin
-#define hs_sinf sinf
-#define hs_cos cos
-#define hs_cosf cosf
-#define hs_tan tan
-#define hs_tanf tanf
-#define hs_asin asin
-#define hs_asinf asinf
-#define hs_acos acos
-#define hs_acosf acosf
-#define hs_atan atan
-#define hs_atanf atanf
-#define hs_pow pow
-#define hs_powf powf
-#define hs_atan2 atan2
-#define hs_atan2f atan2f
-#define hs_hypot hypot
-#define hs_hypotf hypotf
+#define HS_EITHER(wide, narrow) wide
+#include "common/functions/either.h"
+#undef HS_EITHER
+#define HS_EITHER(wide, narrow) narrow
+#include "common/functions/either.h"
+#undef HS_EITHER
+
+#include "common/functions/power.h"
 
 #endif
