@@ -6,3 +6,5 @@ function(h5sift_unit_test name)
   add_test(NAME unit.${name} COMMAND test_${name})
   set_tests_properties(unit.${name} PROPERTIES LABELS unit SKIP_RETURN_CODE 77)
 endfunction()
+
+h5sift_unit_test(functions hs_base m)
