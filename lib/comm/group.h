@@ -1,0 +1,29 @@
+/* The inside of an hs_comm, for this folder alone. */
+#ifndef HS_COMM_GROUP_H
+#define HS_COMM_GROUP_H
+
+#include <mpi.h>
+
+#include "comm/comm.h"
+
+/* MPI allocates a few times the size of a message while it reduces it. */
+enum { HS_SEGMENT_BYTES = 1 << 20, HS_SEGMENT_WORDS = HS_SEGMENT_BYTES / 8 };
+
+/* A round of votes, of which every rank learns the least. */
+typedef struct {
+    MPI_Request request; /* MPI_REQUEST_NULL between rounds */
+    int vote, least;
+} hs_ballot;
+
+struct hs_comm {
+    hs_place place;
+    MPI_Comm ranks;   /* MPI_COMM_NULL when alone */
+    hs_ballot ballot; /* of the work that is being watched */
+    double next_round;
+    uint64_t *segment; /* HS_SEGMENT_BYTES; NULL when alone */
+};
+
+/* A barrier that sleeps. MPI's blocking collectives spin, so ranks meet before they enter one. */
+void hs_comm_meet(hs_comm *comm);
+
+#endif
