@@ -22,6 +22,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 find_package(Threads REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.8 REQUIRED COMPONENTS C HL)
+if(HDF5_IS_PARALLEL) # its header includes mpi.h
+  foreach(target HDF5::HDF5 hdf5::hdf5)
+    target_link_libraries(${target} INTERFACE MPI::MPI_C)
+  endforeach()
+endif()
 
 # The same bits on every device: nothing is fused or reordered.
 set(c_flags -ffp-contract=off -fno-math-errno -fno-trapping-math
@@ -51,7 +56,7 @@ if(H5SIFT_TESTS)
   enable_testing()
 endif()
 foreach(folder lib/base kernels/cpu kernels/cuda lib/query lib/plan lib/comm lib/input lib/output
-        lib/run app)
+        lib/run app inputs lib/package)
   add_subdirectory(${folder})
 endforeach()
 if(H5SIFT_TESTS)
