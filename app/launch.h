@@ -1,0 +1,31 @@
+/* What the environment says of mpirun, srun and their like. */
+#ifndef APP_LAUNCH_H
+#define APP_LAUNCH_H
+
+#include <stdbool.h>
+
+typedef enum { LAUNCHER_NONE, LAUNCHER_MPIRUN, LAUNCHER_SRUN, LAUNCHER_OTHER } launcher;
+typedef enum { MPI_KIND_OPEN_4, MPI_KIND_OPEN_5, MPI_KIND_OTHER } mpi_kind;
+
+typedef struct {
+    launcher by;
+    bool use_mpi;   /* MPI takes up to seconds to start, so a lone process does without */
+    int task;       /* from 0 */
+    int tasks;      /* 0 if the launcher does not say */
+    int node_tasks; /* likewise */
+} launch;
+
+launch launch_detect(void);
+
+/* False where MPI_Init is sure to abort, or to make each task a job of its own. */
+bool launch_can_connect(const launch *how, mpi_kind kind);
+/* Fails, and lets the first task say why. */
+void launch_refuse_lone_copies(const launch *how);
+
+/* Spares Open MPI the search for hardware that this job cannot use. `device` may be NULL. */
+void launch_tune(const launch *how, mpi_kind kind, const char *device);
+
+/* Warns if mpirun has bound this rank so tightly that most of the node is idle. */
+void launch_warn_of_binding(const launch *how);
+
+#endif
