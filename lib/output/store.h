@@ -7,7 +7,8 @@
 #include "comm/comm.h"
 
 /* The memory and the spill file that a run's stores share. Memory is taken as it is needed, and
- * used again after hs_store_clear. The file has no name, so nothing is ever left behind. */
+ * a store uses its own again after hs_store_clear. The file has no name, so nothing is ever left
+ * behind; it goes once every store that has spilled is cleared. */
 typedef struct hs_depot hs_depot;
 
 hs_depot *hs_depot_create(int64_t memory, const char *scratch);
@@ -48,9 +49,9 @@ int64_t hs_store_local_rows(const hs_store *store, int64_t *first);
 /* Takes bytes that belong at `offset` of the whole array. */
 typedef bool (*hs_receiver)(void *context, int64_t offset, const void *data, int64_t bytes);
 
-/* Local, once placed, as often as wanted, and from one thread at a time. Hands over this rank's
- * part of the array whose rows are `width` columns of one size side by side, in large pieces and in
- * rising order. Stops when the receiver fails. */
+/* Local, once placed, as often as wanted, and by one thread of a depot at a time. Hands over this
+ * rank's part of the array whose rows are `width` columns of one size side by side, in large pieces
+ * and in rising order. Stops when the receiver fails. */
 bool hs_store_deliver(hs_store *store, int32_t first_column, int32_t width, hs_receiver receiver,
                       void *context);
 

@@ -1,0 +1,174 @@
+/* Decides which dimension each axis of each result has.
+ *
+ * NetCDF needs all of a variable's axes to have a dimension, or none. It lends an axis without one
+ * any dimension of its group that is as long, so that 12 bins would pass for 12 latitudes. Hence,
+ * once the file has a dimension, every axis in the root gets one. */
+#include "output/dimensions.h"
+
+#include <search.h>
+
+typedef struct {
+    const char *text;
+    int32_t dimension; /* that results know by this name, or HS_NONE */
+    bool taken;        /* by an object in the root */
+} name;
+
+typedef struct {
+    hs_arena *arena;
+    hs_outline *outline;
+    void *names; /* a search tree */
+} naming;
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const name *)a)->text, ((const name *)b)->text);
+}
+
+static void leave_to_the_arena(void *item)
+{
+    (void)item;
+}
+
+/* Adds the name if it is new. NULL if `text` is. */
+static name *look_up(naming *job, const char *text)
+{
+    name *fresh = text ? HS_NEW(job->arena, name, 1) : NULL;
+    if (!fresh)
+        return NULL;
+    *fresh = (name){.text = text, .dimension = HS_NONE};
+    name **found = (name **)tsearch(fresh, &job->names, compare_names);
+    if (!found)
+        hs_fail("out of memory: could not list the names of the results");
+    return found ? *found : NULL;
+}
+
+/* The name, with underscores for its slashes, and after it as many as make it free. */
+static const char *take_free_name(naming *job, const char *wanted)
+{
+    char *text = hs_arena_format(job->arena, "%s", wanted);
+    for (char *slash = text; slash && (slash = strchr(slash, '/'));)
+        *slash = '_';
+    name *entry = look_up(job, text);
+    while (entry && entry->taken)
+        entry = look_up(job, hs_arena_format(job->arena, "%s_", entry->text));
+    if (entry)
+        entry->taken = true;
+    return entry ? entry->text : NULL;
+}
+
+/* The dimension of this name and length, made if need be. HS_NONE on failure. */
+static int32_t dimension_named(naming *job, const char *text, int64_t length)
+{
+    hs_outline *outline = job->outline;
+    name *entry = look_up(job, text);
+    while (entry && entry->dimension != HS_NONE) {
+        if (outline->dimensions.items[entry->dimension].length == length)
+            return entry->dimension;
+        entry =
+            look_up(job, hs_arena_format(job->arena, "%s_%lld", entry->text, (long long)length));
+    }
+    const char *path = entry ? take_free_name(job, entry->text) : NULL;
+    hs_dimension dimension = {.path = path, .length = length, .coordinate = HS_NONE};
+    if (!path || !HS_APPEND(job->arena, &outline->dimensions, dimension))
+        return HS_NONE;
+    entry->dimension = outline->dimensions.count - 1;
+    return entry->dimension;
+}
+
+static bool is_coordinate(const hs_result *result)
+{
+    return result->role == HS_ROLE_COORDINATE && result->shape.axes == 1;
+}
+
+static bool place_variable(naming *job, const hs_result *result, hs_variable *variable)
+{
+    int root_bytes = (int)strcspn(result->path, "/");
+    name *root = look_up(job, hs_arena_format(job->arena, "%.*s", root_bytes, result->path));
+    if (!root)
+        return false;
+    root->taken = true;
+    variable->path = result->path;
+    variable->group = result->path[root_bytes] ? root->text : NULL;
+    return true;
+}
+
+static bool place_coordinate(naming *job, const hs_result *result, int32_t index)
+{
+    int32_t found = dimension_named(job, result->path, result->shape.extent[0]);
+    if (found == HS_NONE)
+        return false;
+    hs_dimension *dimension = &job->outline->dimensions.items[found];
+    dimension->coordinate = index;
+    job->outline->variables[index].path = dimension->path;
+    return true;
+}
+
+static bool names_an_axis(const hs_result *result)
+{
+    for (int axis = 0; axis < result->shape.axes; axis++)
+        if (result->dimensions[axis])
+            return true;
+    return false;
+}
+
+/* A statement's results share these, so that a histogram and its sumw2 line up. */
+static const char *axis_name(naming *job, const hs_result *result, int axis)
+{
+    if (result->dimensions[axis])
+        return result->dimensions[axis];
+    if (result->role == HS_ROLE_EDGES)
+        return hs_arena_format(job->arena, "%s_edge", result->path);
+    const char *owner = result->name ? result->name : result->path;
+    int bin_axis = axis - (result->shape.axes - result->bin_axes);
+    return bin_axis >= 0 ? hs_arena_format(job->arena, "%s_bin_%d", owner, bin_axis)
+                         : hs_arena_format(job->arena, "%s_axis_%d", owner, axis);
+}
+
+static bool attach(naming *job, const hs_result *result, int32_t index)
+{
+    int32_t *dimensions = HS_NEW(job->arena, int32_t, result->shape.axes);
+    job->outline->variables[index].dimensions = dimensions;
+    for (int axis = 0; dimensions && axis < result->shape.axes; axis++) {
+        dimensions[axis] =
+            dimension_named(job, axis_name(job, result, axis), result->shape.extent[axis]);
+        if (dimensions[axis] == HS_NONE)
+            return false;
+        hs_dimension *dimension = &job->outline->dimensions.items[dimensions[axis]];
+        if (!HS_APPEND(job->arena, &dimension->uses, (hs_dimension_use){index, axis}))
+            return false;
+    }
+    return dimensions;
+}
+
+/* Results keep their paths, so they choose first; then coordinates; then the other dimensions. */
+static bool outline_all(naming *job, const hs_result *results, int32_t count)
+{
+    hs_variable *variables = job->outline->variables;
+    bool has_dimensions = false;
+    for (int32_t k = 0; k < count; k++) {
+        has_dimensions = has_dimensions || is_coordinate(&results[k]) || names_an_axis(&results[k]);
+        if (!is_coordinate(&results[k]) && !place_variable(job, &results[k], &variables[k]))
+            return false;
+    }
+    for (int32_t k = 0; k < count; k++)
+        if (is_coordinate(&results[k]) && !place_coordinate(job, &results[k], k))
+            return false;
+    for (int32_t k = 0; k < count; k++) {
+        bool wanted = variables[k].group ? names_an_axis(&results[k]) : has_dimensions;
+        if (wanted && results[k].shape.axes > 0 && !is_coordinate(&results[k]) &&
+            !attach(job, &results[k], k))
+            return false;
+    }
+    job->outline->boolean_type = take_free_name(job, "boolean");
+    return job->outline->boolean_type;
+}
+
+bool hs_outline_results(hs_arena *arena, const hs_result *results, int32_t count,
+                        hs_outline *outline)
+{
+    *outline = (hs_outline){.variables = HS_NEW(arena, hs_variable, count)};
+    naming job = {.arena = arena, .outline = outline};
+    bool ok = outline->variables && outline_all(&job, results, count);
+    tdestroy(job.names, leave_to_the_arena);
+    return ok;
+}

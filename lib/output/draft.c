@@ -1,0 +1,237 @@
+/* Guards the destination, and makes, renames and sweeps away drafts.
+ *
+ * A draft is ".NAME.h5sift-" and 16 random digits. A job's id would come again when it is requeued,
+ * and a process's id on another node. A draft is locked while its run lives. */
+#include "output/draft.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "output/layout.h"
+
+enum { RANDOM_DIGITS = 16, MAX_LINKS = 40 };
+/* Where there are no locks, a draft that has not changed for this long is dead. */
+enum { ABANDONED_SECONDS = 3600 };
+
+/* ---- Paths ---- */
+
+static const char *last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* The path of `name` in the folder that holds `path`. False, with errno, if it is too long. */
+static bool beside(const char *path, const char *name, char to[PATH_MAX])
+{
+    char joined[PATH_MAX];
+    int folder_bytes = *name == '/' ? 0 : (int)(last_name(path) - path);
+    int length = snprintf(joined, sizeof joined, "%.*s%s", folder_bytes, path, name);
+    errno = ENAMETOOLONG;
+    return length < PATH_MAX && memcpy(to, joined, (size_t)length + 1);
+}
+
+/* As realpath, but the file, or the one that its link names, need not exist. */
+static bool resolve(const char *given, char target[PATH_MAX])
+{
+    char path[PATH_MAX];
+    char other[PATH_MAX];
+    if (!beside("", given, path))
+        return false;
+    for (int links = 0; links < MAX_LINKS; links++) {
+        ssize_t length = readlink(path, other, sizeof other - 1);
+        if (length < 0)
+            break;
+        other[length] = '\0';
+        if (!beside(path, other, path))
+            return false;
+    }
+    if (!beside(path, ".", other) || !realpath(other, target))
+        return false;
+    const char *folder = strcmp(target, "/") == 0 ? "" : target;
+    errno = ENAMETOOLONG;
+    return snprintf(other, sizeof other, "%s/", folder) < PATH_MAX &&
+           beside(other, last_name(path), target);
+}
+
+/* Returns its length. */
+static size_t draft_prefix(const char *target, char prefix[NAME_MAX + 1])
+{
+    return (size_t)snprintf(prefix, NAME_MAX + 1, ".%.200s.h5sift-", last_name(target));
+}
+
+/* ---- What may be replaced ---- */
+
+static bool is_earlier_output(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool is_output = hs_is_output(descriptor);
+    close(descriptor);
+    return is_output;
+}
+
+static bool check_replaceable(const hs_destination *destination, const struct stat *earlier)
+{
+    const char *path = destination->path;
+    if (!S_ISREG(earlier->st_mode))
+        return hs_fail("the output %s is %s", path,
+                       S_ISDIR(earlier->st_mode) ? "a folder: name a file in it"
+                                                 : "a device, pipe or socket: name a file");
+    for (int32_t k = 0; k < destination->protected_count; k++) {
+        struct stat input;
+        if (stat(destination->protected_files[k], &input) == 0 && input.st_dev == earlier->st_dev &&
+            input.st_ino == earlier->st_ino)
+            return hs_fail("the output %s is the input %s, and an input is never replaced", path,
+                           destination->protected_files[k]);
+    }
+    if (destination->overwrite)
+        return true;
+    if (!is_earlier_output(path))
+        return hs_fail("%s exists, and h5sift did not write it: --overwrite replaces it", path);
+    return (earlier->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) ||
+           hs_fail("%s is read-only: --overwrite replaces it", path);
+}
+
+/* ---- A draft's life ---- */
+
+static bool open_new_draft(hs_draft *draft, mode_t mode)
+{
+    uint64_t digits = 0;
+    if (getrandom(&digits, sizeof digits, GRND_NONBLOCK) < 0) {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        digits = (uint64_t)getpid() << 32 | (uint64_t)now.tv_nsec;
+    }
+    char name[NAME_MAX + 1];
+    size_t length = draft_prefix(draft->target, name);
+    (void)snprintf(name + length, sizeof name - length, "%016llx", (unsigned long long)digits);
+    if (beside(draft->target, name, draft->path))
+        draft->descriptor = open(draft->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return draft->descriptor >= 0;
+}
+
+/* The lock is shared, as is the one that HDF5 takes for a reader of the renamed file. */
+static bool open_locked_draft(hs_draft *draft, mode_t mode)
+{
+    while (open_new_draft(draft, mode)) {
+        (void)flock(draft->descriptor, LOCK_SH);
+        /* Another run may have swept it away before it was locked. */
+        if (access(draft->path, F_OK) == 0 || errno != ENOENT)
+            return true;
+        hs_draft_discard(draft);
+    }
+    return false;
+}
+
+bool hs_draft_create(hs_draft *draft, const hs_destination *destination)
+{
+    draft->name = destination->path;
+    draft->descriptor = -1;
+    if (!*draft->name)
+        return hs_mistake("the name of the output is empty");
+    struct stat earlier;
+    bool replaces = stat(draft->name, &earlier) == 0;
+    if (!replaces && errno != ENOENT)
+        return hs_fail_errno(errno, "cannot write %s", draft->name);
+    if (replaces && !check_replaceable(destination, &earlier))
+        return false;
+    if (!resolve(draft->name, draft->target) || !open_locked_draft(draft, replaces ? 0600 : 0666))
+        return hs_fail_errno(errno, "cannot write in the folder of %s", draft->name);
+    /* Those who could read the earlier file can read this one, as far as the system allows. */
+    if (replaces) {
+        bool same_group = fchown(draft->descriptor, (uid_t)-1, earlier.st_gid) == 0;
+        (void)fchmod(draft->descriptor, (earlier.st_mode & (same_group ? 0777 : 0707)) | 0600);
+    }
+    return true;
+}
+
+bool hs_draft_reserve(const hs_draft *draft, int64_t bytes)
+{
+    /* Not posix_fallocate, which writes every block where the file system cannot reserve. */
+    bool no_room = fallocate(draft->descriptor, 0, 0, bytes) != 0 &&
+                   (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    if (no_room || ftruncate(draft->descriptor, bytes) != 0)
+        return hs_fail_errno(errno, "cannot write %s (%lld bytes)", draft->name, (long long)bytes);
+    return true;
+}
+
+void hs_draft_evict_target(const hs_draft *draft)
+{
+    int descriptor = open(draft->target, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    close(descriptor);
+}
+
+bool hs_draft_rename(hs_draft *draft)
+{
+    if (rename(draft->path, draft->target) != 0)
+        return hs_fail_errno(errno, "cannot give %s its name", draft->name);
+    close(draft->descriptor);
+    draft->descriptor = -1;
+
+    /* The output is whole and in place. Not every folder can be synced, and that is no failure. */
+    char path[PATH_MAX];
+    int folder = beside(draft->target, ".", path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (folder >= 0) {
+        (void)fsync(folder);
+        close(folder);
+    }
+    return true;
+}
+
+void hs_draft_discard(hs_draft *draft)
+{
+    if (draft->descriptor < 0)
+        return;
+    /* NFS keeps a file that is removed while open, under another name. */
+    close(draft->descriptor);
+    draft->descriptor = -1;
+    unlink(draft->path);
+}
+
+/* ---- What killed runs leave ---- */
+
+static void remove_if_dead(int folder, const char *name)
+{
+    int descriptor = openat(folder, name, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    struct stat status;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 ||
+        (errno != EWOULDBLOCK && fstat(descriptor, &status) == 0 &&
+         time(NULL) - status.st_mtime > ABANDONED_SECONDS))
+        unlinkat(folder, name, 0);
+    close(descriptor);
+}
+
+void hs_remove_dead_drafts(const hs_destination *destination)
+{
+    char target[PATH_MAX];
+    char path[PATH_MAX];
+    DIR *folder =
+        resolve(destination->path, target) && beside(target, ".", path) ? opendir(path) : NULL;
+    if (!folder)
+        return;
+    char prefix[NAME_MAX + 1];
+    size_t length = draft_prefix(target, prefix);
+    for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        if (strncmp(name, prefix, length) == 0 && strlen(name + length) == RANDOM_DIGITS &&
+            strspn(name + length, "0123456789abcdef") == RANDOM_DIGITS)
+            remove_if_dead(dirfd(folder), name);
+    }
+    closedir(folder);
+}

@@ -1,0 +1,344 @@
+/* Lays out an output with serial HDF5 calls: contiguous datasets, attributes and dimension scales,
+ * in the form that NetCDF-4 gives them. */
+#include "output/layout.h"
+
+#include <stdio.h>
+
+#include "output/dimensions.h"
+#include "output/driver.h"
+
+#define FORMAT_ATTRIBUTE "h5sift_format"
+#define IN_ORDER (H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED)
+
+typedef struct {
+    hs_hdf5_session session;
+    const hs_contents *contents;
+    hs_arena arena;
+    hs_outline outline;
+    hid_t file;
+    hid_t link_options, attribute_options, group_options, dataset_options;
+    hid_t boolean; /* invalid until it is needed */
+    hobj_ref_t *variables, *scales;
+} layout;
+
+/* ---- Types ---- */
+
+static hid_t text_type(size_t size, H5T_str_t padding, H5T_cset_t encoding)
+{
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, size);
+    H5Tset_strpad(type, padding);
+    H5Tset_cset(type, encoding);
+    return type;
+}
+
+/* HDF5 has no name for this before 1.14.4. */
+static hid_t half_type(void)
+{
+    hid_t type = H5Tcopy(H5T_NATIVE_FLOAT);
+    H5Tset_fields(type, 15, 10, 5, 0, 10);
+    H5Tset_size(type, 2);
+    H5Tset_ebias(type, 15);
+    return type;
+}
+
+/* The caller closes it. */
+static hid_t number_type(hs_type type)
+{
+    const hid_t native[] = {
+        [HS_BOOL] = H5T_NATIVE_INT8,  [HS_I8] = H5T_NATIVE_INT8,    [HS_U8] = H5T_NATIVE_UINT8,
+        [HS_I16] = H5T_NATIVE_INT16,  [HS_U16] = H5T_NATIVE_UINT16, [HS_I32] = H5T_NATIVE_INT32,
+        [HS_U32] = H5T_NATIVE_UINT32, [HS_I64] = H5T_NATIVE_INT64,  [HS_U64] = H5T_NATIVE_UINT64,
+        [HS_F32] = H5T_NATIVE_FLOAT,  [HS_F64] = H5T_NATIVE_DOUBLE};
+    return type == HS_F16 ? half_type() : H5Tcopy(native[type]);
+}
+
+/* h5py reads this enumeration as bool; NetCDF reads an enumeration only if it has a name. */
+static hid_t boolean_type(layout *out)
+{
+    if (out->boolean < 0) {
+        out->boolean = H5Tenum_create(H5T_NATIVE_INT8);
+        if (H5Tenum_insert(out->boolean, "FALSE", &(int8_t){0}) < 0 ||
+            H5Tenum_insert(out->boolean, "TRUE", &(int8_t){1}) < 0 ||
+            H5Tcommit2(out->file, out->outline.boolean_type, out->boolean, H5P_DEFAULT, H5P_DEFAULT,
+                       H5P_DEFAULT) < 0)
+            return H5I_INVALID_HID;
+    }
+    H5Iinc_ref(out->boolean);
+    return out->boolean;
+}
+
+static hid_t element_type(layout *out, const hs_result *result)
+{
+    if (result->type == HS_BYTES)
+        return text_type((size_t)result->size, H5T_STR_NULLPAD, H5T_CSET_ASCII);
+    return result->type == HS_BOOL ? boolean_type(out) : number_type(result->type);
+}
+
+/* ---- Attributes ---- */
+
+/* Closes the type. A count of HS_NONE makes a scalar. */
+static bool put(const layout *out, hid_t object, const char *name, hid_t type, int64_t count,
+                const void *values)
+{
+    hid_t space = count > 0 ? H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL)
+                            : H5Screate(count == HS_NONE ? H5S_SCALAR : H5S_NULL);
+    hid_t attribute = H5Acreate2(object, name, type, space, out->attribute_options, H5P_DEFAULT);
+    bool ok = attribute >= 0 && (count == 0 || H5Awrite(attribute, type, values) >= 0);
+    hs_hdf5_close(attribute);
+    hs_hdf5_close(space);
+    hs_hdf5_close(type);
+    return ok;
+}
+
+/* Of variable length, which h5py reads as str. */
+static bool put_text(const layout *out, hid_t object, const char *name, const char *text)
+{
+    hid_t type = text_type(H5T_VARIABLE, H5T_STR_NULLTERM, H5T_CSET_UTF8);
+    return put(out, object, name, type, HS_NONE, (const void *)&text);
+}
+
+/* Of fixed length, as a scale's own attributes must be. */
+static bool put_label(const layout *out, hid_t object, const char *name, const char *text)
+{
+    hid_t type = text_type(strlen(text) + 1, H5T_STR_NULLTERM, H5T_CSET_ASCII);
+    return put(out, object, name, type, HS_NONE, text);
+}
+
+static bool put_attribute(const layout *out, hid_t object, const hs_attribute *attribute)
+{
+    const char *name = attribute->name;
+    if (attribute->type == HS_BYTES)
+        return put_text(out, object, name, attribute->values);
+    bool one_for_each_axis = strcmp(name, "underflow") == 0 || strcmp(name, "overflow") == 0;
+    int64_t count = attribute->count == 1 && !one_for_each_axis ? HS_NONE : attribute->count;
+    return put(out, object, name, number_type(attribute->type), count, attribute->values);
+}
+
+/* ---- Datasets ---- */
+
+static hid_t create_dataset(layout *out, const char *path, hid_t type, const hs_shape *shape,
+                            H5D_alloc_time_t allocation)
+{
+    hsize_t extent[HS_MAX_AXES];
+    for (int axis = 0; axis < shape->axes; axis++)
+        extent[axis] = (hsize_t)shape->extent[axis];
+    hid_t space = H5Screate_simple(shape->axes, extent, NULL);
+    H5Pset_alloc_time(out->dataset_options, allocation);
+    hid_t dataset = H5Dcreate2(out->file, path, type, space, out->link_options,
+                               out->dataset_options, H5P_DEFAULT);
+    hs_hdf5_close(space);
+    return dataset;
+}
+
+static bool ensure_group(const layout *out, const char *path)
+{
+    if (!path || H5Lexists(out->file, path, H5P_DEFAULT) > 0)
+        return true;
+    hid_t group = H5Gcreate2(out->file, path, out->link_options, out->group_options, H5P_DEFAULT);
+    hs_hdf5_close(group);
+    return group >= 0;
+}
+
+/* HDF5's attributes for scales would be stale if they came from an input. */
+static bool is_reserved(const char *name)
+{
+    static const char *const reserved[] = {"CLASS",          "NAME",
+                                           "DIMENSION_LIST", "REFERENCE_LIST",
+                                           "_Netcdf4Dimid",  "_Netcdf4Coordinates"};
+    for (int k = 0; k < HS_COUNT_OF(reserved); k++)
+        if (strcmp(name, reserved[k]) == 0)
+            return true;
+    return false;
+}
+
+static bool add_result(layout *out, int32_t index, int64_t *offset)
+{
+    const hs_result *result = &out->contents->results[index];
+    const hs_variable *variable = &out->outline.variables[index];
+    if (!ensure_group(out, variable->group))
+        return false;
+    hid_t type = element_type(out, result);
+    hid_t dataset = create_dataset(out, variable->path, type, &result->shape, H5D_ALLOC_TIME_EARLY);
+    bool ok = dataset >= 0 && H5Rcreate(&out->variables[index], dataset, ".", H5R_OBJECT, -1) >= 0;
+    for (int32_t k = 0; ok && k < result->attribute_count; k++)
+        ok = is_reserved(result->attributes[k].name) ||
+             put_attribute(out, dataset, &result->attributes[k]);
+    if (ok && result->type == HS_BOOL)
+        ok = put_text(out, dataset, "dtype", "bool"); /* for xarray */
+    if (ok && hs_product(result->shape.extent, result->shape.axes) > 0) {
+        *offset = (int64_t)H5Dget_offset(dataset);
+        ok = *offset > 0;
+    }
+    hs_hdf5_close(dataset);
+    hs_hdf5_close(type);
+    return ok;
+}
+
+/* ---- Dimension scales ----
+ * H5DSattach_scale rewrites a scale's whole list of users for each one that it adds. */
+
+static bool put_users(layout *out, hid_t scale, const hs_dimension *dimension)
+{
+    typedef struct {
+        hobj_ref_t dataset;
+        int32_t axis;
+    } user;
+    user *users = HS_NEW(&out->arena, user, dimension->uses.count);
+    if (!users)
+        return false;
+    for (int32_t k = 0; k < dimension->uses.count; k++) {
+        users[k].dataset = out->variables[dimension->uses.items[k].result];
+        users[k].axis = dimension->uses.items[k].axis;
+    }
+    hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(user));
+    H5Tinsert(type, "dataset", offsetof(user, dataset), H5T_STD_REF_OBJ);
+    H5Tinsert(type, "dimension", offsetof(user, axis), H5T_NATIVE_INT32);
+    return put(out, scale, "REFERENCE_LIST", type, dimension->uses.count, users);
+}
+
+/* NetCDF knows a dimension without a coordinate by these words, and it holds no elements. */
+static bool add_scale(layout *out, int32_t index)
+{
+    const hs_dimension *dimension = &out->outline.dimensions.items[index];
+    bool bare = dimension->coordinate == HS_NONE;
+    char bare_label[96];
+    (void)snprintf(bare_label, sizeof bare_label,
+                   "This is a netCDF dimension but not a netCDF variable.%10lld",
+                   (long long)dimension->length);
+    hs_shape shape = {.axes = 1, .extent = {dimension->length}};
+    hid_t scale =
+        bare ? create_dataset(out, dimension->path, H5T_IEEE_F32BE, &shape, H5D_ALLOC_TIME_LATE)
+             : H5Dopen2(out->file, dimension->path, H5P_DEFAULT);
+    bool ok = scale >= 0 && H5Rcreate(&out->scales[index], scale, ".", H5R_OBJECT, -1) >= 0 &&
+              put_label(out, scale, "CLASS", "DIMENSION_SCALE") &&
+              put_label(out, scale, "NAME", bare ? bare_label : dimension->path) &&
+              (dimension->uses.count == 0 || put_users(out, scale, dimension));
+    hs_hdf5_close(scale);
+    return ok;
+}
+
+static bool attach_scales(const layout *out, int32_t index)
+{
+    const hs_variable *variable = &out->outline.variables[index];
+    if (!variable->dimensions)
+        return true;
+    int axes = out->contents->results[index].shape.axes;
+    hvl_t scales[HS_MAX_AXES];
+    for (int axis = 0; axis < axes; axis++)
+        scales[axis] = (hvl_t){.len = 1, .p = &out->scales[variable->dimensions[axis]]};
+    hid_t dataset = H5Dopen2(out->file, variable->path, H5P_DEFAULT);
+    bool ok = dataset >= 0 &&
+              put(out, dataset, "DIMENSION_LIST", H5Tvlen_create(H5T_STD_REF_OBJ), axes, scales);
+    hs_hdf5_close(dataset);
+    return ok;
+}
+
+/* ---- The file ---- */
+
+/* Objects keep the order in which they were made, and no times, so that equal runs give equal
+ * files. Attributes in order can also be of any size. */
+static hid_t object_options(hid_t kind)
+{
+    hid_t options = H5Pcreate(kind);
+    H5Pset_attr_creation_order(options, IN_ORDER);
+    H5Pset_obj_track_times(options, false);
+    if (kind == H5P_DATASET_CREATE)
+        H5Pset_fill_time(options, H5D_FILL_TIME_NEVER);
+    else
+        H5Pset_link_creation_order(options, IN_ORDER);
+    return options;
+}
+
+static bool create_file(layout *out)
+{
+    hid_t access = out->session.access;
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    H5Pset_alignment(access, HS_MIB, 4 * HS_KIB);
+
+    out->link_options = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_char_encoding(out->link_options, H5T_CSET_UTF8);
+    H5Pset_create_intermediate_group(out->link_options, true);
+    out->attribute_options = H5Pcreate(H5P_ATTRIBUTE_CREATE);
+    H5Pset_char_encoding(out->attribute_options, H5T_CSET_UTF8);
+    out->group_options = object_options(H5P_GROUP_CREATE);
+    out->dataset_options = object_options(H5P_DATASET_CREATE);
+
+    hid_t options = object_options(H5P_FILE_CREATE);
+    out->file = H5Fcreate(out->session.name, H5F_ACC_TRUNC, options, access);
+    hs_hdf5_close(options);
+    return out->file >= 0;
+}
+
+static herr_t record_deepest_error(unsigned depth, const H5E_error2_t *error, void *context)
+{
+    (void)context;
+    if (depth == 0)
+        hs_fail("HDF5 says: %s", error->desc);
+    return 0;
+}
+
+/* Passes `ok` on, unless a write has failed meanwhile. */
+static bool check(const layout *out, bool ok, const char *what)
+{
+    if (ok || out->session.failed)
+        return !out->session.failed;
+    hs_fail("out of memory"); /* the one cause that is not HDF5's */
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, record_deepest_error, NULL);
+    return hs_fail_within("cannot write %s to %s", what, out->session.name);
+}
+
+static bool fill_file(layout *out, int64_t *offsets)
+{
+    const hs_contents *contents = out->contents;
+    bool ok = create_file(out) &&
+              put(out, out->file, FORMAT_ATTRIBUTE, number_type(HS_I32), HS_NONE, &(int32_t){1}) &&
+              put_text(out, out->file, "history", contents->history ? contents->history : "");
+    ok = check(out, ok, "the header");
+    for (int32_t k = 0; ok && k < contents->count; k++)
+        ok = check(out, add_result(out, k, &offsets[k]), contents->results[k].path);
+    for (int32_t k = 0; ok && k < out->outline.dimensions.count; k++)
+        ok = check(out, add_scale(out, k), out->outline.dimensions.items[k].path);
+    for (int32_t k = 0; ok && k < contents->count; k++)
+        ok = check(out, attach_scales(out, k), contents->results[k].path);
+    return ok;
+}
+
+static bool close_file(layout *out, bool ok)
+{
+    const hid_t open[] = {out->boolean, out->link_options, out->attribute_options,
+                          out->group_options, out->dataset_options};
+    for (int k = 0; k < HS_COUNT_OF(open); k++)
+        hs_hdf5_close(open[k]);
+    bool closed = out->file < 0 || H5Fclose(out->file) >= 0;
+    return ok && check(out, closed, "the metadata");
+}
+
+bool hs_lay_out(int descriptor, const char *name, const hs_contents *contents, int64_t *offsets,
+                int64_t *bytes)
+{
+    layout out = {.contents = contents, .boolean = H5I_INVALID_HID};
+    bool ok = hs_outline_results(&out.arena, contents->results, contents->count, &out.outline);
+    out.variables = HS_NEW(&out.arena, hobj_ref_t, contents->count);
+    out.scales = HS_NEW(&out.arena, hobj_ref_t, out.outline.dimensions.count);
+    if (ok && out.variables && out.scales) {
+        ok = hs_hdf5_begin(&out.session, descriptor, name) &&
+             close_file(&out, fill_file(&out, offsets));
+        hs_hdf5_end(&out.session);
+    }
+    *bytes = out.session.bytes;
+    hs_arena_free(&out.arena);
+    return ok && *bytes > 0;
+}
+
+bool hs_is_output(int descriptor)
+{
+    hs_hdf5_session session;
+    hid_t file = hs_hdf5_begin(&session, descriptor, "the earlier output")
+                     ? H5Fopen(session.name, H5F_ACC_RDONLY, session.access)
+                     : H5I_INVALID_HID;
+    bool is_output = file >= 0 && H5Aexists(file, FORMAT_ATTRIBUTE) > 0;
+    hs_hdf5_close(file);
+    hs_hdf5_end(&session);
+    return is_output;
+}

@@ -1,0 +1,185 @@
+/* Writes the output. Rank 0 lays out a draft; each rank writes its own bytes into it and syncs
+ * them; and once all have, rank 0 renames it.
+ *
+ * Ranks use pwrite and not MPI-IO, which hides errno, and in Open MPI 4.1 takes a full disk for
+ * success and can overwrite a neighbour's bytes. */
+#include "output/publish.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/system.h"
+#include "output/draft.h"
+#include "output/layout.h"
+#include "output/store.h"
+
+/* Writes end on multiples of this, so that the kernel can use its largest pages. After each such
+ * stretch its write-back starts, and the rank looks whether it should stop. */
+#define STRETCH_BYTES (4 * HS_MIB)
+
+/* What rank 0 tells the others. */
+typedef struct {
+    char path[PATH_MAX]; /* of the draft */
+    int64_t offsets[];   /* of each result */
+} file_map;
+
+typedef struct {
+    hs_comm *comm;
+    const hs_destination *destination;
+    const file_map *map;
+    int descriptor; /* -1 until this rank has something to write */
+    int64_t base;   /* where the current result starts */
+    int64_t written;
+    int64_t dirty_start; /* of the writes whose write-back has not started */
+    bool another_failed;
+} writer;
+
+static bool check_not_cancelled(const hs_destination *destination)
+{
+    return !destination->cancelled || !atomic_load(destination->cancelled) ||
+           hs_fail("the run was cancelled, and %s was not written", destination->path);
+}
+
+/* ---- A rank's bytes ---- */
+
+/* Only for writing, and with nothing cached: an NFS client that holds a whole page sends all of it,
+ * over the bytes that another node has put there. */
+static bool open_draft(writer *out)
+{
+    const hs_place *place = hs_comm_place(out->comm);
+    out->descriptor = open(out->map->path, O_WRONLY | O_CLOEXEC);
+    if (out->descriptor < 0)
+        return hs_fail_errno(errno, "rank %d cannot write %s, whose folder all ranks must share",
+                             place->rank, out->destination->path);
+    if (place->node_ranks < place->ranks)
+        (void)posix_fadvise(out->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    return true;
+}
+
+/* The disk works while the rank goes on, so that little is left for the sync. */
+static bool finish_stretch(writer *out, int64_t end)
+{
+    (void)sync_file_range(out->descriptor, out->dirty_start, end - out->dirty_start,
+                          SYNC_FILE_RANGE_WRITE);
+    out->dirty_start = end;
+    out->another_failed = !hs_comm_poll(out->comm);
+    return !out->another_failed && check_not_cancelled(out->destination);
+}
+
+static bool write_bytes(void *context, int64_t offset, const void *data, int64_t bytes)
+{
+    writer *out = context;
+    if (bytes > 0 && out->descriptor < 0 && !open_draft(out))
+        return false;
+    for (int64_t done = 0, length = 0; done < bytes; done += length) {
+        int64_t at = out->base + offset + done;
+        length = hs_min(bytes - done, STRETCH_BYTES - at % STRETCH_BYTES);
+        if (!hs_write_at(out->descriptor, out->destination->path, (const char *)data + done, length,
+                         at))
+            return false;
+        out->dirty_start = out->written ? hs_min(out->dirty_start, at) : at;
+        out->written += length;
+        int64_t boundary = (at + length) / STRETCH_BYTES * STRETCH_BYTES;
+        if (boundary > out->dirty_start && !finish_stretch(out, boundary))
+            return false;
+    }
+    return true;
+}
+
+static bool write_result(writer *out, const hs_result *result)
+{
+    if (result->store)
+        return hs_store_deliver(result->store, result->first_column, result->width, write_bytes,
+                                out);
+    int64_t bytes = hs_product(result->shape.extent, result->shape.axes) * result->size;
+    return hs_comm_place(out->comm)->rank != 0 || write_bytes(out, 0, result->data, bytes);
+}
+
+/* NFS and Lustre may report a failed write only now. Rank 0 also syncs the metadata. */
+static bool sync_draft(writer *out, const hs_draft *draft)
+{
+    int rank = hs_comm_place(out->comm)->rank;
+    if (rank == 0 && out->written >= STRETCH_BYTES)
+        hs_draft_evict_target(draft);
+    int descriptor = out->descriptor >= 0 ? out->descriptor : draft->descriptor;
+    if (descriptor >= 0 && fdatasync(descriptor) != 0 && errno != EINVAL)
+        return hs_fail_errno(errno, "cannot write %s", out->destination->path);
+    return hs_checkpoint("sync", rank);
+}
+
+/* ---- The steps, each of which ends with all ranks agreeing ---- */
+
+static bool lay_out(hs_comm *comm, const hs_destination *destination, const hs_contents *contents,
+                    hs_draft *draft, file_map *map)
+{
+    int rank = hs_comm_place(comm)->rank;
+    bool ok = map && check_not_cancelled(destination);
+    if (ok && rank == 0) {
+        int64_t bytes = 0;
+        ok = hs_draft_create(draft, destination) &&
+             hs_lay_out(draft->descriptor, draft->name, contents, map->offsets, &bytes) &&
+             hs_draft_reserve(draft, bytes);
+        memcpy(map->path, draft->path, sizeof map->path);
+    }
+    if (!hs_comm_agree(comm, ok && hs_checkpoint("layout", rank)) || !map)
+        return false;
+    hs_comm_broadcast(comm, map, (int64_t)(sizeof *map + contents->count * sizeof *map->offsets));
+    return true;
+}
+
+static bool fill(writer *out, const hs_contents *contents, const hs_draft *draft)
+{
+    hs_comm_watch(out->comm);
+    bool ok = true;
+    for (int32_t k = 0; ok && k < contents->count; k++) {
+        out->base = out->map->offsets[k];
+        ok = write_result(out, &contents->results[k]);
+    }
+    ok = ok && hs_checkpoint("write", hs_comm_place(out->comm)->rank) && sync_draft(out, draft);
+    if (out->descriptor >= 0 && close(out->descriptor) != 0 && ok)
+        ok = hs_fail_errno(errno, "cannot write %s", out->destination->path);
+    ok = ok && check_not_cancelled(out->destination);
+    return hs_comm_conclude(out->comm, ok || out->another_failed);
+}
+
+/* Whatever can fail on another rank has to before the rename, which cannot be undone. */
+static bool rename_draft(hs_comm *comm, hs_draft *draft)
+{
+    int rank = hs_comm_place(comm)->rank;
+    return hs_comm_agree(comm, hs_checkpoint("rename", rank)) &&
+           hs_comm_agree(comm, rank != 0 || hs_draft_rename(draft));
+}
+
+bool hs_publish(hs_comm *comm, const hs_destination *destination, const hs_result *results,
+                int32_t count, int64_t *bytes)
+{
+    hs_contents contents = {results, count, destination->history};
+    hs_draft draft = {.descriptor = -1};
+    file_map *map = hs_allocate(1, sizeof *map + count * sizeof *map->offsets);
+    writer out = {.comm = comm, .destination = destination, .map = map, .descriptor = -1};
+    bool ok = lay_out(comm, destination, &contents, &draft, map) && fill(&out, &contents, &draft) &&
+              rename_draft(comm, &draft);
+    hs_draft_discard(&draft);
+    free(map);
+    *bytes = out.written;
+    /* A launcher kills all ranks when one exits with a failure: none does before the draft is gone.
+     */
+    if (!ok)
+        hs_comm_agree(comm, true);
+    return ok;
+}
+
+bool hs_destination_check(hs_comm *comm, const hs_destination *destination)
+{
+    bool ok = true;
+    if (hs_comm_place(comm)->rank == 0) {
+        hs_remove_dead_drafts(destination);
+        hs_draft draft;
+        ok = hs_draft_create(&draft, destination);
+        hs_draft_discard(&draft);
+    }
+    return hs_comm_agree(comm, ok);
+}

@@ -1,0 +1,173 @@
+/* Takes blocks of rows from many threads, and finds where each rank's rows belong. */
+#include "output/blocks.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+hs_store *hs_store_create(hs_depot *depot, const hs_store_options *options)
+{
+    hs_store *store = hs_allocate(1, sizeof *store);
+    if (!store)
+        return NULL;
+    pthread_mutex_init(&store->mutex, NULL);
+    store->shelf.depot = depot;
+    store->options = *options;
+    store->options.bands = options->ordered ? hs_max(options->bands, 1) : 1;
+    store->bands = hs_allocate(store->options.bands, sizeof *store->bands);
+    store->column_offsets = hs_allocate(options->column_count + 1, sizeof(int64_t));
+    if (!store->bands || !store->column_offsets) {
+        hs_store_destroy(store);
+        return NULL;
+    }
+    for (int column = 0; column < options->column_count; column++)
+        store->column_offsets[column + 1] = store->column_offsets[column] + options->sizes[column];
+    return store;
+}
+
+void hs_store_destroy(hs_store *store)
+{
+    if (!store)
+        return;
+    hs_shelf_release(&store->shelf);
+    pthread_mutex_destroy(&store->mutex);
+    free(store->blocks);
+    free((void *)store->bands);
+    free(store->column_offsets);
+    free(store);
+}
+
+void hs_store_clear(hs_store *store)
+{
+    hs_shelf_clear(&store->shelf);
+    for (int64_t band = 0; band < store->options.bands; band++)
+        atomic_init(&store->bands[band], 0);
+    store->block_count = 0;
+    store->rows = 0;
+    store->placed = false;
+}
+
+/* ---- Adding ---- */
+
+static bool make_room_for_a_block(hs_store *store)
+{
+    if (store->block_count < store->block_capacity)
+        return true;
+    int64_t capacity = hs_max(2 * store->block_capacity, 64);
+    hs_block *blocks = realloc(store->blocks, (size_t)capacity * sizeof *blocks);
+    if (!blocks)
+        return hs_fail("out of memory: could not list %lld blocks of rows", (long long)capacity);
+    store->blocks = blocks;
+    store->block_capacity = capacity;
+    return true;
+}
+
+/* Gives the block its address. Without order, its position is its turn. */
+static bool enter(hs_store *store, hs_block *block, int64_t bytes)
+{
+    pthread_mutex_lock(&store->mutex);
+    bool ok =
+        make_room_for_a_block(store) && hs_shelf_reserve(&store->shelf, bytes, &block->address);
+    if (ok) {
+        if (!store->options.ordered)
+            block->first = block->last = store->block_count;
+        store->blocks[store->block_count++] = *block;
+        store->rows += block->rows;
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return ok;
+}
+
+static void count_by_band(hs_store *store, const hs_run *runs, int64_t run_count)
+{
+    for (int64_t run = 0; run < run_count;) {
+        int64_t band = hs_band_of(store, runs[run].position);
+        int64_t end = (band + 1) * store->options.band_length;
+        int64_t rows = 0;
+        for (; run < run_count && runs[run].position < end; run++)
+            rows += runs[run].rows;
+        atomic_fetch_add_explicit(&store->bands[band], rows, memory_order_relaxed);
+    }
+}
+
+bool hs_store_add(hs_store *store, void *const *columns, int64_t rows, const hs_run *runs,
+                  int64_t run_count)
+{
+    if (rows == 0)
+        return true;
+    hs_block block = {.rows = rows, .run_count = 1};
+    if (store->options.ordered) {
+        block.first = runs[0].position;
+        block.last = runs[run_count - 1].position;
+        block.run_count = run_count;
+    }
+    int count = store->options.column_count;
+    int64_t run_bytes = block.run_count > 1 ? run_count * (int64_t)sizeof *runs : 0;
+    if (!enter(store, &block, rows * store->column_offsets[count] + run_bytes))
+        return false;
+    if (store->options.bands > 1)
+        count_by_band(store, runs, run_count);
+    for (int column = 0; column < count; column++)
+        if (!hs_shelf_write(&store->shelf, hs_column_address(store, &block, column),
+                            columns[column], rows * store->options.sizes[column]))
+            return false;
+    return hs_shelf_write(&store->shelf, hs_column_address(store, &block, count), runs, run_bytes);
+}
+
+/* ---- Placing ---- */
+
+/* Shell's sort: blocks arrive nearly in order, and qsort allocates. */
+static void sort_blocks(hs_block *blocks, int64_t count)
+{
+    int64_t gap = 1;
+    while (gap < count / 9)
+        gap = 3 * gap + 1;
+    for (; gap > 0; gap /= 3) {
+        for (int64_t next = gap; next < count; next++) {
+            hs_block block = blocks[next];
+            int64_t at = next;
+            for (; at >= gap && blocks[at - gap].first > block.first; at -= gap)
+                blocks[at] = blocks[at - gap];
+            blocks[at] = block;
+        }
+    }
+}
+
+/* A band's rows follow all rows of the earlier bands, and its own rows of the lower ranks. */
+static void place_bands(hs_store *store, hs_comm *comm)
+{
+    enum { STEP = 2048 };
+    int64_t lower[STEP];
+    int64_t all[STEP];
+    store->total_rows = 0;
+    for (int64_t done = 0; done < store->options.bands; done += STEP) {
+        int64_t count = hs_min(store->options.bands - done, STEP);
+        for (int64_t k = 0; k < count; k++)
+            lower[k] = all[k] = store->bands[done + k];
+        hs_comm_prefix_sum(comm, lower, count);
+        hs_comm_sum(comm, all, count);
+        for (int64_t k = 0; k < count; k++) {
+            atomic_init(&store->bands[done + k], store->total_rows + lower[k]);
+            store->total_rows += all[k];
+        }
+    }
+}
+
+int64_t hs_store_place(hs_store *store, hs_comm *comm)
+{
+    if (!store->placed) {
+        if (store->options.bands == 1)
+            store->bands[0] = store->rows;
+        sort_blocks(store->blocks, store->block_count);
+        place_bands(store, comm);
+        store->placed = true;
+    }
+    return store->total_rows;
+}
+
+int64_t hs_store_local_rows(const hs_store *store, int64_t *first)
+{
+    if (first)
+        *first = store->bands[store->block_count ? hs_band_of(store, store->blocks[0].first) : 0];
+    return store->rows;
+}
