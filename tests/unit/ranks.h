@@ -1,0 +1,31 @@
+/* For unit tests that run both alone and, with the argument "mpi", under mpiexec. */
+#ifndef HS_TESTS_RANKS_H
+#define HS_TESTS_RANKS_H
+
+#include <mpi.h>
+
+#include "check.h"
+#include "comm/comm.h"
+
+static inline hs_comm *start_ranks(int argument_count, char **arguments)
+{
+    MPI_Comm world = MPI_COMM_WORLD;
+    bool mpi = argument_count > 1 && strcmp(arguments[1], "mpi") == 0;
+    if (mpi)
+        MPI_Init(NULL, NULL);
+    hs_comm *comm = mpi ? hs_comm_create((const void *)&world) : hs_comm_alone();
+    CHECK(comm);
+    return comm;
+}
+
+static inline int finish_ranks(hs_comm *comm)
+{
+    hs_comm_destroy(comm);
+    int mpi = 0;
+    MPI_Initialized(&mpi);
+    if (mpi)
+        MPI_Finalize();
+    return EXIT_SUCCESS;
+}
+
+#endif
