@@ -1,0 +1,75 @@
+/* Reads a stream of bits, a piece of which the team has staged in shared memory. */
+#ifndef HS_CUDA_INFLATE_BITS_CUH
+#define HS_CUDA_INFLATE_BITS_CUH
+
+#include "cuda/inflate/team.cuh"
+
+enum {
+    /* The most that a thread decodes in one round. Odd, so that threads start in different banks.
+     */
+    SLICE_WORDS = 23,
+    /* For the alignment of the start, the last token, and what a reader fetches ahead. */
+    STAGE_MARGIN_BITS = 384,
+    STAGE_QUADS = (TEAM * SLICE_WORDS * 32 + STAGE_MARGIN_BITS + 127) / 128,
+};
+
+struct bit_stream {
+    const uint4 *quads; /* of 128 bits */
+    int64_t bits;
+    int64_t position; /* may pass `bits`, where all reads are harmless */
+};
+
+/* Stages at least `bits` from the position on, and returns where in `stage` they start. */
+HS_DEVICE uint32_t stage_bits(const bit_stream *stream, uint32_t bits, uint4 *stage)
+{
+    const uint4 zeros = {0, 0, 0, 0};
+    int64_t first = stream->position >> 7;
+    int64_t present = ((stream->bits + 127) >> 7) - first;
+    int quads = (int)((bits + STAGE_MARGIN_BITS + 127) / 128);
+    hs_sync_block();
+    for (int quad = hs_thread(); quad < quads; quad += TEAM)
+        stage[quad] = quad < present ? stream->quads[first + quad] : zeros;
+    hs_sync_block();
+    return (uint32_t)stream->position & 127;
+}
+
+/* Holds the word at `position` and the two after it, so that no load lies between two symbols. */
+struct bit_reader {
+    const uint32_t *words;
+    uint32_t position;
+    uint32_t low, high, ahead;
+};
+
+HS_DEVICE bit_reader read_from(const uint4 *stage, uint32_t position)
+{
+    const uint32_t *words = (const uint32_t *)stage;
+    const uint32_t *at = words + position / 32;
+    return bit_reader{words, position, at[0], at[1], at[2]};
+}
+
+/* The next 32 bits. */
+HS_DEVICE uint32_t peek_bits(const bit_reader *reader)
+{
+    return __funnelshift_r(reader->low, reader->high, reader->position);
+}
+
+/* Fewer than 32. */
+HS_DEVICE void skip_bits(bit_reader *reader, uint32_t count)
+{
+    uint32_t before = reader->position;
+    reader->position += count;
+    if ((before ^ reader->position) & 32) {
+        reader->low = reader->high;
+        reader->high = reader->ahead;
+        reader->ahead = reader->words[reader->position / 32 + 2];
+    }
+}
+
+HS_DEVICE uint32_t take_bits(bit_reader *reader, uint32_t count)
+{
+    uint32_t bits = peek_bits(reader) & ((1U << count) - 1);
+    skip_bits(reader, count);
+    return bits;
+}
+
+#endif
