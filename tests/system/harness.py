@@ -64,6 +64,17 @@ def read_all(path):
     return found
 
 
+def same_results(got, want, rtol=0.0, atol=0.0):
+    """Compares the results that `want` names. The tolerances apply to floats alone."""
+    __tracebackhide__ = True
+    for path, value in want.items():
+        inexact = np.asarray(value).dtype.kind == "f"
+        try:
+            same(got[path], value, rtol * inexact, atol * inexact)
+        except AssertionError as error:
+            raise AssertionError(f"{path}: {error}") from None
+
+
 def stop(process):
     """Ends a process from `Sift.start`. SIGTERM comes first, so that mpirun stops its ranks."""
     for number in (signal.SIGTERM, signal.SIGKILL):
@@ -145,6 +156,18 @@ class Sift:
         if text is not None:
             options["stdin"] = subprocess.PIPE
         return self.finish(self.start(*arguments, **options), text)
+
+    def shell(self, *command, **options):
+        """Runs any command, which must succeed. Returns its standard output."""
+        __tracebackhide__ = True
+        done = self.finish(self.spawn([str(word) for word in command], **options))
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def sample(self, mib):
+        """Writes dump.h5 with the generator that lies beside the program."""
+        self.shell(self.program.with_name("h5sift-sample"), "dump.h5", mib)
+        return self.folder / "dump.h5"
 
     def attempt(self, inputs, statements, *options):
         """`inputs` is a path, a dictionary of datasets, or a list of either."""

@@ -1,0 +1,3 @@
+repo:
+  namespace: h5sift
+  api: v2.0

@@ -1,0 +1,54 @@
+"""Runs the examples in the manual.
+
+A page's fenced blocks run in order, in a folder that holds the sample dump.h5 and inputs/. Those
+marked `sh` go to bash, `python` to Python and `sift` to h5sift; others are only for reading.
+"""
+
+import os
+import re
+import shutil
+import sys
+import textwrap
+
+import pytest
+
+from harness import ROOT
+
+RUNNERS = {
+    "sh": ["bash", "-euo", "pipefail"],
+    "python": [sys.executable],
+    "sift": ["h5sift", "dump.h5", "-f"],
+}
+FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+OPTIONAL_MODULES = re.compile(r"\bimport (xarray|netCDF4|hdf5plugin)\b")
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    blocks = FENCE.findall(page.read_text("utf-8")) if page.exists() else []
+    return [(kind, textwrap.dedent(text)) for _, kind, text in blocks if kind in RUNNERS]
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples(sift, page):
+    sift.sample(64)
+    (sift.folder / "inputs").symlink_to(ROOT / "inputs")
+    launchers = os.path.dirname(shutil.which(sift.mpiexec))
+    folders = [str(sift.program.parent), os.path.dirname(sys.executable), launchers]
+    sift.env["PATH"] = os.pathsep.join([*folders, os.environ["PATH"]])
+    for number, (kind, text) in enumerate(examples(page)):
+        for module in OPTIONAL_MODULES.findall(text):
+            pytest.importorskip(module)
+        if "--plot" in text and not shutil.which("gnuplot"):
+            pytest.skip("gnuplot is absent")
+        print(text)
+        script = sift.folder / f"example{number}.{kind}"
+        script.write_text(text, "utf-8")
+        sift.shell(*RUNNERS[kind], script)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`]*`", "", FENCE.sub("", page.read_text("utf-8")))
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,125 @@
+"""The main job gives the same results however threads, tiles, memory and devices share it."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import Stored, random, same, same_results
+from main_job import MAIN_JOB, check_main_job
+
+MIB = 2**20
+CUDA_AWARE = ("opal_built_with_cuda_support", "opal_cuda_support")  # what ompi_info must show
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks
+@pytest.mark.parametrize(("threads", "tile_bytes"), [(1, None), (2, 5000), (5, 40_000)])
+def test_threads_and_tiles(sift, threads, tile_bytes):
+    sift.env["H5SIFT_TILE_BYTES"] = tile_bytes
+    dump = sift.sample(3)
+    check_main_job(sift(dump, MAIN_JOB, "--threads", threads), dump)
+
+
+@pytest.mark.parametrize("isa", ["portable", "avx2", "avx512"])
+def test_instruction_sets(sift, isa):
+    with open("/proc/cpuinfo") as processors:
+        if isa != "portable" and isa not in processors.read():
+            pytest.skip(f"this processor lacks {isa}")
+    sift.env["H5SIFT_ISA"] = isa
+    dump = sift.sample(3)
+    results, report = sift.reporting(dump, MAIN_JOB)
+    check_main_job(results, dump)
+    assert report["ranks"][0]["cpu"] == isa
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 2)
+def test_threads_share_hdf5s_own_reader(sift):
+    sift.env |= {"H5SIFT_READ": "hdf5", "H5SIFT_TILE_BYTES": 20_000}
+    dump = sift.sample(2)
+    check_main_job(sift(dump, MAIN_JOB, "--threads", 4), dump)
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks
+def test_all_results_share_one_read(sift):
+    dump = sift.sample(4)
+    _, report = sift.reporting(dump, MAIN_JOB)
+    assert report["bytes"] == 4 * MIB
+    assert sum(rank["stored_bytes"] for rank in report["ranks"]) <= dump.stat().st_size
+    assert {rank["passes"] for rank in report["ranks"]} == {1}
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 3)
+@pytest.mark.parametrize("chunks", [None, (1500, 50)], ids=str)
+def test_selections_spill(sift, chunks):
+    a = np.random.default_rng(0).integers(0, 100, (6000, 1000), dtype="u1")
+    (sift.folder / "scratch").mkdir()
+    options = ("--memory", "16M", "--threads", 2, "--scratch", "scratch")
+    job = "s = select a, index() where a > 1; u = select index() where a > 50 unordered"
+    out, report = sift.reporting({"a": Stored(a, chunks=chunks)}, job, *options)
+    same_results(out, {"s/a": a[a > 1], "s/index": np.flatnonzero(a > 1)})
+    same(np.sort(out["u/index"]), np.flatnonzero(a > 50))
+    assert all(rank["spilled_bytes"] > 0 for rank in report["ranks"])
+    assert not list((sift.folder / "scratch").iterdir())
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 3)
+@pytest.mark.parametrize(
+    ("shape", "chunks", "axis"),
+    [((3_000_001, 2), None, 1), ((2, 3_000_001), None, 0), ((1500, 3, 1501), (400, 1, 300), 1)],
+    ids=str,
+)
+def test_reductions_larger_than_memory(sift, shape, chunks, axis):
+    a = np.random.default_rng(0).integers(-100, 100, shape, dtype="i1")
+    job = f"s = sum(a) over {axis}; m = mean(a) over {axis}; total = sum(a)"
+    out = sift({"a": Stored(a, chunks=chunks)}, job, "--memory", "16M", "--threads", 2)
+    same_results(out, {"s": a.sum(axis), "m": a.mean(axis), "total": a.sum()}, rtol=1e-15)
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 2)
+def test_auto_agrees_with_cpu(sift):
+    """Deflated input, a long expression and one thread leave time for a GPU to join."""
+    block = random(2**16, dtype="f4").round(2)
+    x = np.tile(block, 1024 if sift.device == "gpu" else 16)
+    source = sift.write(
+        {"x": Stored(x, chunks=block.shape, compression="gzip", compression_opts=1)}
+    )
+    job = """let y = atan2(sin(x) * exp(x), log(abs(x) + 0.5))
+             s = select x, y, index() where y > 3; h = histogram y bins 999 from -3 to 3"""
+    outputs = []
+    for sift.device in ("cpu", "auto"):
+        outputs.append(sift(source, job, "--threads", 1))
+    assert len(outputs[0]["s/x"])
+    same_results(*outputs)
+
+
+@pytest.mark.gpu_only
+@pytest.mark.ranks(4)
+def test_every_rank_uses_the_gpu(sift):
+    dump = sift.sample(16)
+    results, report = sift.reporting(dump, MAIN_JOB)
+    check_main_job(results, dump)
+    assert len(report["ranks"]) == 4
+    for rank in report["ranks"]:
+        assert rank["gpu"] and rank["gpu_tiles"] > 0 and rank["cpu_tiles"] == 0
+
+
+@pytest.mark.gpu_only
+@pytest.mark.ranks(4)
+def test_cuda_aware_mpi_is_given_device_buffers(sift):
+    settings = sift.shell(
+        Path(shutil.which(sift.mpiexec)).with_name("ompi_info"), "--parsable", "-a"
+    )
+    if not all(f":{name}:value:true" in settings for name in CUDA_AWARE):
+        pytest.skip("this MPI is not CUDA-aware")
+    sift.env["OMPI_MCA_btl"] = "self,vader,smcuda"
+    dump = sift.sample(16)
+    results, report = sift.reporting(dump, MAIN_JOB)
+    check_main_job(results, dump)
+    assert [rank["mpi_device_buffers"] for rank in report["ranks"]] == [True] * 4
