@@ -28,6 +28,7 @@ test   optional  git                 git             -
 test   optional  ncdump              netcdf-bin      -
 test   optional  dpkg-shlibdeps      dpkg-dev        -
 test   optional  file                file            -
+test   optional  jq                  jq              -
 venv   required  ensurepip.py        python3-venv    python
 ci     required  clang-format        clang-format    -
 ci     required  clang-tidy          clang-tidy      -
