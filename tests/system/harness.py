@@ -32,6 +32,12 @@ MPI_SETTINGS = {
     "HWLOC_PLUGINS_PATH": os.devnull,
     "UCX_MEM_MMAP_HOOK_MODE": "reloc",  # the default patches libc as it loads, for 0.4 s
 }
+# By default a sanitizer's finding would look like a refusal, with status 1.
+SANITIZER_SETTINGS = {
+    "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1",
+    "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+    "TSAN_OPTIONS": "exitcode=99:halt_on_error=1",
+}
 
 
 def random(*shape, dtype="f8", seed=0):
@@ -114,7 +120,8 @@ class Sift:
         return self.folder / name
 
     def environment(self):
-        merged = MPI_SETTINGS | os.environ | self.env
+        leaks = {"LSAN_OPTIONS": "detect_leaks=0"} if self.ranks > 1 else {}  # MPI has its own
+        merged = MPI_SETTINGS | SANITIZER_SETTINGS | leaks | dict(os.environ) | self.env
         return {name: str(value) for name, value in merged.items() if value is not None}
 
     def command(self, *arguments):
