@@ -4,7 +4,79 @@
 
 #include "common/arithmetic.h"
 
+/* The first three count the same days, from 1 January 0 of the proleptic Gregorian calendar. */
+typedef enum {
+    HS_CALENDAR_STANDARD, /* Julian until 4 October 1582, which 15 October follows */
+    HS_CALENDAR_GREGORIAN,
+    HS_CALENDAR_JULIAN,
+    HS_CALENDAR_365_DAY,
+    HS_CALENDAR_366_DAY,
+    HS_CALENDAR_360_DAY
+} hs_calendar;
+
+enum { HS_FIRST_GREGORIAN_DAY = 578101, HS_LAST_DAY = 1 << 28 };
+
+typedef struct {
+    int32_t year, month, day, day_of_year;
+} hs_date;
+
+/* Rounds down, for b > 0. */
+HS_INLINE int32_t hs_periods(int32_t a, int32_t b)
+{
+    return a / b - (a % b < 0);
+}
+
+/* The number of 1 January. Year 0 comes before year 1, and the calendar is not STANDARD. */
+HS_INLINE int32_t hs_year_start(int32_t year, int64_t calendar)
+{
+    int32_t julian = 365 * year + hs_periods(year + 3, 4);
+    if (calendar == HS_CALENDAR_GREGORIAN)
+        return julian - hs_periods(year + 99, 100) + hs_periods(year + 399, 400);
+    if (calendar == HS_CALENDAR_JULIAN)
+        return julian - 2;
+    if (calendar == HS_CALENDAR_360_DAY)
+        return 360 * year;
+    return (calendar == HS_CALENDAR_366_DAY ? 366 : 365) * year;
+}
+
+/* The days of a year of `length` days that come before a month from 1 to 13. */
+HS_INLINE int32_t hs_month_start(int32_t month, int32_t length)
+{
+    if (length == 360)
+        return 30 * (month - 1);
+    return (367 * month - 362) / 12 - (month > 2 ? 367 - length : 0);
+}
+
+/* As in cftime, the Julian calendar goes from year -1 to year 1. */
+HS_INLINE hs_date hs_date_of(int64_t day_number, int64_t calendar)
+{
+    int32_t day = (int32_t)hs_max(hs_min(day_number, HS_LAST_DAY), -HS_LAST_DAY);
+    bool mixed = calendar == HS_CALENDAR_STANDARD;
+    if (mixed)
+        calendar = day < HS_FIRST_GREGORIAN_DAY ? HS_CALENDAR_JULIAN : HS_CALENDAR_GREGORIAN;
+    double mean_year = (hs_year_start(400, calendar) - hs_year_start(0, calendar)) / 400.0;
+    int32_t year = (int32_t)floor((day + 3) / mean_year);
+    year -= hs_year_start(year, calendar) > day;
+    int32_t start = hs_year_start(year, calendar);
+    int32_t length = hs_year_start(year + 1, calendar) - start;
+    int32_t month = (day - start) / 31 + 1;
+    month += hs_month_start(month + 1, length) <= day - start;
+
+    hs_date date;
+    date.year = year - (calendar == HS_CALENDAR_JULIAN && year <= 0);
+    date.month = month;
+    date.day = day - start - hs_month_start(month, length) + 1;
+    date.day_of_year = day - start + 1;
+    if (mixed && year == 1582 && calendar == HS_CALENDAR_GREGORIAN)
+        date.day_of_year -= 10;
+    return date;
+}
+
 /* Rows of the opcode table: `a` is a day number and `b` a calendar. */
-#define HS_CALENDAR_OPS(X)
+#define HS_CALENDAR_OPS(X)                     \
+    X(YEAR, I64, I64, hs_date_of(a, b).year)   \
+    X(MONTH, I64, I64, hs_date_of(a, b).month) \
+    X(DAY, I64, I64, hs_date_of(a, b).day)     \
+    X(DAY_OF_YEAR, I64, I64, hs_date_of(a, b).day_of_year)
 
 #endif

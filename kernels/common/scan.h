@@ -53,7 +53,7 @@ typedef struct {
 typedef struct {
     int32_t value; /* one of these two is HS_NONE */
     int32_t column;
-    int32_t size; /* bytes an element */
+    int32_t size; /* bytes an element; an I32 value may have 1 or 2, for its low bytes */
 } hs_output;
 
 typedef struct {

@@ -49,6 +49,7 @@ typedef struct {
     int32_t column_count;
     const int32_t *sizes; /* bytes an element of each column */
     bool shared;          /* a later pass needs `columns`, on the host of every rank */
+    bool transient;       /* shared, but free `columns` after hs_job_accept; it needs no `store` */
     bool streamed;        /* a reducer too large to hold: it is finished a box at a time */
     bool as_is;           /* a reducer whose column k is its word k, with nothing to finish */
     void *finisher;
