@@ -29,3 +29,4 @@ h5sift_mpi_test(publish 2 3 7)
 h5sift_unit_test(limits hs_comm)
 
 h5sift_unit_test(functions hs_base m)
+h5sift_unit_test(plan hs_plan)

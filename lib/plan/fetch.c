@@ -1,0 +1,186 @@
+/* Grouping columns into fetches, and mapping boxes to slabs and views. */
+#include "plan/fetch.h"
+
+#include <stdlib.h>
+
+/* Reading this much between two columns is cheaper than reading twice. */
+enum { GAP_BYTES = 256, HALO_RECORDS = 8 };
+
+static hs_fetch fetch_of_column(const hs_access *access, const hs_layout *layout)
+{
+    const hs_array *array = access->array;
+    hs_fetch fetch = {
+        .array = array,
+        .layout = layout,
+        .record_size = layout ? layout->record_size : array->size,
+        .axes = layout ? array->stored_axes : array->shape.axes,
+    };
+    for (int d = 0; d < fetch.axes; d++) {
+        bool varies = access->scan_axis[d] != HS_NONE && access->step[d] != 0 &&
+                      (layout || array->strides[d] != 0);
+        fetch.scan_axis[d] = (int8_t)(varies ? access->scan_axis[d] : HS_NONE);
+        fetch.step[d] = varies ? access->step[d] : 1;
+        fetch.low[d] = fetch.high[d] = access->start[d];
+    }
+    return fetch;
+}
+
+static bool worth_spanning(const hs_fetch *fetch, int d, int64_t low, int64_t high)
+{
+    const hs_layout *layout = fetch->layout;
+    if (high - low == fetch->high[d] - fetch->low[d])
+        return true;
+    if (fetch->scan_axis[d] != HS_NONE)
+        return llabs(fetch->step[d]) == 1 && high - low <= HALO_RECORDS;
+    int64_t gap = (high - low) - (fetch->high[d] - fetch->low[d]) - 1;
+    int64_t inner = hs_product(layout->chunk + d + 1, fetch->axes - d - 1);
+    bool one_chunk = layout->whole_chunks && low / layout->chunk[d] == high / layout->chunk[d];
+    return one_chunk || gap * inner * fetch->record_size <= GAP_BYTES;
+}
+
+static bool absorb(hs_fetch *fetch, const hs_fetch *column)
+{
+    if (!column->layout || fetch->array->storage != column->array->storage)
+        return false;
+    hs_fetch wider = *fetch;
+    for (int d = 0; d < fetch->axes; d++) {
+        wider.low[d] = hs_min(fetch->low[d], column->low[d]);
+        wider.high[d] = hs_max(fetch->high[d], column->high[d]);
+        if (fetch->scan_axis[d] != column->scan_axis[d] || fetch->step[d] != column->step[d] ||
+            !worth_spanning(fetch, d, wider.low[d], wider.high[d]))
+            return false;
+    }
+    *fetch = wider;
+    return true;
+}
+
+bool hs_group_fetches(hs_arena *arena, const hs_task *task, const hs_layout *const *layouts,
+                      hs_fetches *fetches)
+{
+    *fetches = (hs_fetches){.of_column = HS_NEW(arena, int32_t, task->scan.column_count)};
+    if (!fetches->of_column)
+        return false;
+    for (int32_t c = 0; c < task->scan.column_count; c++) {
+        fetches->of_column[c] = HS_NONE;
+        if (!task->accesses[c].array)
+            continue;
+        hs_fetch column = fetch_of_column(&task->accesses[c], layouts[c]);
+        int32_t f = 0;
+        while (f < fetches->list.count && !absorb(&fetches->list.items[f], &column))
+            f++;
+        if (f == fetches->list.count && !HS_APPEND(arena, &fetches->list, column))
+            return false;
+        fetches->of_column[c] = f;
+    }
+    return true;
+}
+
+static int64_t record_count(const hs_fetch *fetch, int d, const int64_t *extent)
+{
+    int64_t along = fetch->scan_axis[d] == HS_NONE ? 1 : extent[fetch->scan_axis[d]];
+    return along + fetch->high[d] - fetch->low[d];
+}
+
+void hs_fetch_slab(const hs_fetch *fetch, const hs_box *box, hs_slab *slab)
+{
+    slab->axes = fetch->axes;
+    for (int d = 0; d < fetch->axes; d++) {
+        int axis = fetch->scan_axis[d];
+        int64_t step = fetch->step[d];
+        int64_t least = axis == HS_NONE ? 0 : box->start[axis];
+        if (step < 0)
+            least += box->extent[axis] - 1;
+        slab->start[d] = fetch->low[d] + step * least;
+        slab->step[d] = llabs(step);
+        slab->count[d] = record_count(fetch, d, box->extent);
+    }
+}
+
+int64_t hs_fetch_bytes(const hs_fetch *fetch, const int64_t *extent)
+{
+    int64_t bytes = fetch->record_size;
+    for (int d = 0; d < fetch->axes; d++)
+        bytes *= record_count(fetch, d, extent);
+    return bytes;
+}
+
+static int64_t first_index(const hs_access *access, int d, const hs_box *box)
+{
+    int axis = access->scan_axis[d];
+    return access->start[d] + (axis == HS_NONE ? 0 : access->step[d] * box->start[axis]);
+}
+
+/* Sets the strides of the array's axes from `first` on, and returns the offset that they add. */
+static int64_t follow_strides(const hs_access *access, int first, const hs_box *box, hs_view *view)
+{
+    const hs_array *array = access->array;
+    int64_t offset = 0;
+    memset(view->strides, 0, (size_t)box->axes * sizeof *view->strides);
+    for (int d = first; d < array->shape.axes; d++) {
+        offset += first_index(access, d, box) * array->strides[d];
+        if (access->scan_axis[d] != HS_NONE)
+            view->strides[access->scan_axis[d]] = access->step[d] * array->strides[d];
+    }
+    return offset;
+}
+
+void hs_view_in_slab(const hs_access *access, const hs_slab *slab, int64_t record_size,
+                     const void *records, const hs_box *box, hs_view *view)
+{
+    const hs_array *array = access->array;
+    int64_t offset = follow_strides(access, slab->axes, box, view);
+    offset += array->storage ? array->offset : 0;
+    int64_t stride = record_size;
+    for (int d = slab->axes - 1; d >= 0; d--) {
+        if (slab->count[d] == 1)
+            continue;
+        offset += (first_index(access, d, box) - slab->start[d]) / slab->step[d] * stride;
+        if (access->scan_axis[d] != HS_NONE)
+            view->strides[access->scan_axis[d]] = access->step[d] / slab->step[d] * stride;
+        stride *= slab->count[d];
+    }
+    view->data = (const char *)records + offset;
+}
+
+/* A rank's part of a distributed array starts at its own first row. */
+static const char *address_in(const hs_array *array, int64_t offset)
+{
+    int64_t before = array->distributed ? array->first_row * array->strides[0] : 0;
+    return (const char *)array->data + (offset - before);
+}
+
+void hs_view_in_place(const hs_access *access, const hs_box *box, hs_view *view)
+{
+    if (access->array) {
+        view->data = address_in(access->array, follow_strides(access, 0, box, view));
+        return;
+    }
+    view->origin = access->start[0];
+    for (int axis = 0; axis < box->axes; axis++) {
+        view->origin += access->step[axis] * box->start[axis];
+        view->strides[axis] = access->step[axis];
+    }
+}
+
+void hs_gather_slab(const hs_array *array, const hs_slab *slab, void *records)
+{
+    int last = slab->axes - 1;
+    int64_t length = last < 0 ? 1 : slab->count[last];
+    int64_t stride = last < 0 ? 0 : slab->step[last] * array->strides[last];
+    int64_t rows = hs_product(slab->count, slab->axes) / length;
+    size_t size = (size_t)array->size;
+    char *to = records;
+    for (int64_t row = 0; row < rows; row++, to += length * array->size) {
+        int64_t offset = 0;
+        int64_t rest = row * length;
+        for (int d = last; d >= 0; d--) {
+            offset += (slab->start[d] + rest % slab->count[d] * slab->step[d]) * array->strides[d];
+            rest /= slab->count[d];
+        }
+        const char *from = address_in(array, offset);
+        if (stride == array->size)
+            memcpy(to, from, (size_t)length * size);
+        for (int64_t k = 0; stride != array->size && k < length; k++)
+            memcpy(to + k * array->size, from + k * stride, size);
+    }
+}

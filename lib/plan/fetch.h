@@ -1,0 +1,44 @@
+/* What must be read for a tile, and where the scan's columns then lie in it.
+ *
+ * Columns that are near each other in one storage share a fetch: the members of a table, the
+ * components pos[:, 0] to pos[:, 2], the two sides of a[1:] - a[:-1]. */
+#ifndef HS_PLAN_FETCH_H
+#define HS_PLAN_FETCH_H
+
+#include "base/memory.h"
+#include "input/reader.h"
+#include "query/job.h"
+
+typedef struct {
+    const hs_array *array;
+    const hs_layout *layout; /* NULL for an array in memory, whose records are its elements */
+    int64_t record_size;
+    /* As in hs_access, with the least and greatest `start` of its columns. */
+    int axes;
+    int8_t scan_axis[HS_MAX_AXES];
+    int64_t step[HS_MAX_AXES], low[HS_MAX_AXES], high[HS_MAX_AXES];
+} hs_fetch;
+
+typedef struct {
+    HS_LIST(hs_fetch) list;
+    int32_t *of_column; /* HS_NONE for a POSITION */
+} hs_fetches;
+
+/* `layouts` has that of each column's storage, or NULL. */
+bool hs_group_fetches(hs_arena *arena, const hs_task *task, const hs_layout *const *layouts,
+                      hs_fetches *fetches);
+
+void hs_fetch_slab(const hs_fetch *fetch, const hs_box *box, hs_slab *slab);
+/* The size of the slab for any box of this extent. */
+int64_t hs_fetch_bytes(const hs_fetch *fetch, const int64_t *extent);
+
+/* The view of a box whose records lie in `records`, a copy of a slab that holds them. */
+void hs_view_in_slab(const hs_access *access, const hs_slab *slab, int64_t record_size,
+                     const void *records, const hs_box *box, hs_view *view);
+/* The view of a POSITION, or of an array in memory. */
+void hs_view_in_place(const hs_access *access, const hs_box *box, hs_view *view);
+
+/* Copies a slab of an array in the host's memory. */
+void hs_gather_slab(const hs_array *array, const hs_slab *slab, void *records);
+
+#endif

@@ -1,0 +1,295 @@
+/* Cuts each axis into tiles, shares them among the ranks, and orders a rank's own. */
+#include "plan/schedule.h"
+
+#include "plan/box.h"
+
+#define STINT_BYTES (32 * HS_MIB)
+enum {
+    MAX_BANDS = 1 << 20, /* ranks exchange a count for each index outside the split axis */
+    LONG_RUN = 32        /* tiles */
+};
+#define EVEN_ENOUGH 1.1
+
+static int64_t tile_total(const hs_cuts *cuts)
+{
+    return cuts->stretches.items[cuts->stretches.count - 1].first_tile;
+}
+
+static const hs_stretch *find_stretch(const hs_cuts *cuts, int64_t wanted, bool by_tile)
+{
+    const hs_stretch *found = cuts->stretches.items;
+    for (int32_t span = cuts->stretches.count; span > 1; span -= span / 2) {
+        const hs_stretch *middle = found + span / 2;
+        found = (by_tile ? middle->first_tile : middle->start) <= wanted ? middle : found;
+    }
+    return found;
+}
+
+static int64_t tile_start(const hs_cuts *cuts, int64_t tile)
+{
+    const hs_stretch *stretch = find_stretch(cuts, tile, true);
+    int64_t into = (tile - stretch->first_tile) * stretch->extent - stretch->phase;
+    return stretch->start + hs_max(into, 0);
+}
+
+static int64_t tile_at(const hs_cuts *cuts, int64_t coordinate)
+{
+    const hs_stretch *stretch = find_stretch(cuts, coordinate, false);
+    return stretch->first_tile + (coordinate - stretch->start + stretch->phase) / stretch->extent;
+}
+
+static bool add_stretch(hs_arena *arena, hs_cuts *cuts, hs_stretch stretch)
+{
+    if (cuts->stretches.count > 0) {
+        const hs_stretch *last = &cuts->stretches.items[cuts->stretches.count - 1];
+        int64_t length = stretch.start - last->start + last->phase;
+        stretch.first_tile = last->first_tile + hs_max(hs_ceil_div(length, last->extent), 1);
+    }
+    return HS_APPEND(arena, &cuts->stretches, stretch);
+}
+
+static bool follows_pieces(const hs_fetch *fetch, int axis)
+{
+    const hs_layout *layout = fetch ? fetch->layout : NULL;
+    return layout && layout->piece_count > 1 && layout->join_axis < fetch->axes &&
+           fetch->scan_axis[layout->join_axis] == axis && fetch->step[layout->join_axis] == 1;
+}
+
+static bool cut_by_piece(hs_arena *arena, const hs_fetch *fetch, int64_t tile, int64_t length,
+                         hs_cuts *cuts)
+{
+    const hs_layout *layout = fetch->layout;
+    int64_t origin = fetch->low[layout->join_axis];
+    for (int32_t p = 0; p < layout->piece_count; p++) {
+        int64_t start = hs_max(layout->piece_starts[p], origin);
+        if (start >= hs_min(layout->piece_starts[p + 1], origin + length))
+            continue;
+        int64_t chunk = hs_max(layout->piece_chunks[p], 1);
+        hs_stretch stretch = {.start = start - origin, .extent = tile};
+        if (chunk <= tile) {
+            stretch.extent = tile / chunk * chunk;
+            stretch.phase = (start - layout->piece_starts[p]) % chunk;
+        }
+        if (!add_stretch(arena, cuts, stretch))
+            return false;
+    }
+    return true;
+}
+
+static bool cut_axis(hs_arena *arena, const hs_tiling *tiling, int axis, int64_t length,
+                     hs_cuts *cuts)
+{
+    hs_stretch even = {.extent = tiling->extent[axis], .phase = tiling->phase[axis]};
+    bool cut = length > 0 && follows_pieces(tiling->largest, axis)
+                   ? cut_by_piece(arena, tiling->largest, even.extent, length, cuts)
+                   : add_stretch(arena, cuts, even);
+    if (!cut || !add_stretch(arena, cuts, (hs_stretch){.start = length, .extent = 1}))
+        return false;
+    cuts->tile_count = tile_total(cuts);
+    return true;
+}
+
+static bool needs_order(const hs_task *task, const hs_tiling *tiling)
+{
+    bool ordered = tiling->streamed;
+    for (int32_t s = 0; s < task->scan.selector_count; s++)
+        ordered |= task->scan.selectors[s].ordered;
+    return ordered;
+}
+
+/* The outermost axis whose tiles share out evenly, or else the most even; HS_NONE if none may. */
+static int choose_split_axis(const hs_task *task, const hs_tiling *tiling, const hs_schedule *s,
+                             int ranks)
+{
+    const hs_shape *shape = &task->scan.shape;
+    int chosen = HS_NONE;
+    double best = INFINITY;
+    for (int axis = 0; axis < shape->axes && best > EVEN_ENOUGH; axis++) {
+        if (needs_order(task, tiling) && hs_product(shape->extent, axis) > MAX_BANDS)
+            break;
+        int64_t tiles = tile_total(&s->cuts[axis]);
+        double longest = (double)(hs_ceil_div(tiles, ranks) * ranks) / (double)tiles;
+        if (longest < best && (!tiling->streamed || hs_has_axis(tiling->kept_axes, axis))) {
+            best = longest;
+            chosen = axis;
+        }
+    }
+    return chosen;
+}
+
+/* The tile boundary nearest to rank/ranks of the way along an axis. */
+static int64_t share_start(const hs_cuts *cuts, int64_t length, int rank, int ranks)
+{
+    int64_t even = length / ranks * rank + length % ranks * rank / ranks;
+    if (even >= length)
+        return length;
+    int64_t tile = tile_at(cuts, even);
+    int64_t before = tile_start(cuts, tile);
+    int64_t after = tile_start(cuts, tile + 1);
+    return even - before < after - even ? before : after;
+}
+
+static void take_share(hs_schedule *s, int axis, int64_t start, int64_t end)
+{
+    hs_cuts *cuts = &s->cuts[axis];
+    s->split_axis = axis;
+    s->region.start[axis] = start;
+    s->region.extent[axis] = end - start;
+    cuts->first_tile = end > start ? tile_at(cuts, start) : 0;
+    cuts->tile_count = end > start ? tile_at(cuts, end - 1) + 1 - cuts->first_tile : 0;
+}
+
+/* The first coordinate that reads this row or a later one. */
+static int64_t coordinate_of_row(const hs_access *access, bool one_row, int64_t row, int64_t length)
+{
+    if (one_row)
+        return row > access->start[0] ? length : 0;
+    return hs_min(hs_ceil_div(hs_max(row - access->start[0], 0), access->step[0]), length);
+}
+
+/* Arrays that were bound in parts decide the shares. Sets *found if there is one. */
+static bool take_bound_share(const hs_task *task, hs_schedule *s, bool *found)
+{
+    for (int32_t c = 0; c < task->scan.column_count; c++) {
+        const hs_access *access = &task->accesses[c];
+        const hs_array *array = access->array;
+        if (!array || !array->distributed)
+            continue;
+        /* A single row takes the whole scan to the rank that has it. */
+        bool one_row = access->scan_axis[0] == HS_NONE || access->step[0] == 0;
+        if (!one_row && access->step[0] < 0)
+            return hs_mistake("%s is spread over the ranks, so its first axis cannot be reversed",
+                              array->name);
+        int axis = one_row ? 0 : access->scan_axis[0];
+        int64_t length = task->scan.shape.extent[axis];
+        int64_t start = coordinate_of_row(access, one_row, array->first_row, length);
+        int64_t end =
+            coordinate_of_row(access, one_row, array->first_row + array->local_rows, length);
+        if (*found && (axis != s->split_axis || start != s->region.start[axis] ||
+                       end - start != s->region.extent[axis]))
+            return hs_mistake("%s is not spread over the ranks as the arrays used with it are: "
+                              "elements that meet must be on one rank",
+                              array->name);
+        take_share(s, axis, start, end);
+        *found = true;
+    }
+    return true;
+}
+
+static bool share_out(const hs_task *task, const hs_tiling *tiling, int rank, int ranks,
+                      hs_schedule *s)
+{
+    bool bound = false;
+    if (!take_bound_share(task, s, &bound))
+        return false;
+    if (bound || ranks == 1)
+        return true;
+    int axis = choose_split_axis(task, tiling, s, ranks);
+    if (axis == HS_NONE) {
+        if (rank > 0)
+            take_share(s, 0, 0, 0);
+        return true;
+    }
+    int64_t length = task->scan.shape.extent[axis];
+    take_share(s, axis, share_start(&s->cuts[axis], length, rank, ranks),
+               share_start(&s->cuts[axis], length, rank + 1, ranks));
+    return true;
+}
+
+/* The innermost axis with a long run of tiles, if possible one that adds to the same cells. */
+static int choose_run_axis(const hs_tiling *tiling, const hs_schedule *s)
+{
+    int chosen = 0;
+    int64_t best = 0;
+    for (int axis = s->region.axes - 1; axis >= 0; axis--) {
+        int64_t tiles = hs_min(s->cuts[axis].tile_count, LONG_RUN);
+        int64_t score = tiles + (tiles > 1 && !hs_has_axis(tiling->kept_axes, axis) ? LONG_RUN : 0);
+        if (score > best) {
+            best = score;
+            chosen = axis;
+        }
+    }
+    return chosen;
+}
+
+/* Plain data goes in short stints, which keeps reads near each other in the file. Chunks are read
+ * one by one in any order, so there a stint is as long as can be, and cells change least often. */
+static int64_t choose_stint(const hs_tiling *tiling, const hs_schedule *s)
+{
+    int64_t tiles = hs_max(s->cuts[s->run_axis].tile_count, 1);
+    bool kept = hs_has_axis(tiling->kept_axes, s->run_axis);
+    if (tiling->streamed)
+        return kept ? 1 : tiles;
+    if (tiling->whole_chunks)
+        return tiles;
+    int64_t bytes = hs_max(STINT_BYTES, 32 * tiling->state_bytes);
+    return hs_ceil_div(tiles, hs_ceil_div(tiles, hs_ceil_div(bytes, hs_max(tiling->bytes, 1))));
+}
+
+/* How many values an axis takes between stints. */
+static int64_t digit_count(const hs_schedule *s, int axis)
+{
+    return hs_ceil_div(s->cuts[axis].tile_count, axis == s->run_axis ? s->stint : 1);
+}
+
+static void order_tiles(const hs_tiling *tiling, hs_schedule *s)
+{
+    s->run_axis = choose_run_axis(tiling, s);
+    s->stint = choose_stint(tiling, s);
+    s->places = s->stint;
+    s->bundle = tiling->streamed ? s->stint : 1;
+    /* Kept axes go first, unless that would sweep a plain file many times. */
+    hs_axis_set slow = tiling->streamed || tiling->whole_chunks ? tiling->kept_axes : 0;
+    int count = 0;
+    for (int fast = 0; fast <= 1; fast++) {
+        for (int axis = 0; axis < s->region.axes; axis++) {
+            if (hs_has_axis(slow, axis) == fast)
+                continue;
+            s->order[count++] = axis;
+            s->places *= digit_count(s, axis);
+            s->bundle *= tiling->streamed && fast ? hs_max(digit_count(s, axis), 1) : 1;
+        }
+    }
+}
+
+bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *tiling, int rank,
+                      int ranks, hs_schedule *schedule)
+{
+    const hs_shape *shape = &task->scan.shape;
+    *schedule = (hs_schedule){.region = hs_whole_box(shape)};
+    for (int axis = 0; axis < shape->axes; axis++) {
+        if (!cut_axis(arena, tiling, axis, shape->extent[axis], &schedule->cuts[axis]))
+            return false;
+    }
+    if (!share_out(task, tiling, rank, ranks, schedule))
+        return false;
+    order_tiles(tiling, schedule);
+    if (hs_box_elements(&schedule->region) == 0 && !tiling->streamed)
+        schedule->places = 0;
+    return true;
+}
+
+bool hs_box_at(const hs_schedule *schedule, int64_t place, int64_t count, hs_box *box)
+{
+    const hs_box *region = &schedule->region;
+    int64_t rest = place / schedule->stint;
+    box->axes = region->axes;
+    for (int k = region->axes - 1; k >= 0; k--) {
+        int axis = schedule->order[k];
+        const hs_cuts *cuts = &schedule->cuts[axis];
+        int64_t first = rest % digit_count(schedule, axis);
+        int64_t end = first + 1;
+        rest /= digit_count(schedule, axis);
+        if (axis == schedule->run_axis) {
+            first = first * schedule->stint + place % schedule->stint;
+            end = hs_min(first + count, cuts->tile_count);
+        }
+        if (first >= end)
+            return false;
+        int64_t region_end = region->start[axis] + region->extent[axis];
+        box->start[axis] = hs_max(tile_start(cuts, cuts->first_tile + first), region->start[axis]);
+        box->extent[axis] =
+            hs_min(tile_start(cuts, cuts->first_tile + end), region_end) - box->start[axis];
+    }
+    return true;
+}

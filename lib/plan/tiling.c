@@ -1,0 +1,318 @@
+/* Chooses a tile: first the grain that reading asks for, then grown to a size that is worth a
+ * call, then cut down if memory says so. */
+#include "plan/tiling.h"
+
+#include <stdlib.h>
+
+#define STATE_BYTES HS_MIB               /* of a tile's cells, to stay in a core's cache */
+#define STEP_BYTES (2 * HS_MIB)          /* of the rows that selectors may keep at once */
+#define COMMON_GRAIN_BYTES (32 * HS_MIB) /* to spend on aligning columns whose chunks differ */
+#define LEAST_TILE_BYTES (16 * HS_KIB)
+enum {
+    LEAST_ELEMENTS = 8192, /* in a tile that is cut only to keep its cells in cache */
+    TILES_A_THREAD = 4,
+    MINOR_SHARE = 8 /* a fetch this many times smaller than the largest has no say */
+};
+
+typedef struct {
+    const hs_task *task;
+    const hs_shape *shape;
+    const hs_fetches *fetches;
+    hs_tiling *tiling;
+    int64_t aim; /* elements */
+} chooser;
+
+int64_t hs_state_bytes(const hs_reducer *reducer, const int64_t *extent, int axes)
+{
+    return hs_cell_count(reducer, extent, axes) * reducer->words * (int64_t)sizeof(uint64_t);
+}
+
+int64_t hs_row_bytes(const hs_yield *yield)
+{
+    int64_t bytes = 0;
+    for (int32_t k = 0; k < yield->column_count; k++)
+        bytes += yield->sizes[k];
+    return bytes;
+}
+
+static int64_t tile_elements(const chooser *c)
+{
+    return hs_product(c->tiling->extent, c->shape->axes);
+}
+
+static int64_t record_bytes(const chooser *c, const int64_t *extent, bool stored_only)
+{
+    int64_t bytes = 0;
+    for (int32_t f = 0; f < c->fetches->list.count; f++) {
+        const hs_fetch *fetch = &c->fetches->list.items[f];
+        bytes += fetch->layout || !stored_only ? hs_fetch_bytes(fetch, extent) : 0;
+    }
+    return bytes;
+}
+
+/* The tile's state in the reducers that keep any of these axes. */
+static int64_t kept_bytes(const chooser *c, hs_axis_set axes)
+{
+    int64_t bytes = 0;
+    for (int32_t r = 0; r < c->task->scan.reducer_count; r++) {
+        const hs_reducer *reducer = &c->task->scan.reducers[r];
+        if (reducer->kept_axes & axes)
+            bytes += hs_state_bytes(reducer, c->tiling->extent, c->shape->axes);
+    }
+    return bytes;
+}
+
+static bool comes_back_to_its_cells(const hs_reducer *reducer, const hs_shape *shape)
+{
+    bool reduced_outside = false;
+    for (int axis = 0; axis < shape->axes; axis++) {
+        if (shape->extent[axis] > 1 && hs_has_axis(reducer->kept_axes, axis) && reduced_outside)
+            return true;
+        reduced_outside |= shape->extent[axis] > 1 && !hs_has_axis(reducer->kept_axes, axis);
+    }
+    return false;
+}
+
+static void find_leaders(const chooser *c)
+{
+    hs_tiling *tiling = c->tiling;
+    int64_t most = -1;
+    for (int32_t f = 0; f < c->fetches->list.count; f++) {
+        int64_t bytes = hs_fetch_bytes(&c->fetches->list.items[f], c->shape->extent);
+        if (bytes > most) {
+            most = bytes;
+            tiling->largest = &c->fetches->list.items[f];
+        }
+    }
+    most = STATE_BYTES / 16;
+    for (int32_t r = 0; r < c->task->scan.reducer_count && !tiling->streamed; r++) {
+        const hs_reducer *reducer = &c->task->scan.reducers[r];
+        int64_t bytes = hs_state_bytes(reducer, c->shape->extent, c->shape->axes);
+        tiling->streamed = c->task->reduced[r].streamed;
+        if (tiling->streamed || (bytes > most && comes_back_to_its_cells(reducer, c->shape))) {
+            most = bytes;
+            tiling->kept_axes = reducer->kept_axes;
+        }
+    }
+}
+
+/* The scan's coordinates that one chunk spans along axis d, and how many lie before the first. */
+static int64_t chunk_span(const hs_fetch *fetch, int d, int64_t *phase)
+{
+    int64_t chunk = fetch->layout ? fetch->layout->chunk[d] : fetch->array->shape.extent[d];
+    for (int32_t p = 0; fetch->layout && fetch->layout->whole_chunks &&
+                        d == fetch->layout->join_axis && p < fetch->layout->piece_count;
+         p++)
+        chunk = hs_max(chunk, fetch->layout->piece_chunks[p]);
+    chunk = hs_max(chunk, 1);
+    int64_t step = llabs(fetch->step[d]);
+    int64_t into = fetch->low[d] % chunk;
+    *phase = (fetch->step[d] > 0 ? into : chunk - 1 - into) / step;
+    return hs_ceil_div(chunk, step);
+}
+
+static int64_t common_multiple(int64_t a, int64_t b, int64_t limit)
+{
+    int64_t divisor = a;
+    for (int64_t rest = b; rest != 0;) {
+        int64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return a / divisor > limit / b ? limit : a / divisor * b;
+}
+
+/* The least tile that cuts no encoded chunk; or, unless `common`, none of the widest. */
+static void take_encoded_grain(const chooser *c, bool common)
+{
+    hs_tiling *tiling = c->tiling;
+    int64_t minor = hs_fetch_bytes(tiling->largest, c->shape->extent) / MINOR_SHARE;
+    for (int axis = 0; axis < c->shape->axes; axis++)
+        tiling->extent[axis] = 1;
+    for (int32_t f = 0; f < c->fetches->list.count; f++) {
+        const hs_fetch *fetch = &c->fetches->list.items[f];
+        if (!fetch->layout || !fetch->layout->whole_chunks ||
+            hs_fetch_bytes(fetch, c->shape->extent) < minor)
+            continue;
+        tiling->whole_chunks = true;
+        for (int d = 0; d < fetch->axes; d++) {
+            int axis = fetch->scan_axis[d];
+            if (axis == HS_NONE)
+                continue;
+            int64_t phase = 0;
+            int64_t span = chunk_span(fetch, d, &phase);
+            int64_t before = tiling->extent[axis];
+            int64_t whole = c->shape->extent[axis];
+            tiling->misaligned |= fetch->low[d] != fetch->high[d] ||
+                                  (before > 1 && span > 1 && phase != tiling->phase[axis]);
+            tiling->phase[axis] = span > before ? phase : tiling->phase[axis];
+            tiling->extent[axis] =
+                common ? common_multiple(before, span, whole) : hs_min(hs_max(before, span), whole);
+        }
+    }
+}
+
+/* Multiplies the tile along an axis by up to `most`, as far as its size and its cells allow. */
+static void widen(const chooser *c, int axis, int64_t most)
+{
+    int64_t *extent = &c->tiling->extent[axis];
+    int64_t grain = *extent;
+    int64_t factor = hs_min(most, hs_max(c->aim / tile_elements(c), 1));
+    for (;; factor = hs_ceil_div(factor, 2)) {
+        *extent = hs_min(grain * factor, c->shape->extent[axis]);
+        if (factor == 1 || tile_elements(c) <= LEAST_ELEMENTS ||
+            kept_bytes(c, 1U << axis) <= STATE_BYTES)
+            break;
+    }
+}
+
+/* Of the largest fetch, among those not taken. An array in memory may be transposed, but selected
+ * rows must come in long runs of C order. */
+static int innermost_axis(const chooser *c, hs_axis_set taken)
+{
+    const hs_fetch *fetch = c->tiling->largest;
+    const int64_t *strides = fetch->array->strides;
+    bool by_stride = !fetch->layout && c->task->scan.selector_count == 0;
+    int chosen = HS_NONE;
+    for (int d = fetch->axes - 1; d >= 0; d--) {
+        if (fetch->scan_axis[d] != HS_NONE && !hs_has_axis(taken, d) &&
+            (chosen == HS_NONE || (by_stride && llabs(strides[d]) < llabs(strides[chosen]))))
+            chosen = d;
+    }
+    return chosen;
+}
+
+/* A stretch that is consecutive in the largest fetch's file, so that it is one read. */
+static void take_plain_grain(const chooser *c)
+{
+    const hs_fetch *fetch = c->tiling->largest;
+    hs_axis_set taken = 0;
+    for (int d = innermost_axis(c, taken); d != HS_NONE; d = innermost_axis(c, taken)) {
+        taken |= 1U << d;
+        int axis = fetch->scan_axis[d];
+        int64_t phase = 0;
+        int64_t span = hs_min(chunk_span(fetch, d, &phase), c->shape->extent[axis]);
+        widen(c, axis, span);
+        if (c->tiling->extent[axis] < span)
+            return;
+        c->tiling->phase[axis] = phase;
+    }
+}
+
+static void grow(const chooser *c)
+{
+    for (int kept = 0; kept <= 1; kept++) {
+        for (int axis = c->shape->axes - 1; axis >= 0; axis--) {
+            if (hs_has_axis(c->tiling->kept_axes, axis) == kept && tile_elements(c) <= c->aim / 3)
+                widen(c, axis, hs_ceil_div(c->shape->extent[axis], c->tiling->extent[axis]));
+        }
+    }
+}
+
+/* Returns the bytes that a worker saves when it is the only one, and adds straight to the totals.
+ */
+static int64_t measure(const chooser *c, const hs_tiling_options *options)
+{
+    hs_tiling *tiling = c->tiling;
+    const hs_scan *scan = &c->task->scan;
+    int64_t row = 0;
+    for (int32_t s = 0; s < scan->selector_count; s++)
+        row += hs_row_bytes(&c->task->selected[s]) + (int64_t)sizeof(int32_t);
+    tiling->bytes = record_bytes(c, tiling->extent, false);
+    tiling->state_bytes = kept_bytes(c, ~0U);
+    int64_t step_bytes = hs_min(STEP_BYTES, options->memory / options->threads / 4);
+    tiling->step_elements =
+        hs_min(tile_elements(c), row ? hs_max(step_bytes / row, 256) : INT64_MAX);
+    tiling->cache_bytes = tiling->misaligned ? tiling->bytes : 0;
+
+    int64_t bytes = options->lane_bytes + record_bytes(c, tiling->extent, true) +
+                    tiling->cache_bytes + tiling->state_bytes + 2 * tiling->step_elements * row;
+    for (int32_t f = 0; f < c->fetches->list.count; f++) {
+        const hs_layout *layout = c->fetches->list.items[f].layout;
+        bytes += layout ? layout->reader_bytes : 0;
+    }
+    int64_t copies = 0;
+    for (int32_t r = 0; r < scan->reducer_count; r++) {
+        const hs_reducer *reducer = &scan->reducers[r];
+        int64_t cells = hs_cell_count(reducer, tiling->extent, c->shape->axes);
+        copies += reducer->kept_axes ? 0 : hs_state_bytes(reducer, tiling->extent, c->shape->axes);
+        bytes += c->task->reduced[r].streamed ? cells * hs_row_bytes(&c->task->reduced[r]) : 0;
+    }
+    tiling->worker_bytes = bytes + copies;
+    return copies;
+}
+
+/* Halves the tile along its outermost axis that helps; false if it is down to one element. */
+static bool shrink(const chooser *c)
+{
+    hs_tiling *tiling = c->tiling;
+    int chosen = HS_NONE;
+    for (int axis = c->shape->axes - 1; axis >= 0; axis--) {
+        bool helps = tiling->state_bytes <= tiling->bytes ||
+                     kept_bytes(c, 1U << axis) >= tiling->state_bytes / 2;
+        if (tiling->extent[axis] > 1 && (helps || chosen == HS_NONE))
+            chosen = axis;
+    }
+    if (chosen == HS_NONE)
+        return false;
+    tiling->extent[chosen] = hs_ceil_div(tiling->extent[chosen], 2);
+    tiling->misaligned |= tiling->whole_chunks;
+    return true;
+}
+
+/* Plain data is cut so that every thread can work. Encoded chunks are cut only to fit one worker,
+ * since each part decodes them again. Buffers that no tile can shrink are allowed to overrun. */
+static void fit_memory(const chooser *c, const hs_tiling_options *options)
+{
+    hs_tiling *tiling = c->tiling;
+    int64_t share = options->memory / (tiling->whole_chunks ? 1 : options->threads);
+    for (;;) {
+        int64_t saved = measure(c, options);
+        int64_t held = tiling->worker_bytes - saved;
+        bool shrinkable = tiling->bytes + tiling->state_bytes > hs_max(held / 16, LEAST_TILE_BYTES);
+        if (held <= share || !shrinkable || !shrink(c))
+            break;
+    }
+    int64_t room = options->memory / hs_max(tiling->worker_bytes, 1);
+    tiling->workers = (int)hs_max(hs_min(room, options->threads), 1);
+}
+
+static int64_t elements_to_aim_for(const chooser *c, const hs_tiling_options *options)
+{
+    double elements = (double)hs_product(c->shape->extent, c->shape->axes);
+    double bytes = fmax((double)record_bytes(c, c->shape->extent, false), elements);
+    double fair = bytes / options->ranks / options->threads / TILES_A_THREAD;
+    double tile_bytes = fmin((double)options->tile_bytes, fmax(fair, LEAST_TILE_BYTES));
+    return hs_max((int64_t)(tile_bytes * (elements / bytes)), 1);
+}
+
+void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
+                      const hs_tiling_options *options, hs_tiling *tiling)
+{
+    /* An empty scan is tiled as if it had one element along its empty axes: it may have cells. */
+    hs_shape shape = task->scan.shape;
+    *tiling = (hs_tiling){0};
+    for (int axis = 0; axis < shape.axes; axis++) {
+        shape.extent[axis] = hs_max(shape.extent[axis], 1);
+        tiling->extent[axis] = 1;
+    }
+    chooser c = {.task = task, .shape = &shape, .fetches = fetches, .tiling = tiling};
+    c.aim = elements_to_aim_for(&c, options);
+    find_leaders(&c);
+    if (tiling->largest) {
+        take_encoded_grain(&c, true);
+        int64_t common = record_bytes(&c, tiling->extent, false);
+        if (common > hs_min(COMMON_GRAIN_BYTES, options->memory / options->threads / 2)) {
+            take_encoded_grain(&c, false);
+            tiling->misaligned |= record_bytes(&c, tiling->extent, false) < common;
+        }
+        if (!tiling->whole_chunks)
+            take_plain_grain(&c);
+    }
+    grow(&c);
+    fit_memory(&c, options);
+    for (int axis = 0; axis < shape.axes; axis++) {
+        bool whole = tiling->extent[axis] >= shape.extent[axis];
+        tiling->phase[axis] = whole ? 0 : tiling->phase[axis] % tiling->extent[axis];
+    }
+}

@@ -1,0 +1,117 @@
+/* Describes kept rows as runs, one for each line of a box that has any. */
+#include "run/collector.h"
+
+#include "plan/box.h"
+
+enum { MAX_RUNS = 4096 };
+
+bool hs_collector_init(hs_collector *collector, hs_arena *arena, int64_t most)
+{
+    /* Twice the most, so that sparse rows from many boxes make one block. */
+    collector->capacity = collector->density ? most : 2 * most;
+    collector->buffers = HS_NEW(arena, char *, collector->yield->column_count);
+    collector->cursors = HS_NEW(arena, void *, collector->yield->column_count);
+    return collector->buffers && collector->cursors;
+}
+
+void hs_collector_carve(hs_collector *collector, hs_carver *host)
+{
+    for (int32_t k = 0; k < collector->yield->column_count; k++)
+        collector->buffers[k] = hs_carve(host, collector->capacity * collector->yield->sizes[k]);
+    collector->offsets = HS_CARVE(host, int32_t, collector->density ? 0 : collector->capacity / 2);
+    collector->runs = HS_CARVE(host, hs_run, MAX_RUNS);
+}
+
+static void point_at_row(hs_collector *collector, int64_t row)
+{
+    for (int32_t k = 0; k < collector->yield->column_count; k++)
+        collector->cursors[k] = collector->buffers[k] + row * collector->yield->sizes[k];
+}
+
+static bool store_block(hs_collector *collector)
+{
+    int64_t rows = collector->rows - collector->stored;
+    int64_t run_count = collector->run_count;
+    point_at_row(collector, collector->stored);
+    collector->stored = collector->rows;
+    collector->run_count = 0;
+    return rows == 0 || hs_store_add(collector->yield->store, collector->cursors, rows,
+                                     collector->runs, run_count);
+}
+
+bool hs_collector_flush(hs_collector *collector)
+{
+    bool ok = store_block(collector);
+    collector->stored = collector->rows = 0;
+    return ok;
+}
+
+static int64_t line_length(const hs_collector *collector, const hs_box *box)
+{
+    return hs_line_length(&collector->shape, box, collector->split_axis);
+}
+
+bool hs_collector_needs_offsets(const hs_collector *collector, const hs_box *box)
+{
+    return collector->ordered && !collector->density &&
+           line_length(collector, box) < hs_box_elements(box);
+}
+
+bool hs_collector_room(hs_collector *collector, const hs_box *box, int64_t most, hs_rows *room)
+{
+    if (collector->rows + most > collector->capacity && !hs_collector_flush(collector))
+        return false;
+    point_at_row(collector, collector->rows);
+    room->outputs = collector->cursors;
+    room->offsets = hs_collector_needs_offsets(collector, box) ? collector->offsets : NULL;
+    return true;
+}
+
+static bool add_run(hs_collector *collector, hs_run run)
+{
+    int64_t count = collector->run_count;
+    bool follows = count == 0 || collector->runs[count - 1].position < run.position;
+    if ((!follows || count == MAX_RUNS) && !store_block(collector))
+        return false;
+    collector->runs[collector->run_count++] = run;
+    collector->rows += run.rows;
+    return true;
+}
+
+/* How many of the rising offsets are below `end`; the first is. */
+static int64_t count_below(const int32_t *offsets, int64_t count, int64_t end)
+{
+    int64_t last = 0;
+    int64_t span = 1;
+    for (; last + span < count && offsets[last + span] < end; span *= 2)
+        last += span;
+    for (span /= 2; span > 0; span /= 2)
+        last += last + span < count && offsets[last + span] < end ? span : 0;
+    return last + 1;
+}
+
+bool hs_collector_take(hs_collector *collector, const hs_box *box, int64_t earlier, int64_t count)
+{
+    if (!collector->ordered) {
+        collector->rows += count;
+        return true;
+    }
+    /* Where rows are sparse but lie in one line, counting them keeps their positions in order. */
+    bool by_offset = hs_collector_needs_offsets(collector, box);
+    int64_t density = hs_max(collector->density, 1);
+    int64_t length = line_length(collector, box) * density;
+    for (int64_t row = 0; row < count;) {
+        int64_t offset = by_offset ? collector->offsets[row] : earlier + row;
+        int64_t line_end = (offset / length + 1) * length;
+        hs_run run = {
+            .position = hs_flat_position(&collector->shape, box, offset / density) * density +
+                        offset % density,
+            .rows = by_offset ? count_below(collector->offsets + row, count - row, line_end)
+                              : hs_min(count - row, line_end - offset),
+        };
+        if (!add_run(collector, run))
+            return false;
+        row += run.rows;
+    }
+    return true;
+}

@@ -1,0 +1,267 @@
+/* Staging, and batches of chunks for the GPU to inflate. */
+#include "run/feed.h"
+
+#include "base/system.h"
+#include "plan/box.h"
+
+/* A piece that stays in the core's cache between the read and the copy; and pinning is slow. */
+#define STAGING_BYTES HS_MIB
+/* One block decodes a chunk, so a few large ones would leave most of the GPU idle. */
+#define LARGEST_CHUNK_BYTES (4 * HS_MIB)
+enum { ALIGNMENT = 16, SCRATCH_SLACK = 32, SPARE_CHUNKS = 8 };
+
+int64_t hs_inflated_chunk_bytes(const hs_fetch *fetch)
+{
+    if (!fetch->layout || !fetch->layout->inflatable)
+        return 0;
+    int64_t bytes = hs_product(fetch->layout->chunk, fetch->axes) * fetch->record_size;
+    return bytes <= LARGEST_CHUNK_BYTES ? bytes : 0;
+}
+
+void hs_feed_carve(hs_feed *feed, const int64_t *extent, hs_carver *host, hs_carver *device)
+{
+    int64_t chunks = 0;
+    feed->pool_bytes = feed->staging_bytes = 0;
+    for (int32_t f = 0; f < feed->slot_count; f++) {
+        const hs_fetch *fetch = feed->slots[f].fetch;
+        int64_t bytes = fetch->array->on_device ? 0 : hs_fetch_bytes(fetch, extent);
+        int64_t chunk = hs_inflated_chunk_bytes(fetch);
+        int64_t piece = hs_max(hs_min(bytes, STAGING_BYTES), bytes ? fetch->record_size : 0);
+        feed->staging_bytes = hs_max(feed->staging_bytes, hs_round_up(piece, 4096));
+        int64_t count = chunk ? hs_min(bytes / chunk, HS_BATCH_CHUNKS) + SPARE_CHUNKS : 0;
+        chunks += 2 * count;
+        /* For each chunk: its stream, its scratch, and its data before that is placed. */
+        feed->pool_bytes += 3 * count * hs_round_up(chunk + SCRATCH_SLACK, ALIGNMENT);
+    }
+    feed->chunk_capacity = (int32_t)chunks;
+    feed->listed = HS_CARVE(host, hs_stored_chunk, chunks);
+    feed->chunks = HS_CARVE(host, hs_encoded_chunk, chunks);
+    feed->placements = HS_CARVE(host, hs_placement, chunks);
+    feed->sound = HS_CARVE(host, uint8_t, chunks);
+    feed->pool = hs_carve(device, feed->pool_bytes);
+    feed->device_chunks = HS_CARVE(device, hs_encoded_chunk, chunks);
+    feed->device_placements = HS_CARVE(device, hs_placement, chunks);
+    feed->device_sound = HS_CARVE(device, uint8_t, chunks);
+}
+
+static bool send_staged(hs_feed *feed)
+{
+    if (feed->staged == 0)
+        return true;
+    const hs_backend *gpu = hs_gpu_backend();
+    const char *buffer = feed->pinned + feed->turn * feed->staging_bytes;
+    bool ok = gpu->copy(feed->lane, feed->target, buffer, feed->staged) &&
+              gpu->mark(feed->lane, feed->turn);
+    feed->turn ^= 1;
+    feed->staged = 0;
+    return ok;
+}
+
+/* Pinned memory whose bytes will be copied to `target`; NULL on failure. */
+static void *stage(hs_feed *feed, char *target, int64_t bytes)
+{
+    bool continues = feed->staged > 0 && target == feed->target + feed->staged &&
+                     feed->staged + bytes <= feed->staging_bytes;
+    if (!continues) {
+        if (!send_staged(feed) || !hs_gpu_backend()->wait_for_mark(feed->lane, feed->turn))
+            return NULL;
+        feed->target = target;
+    }
+    feed->staged += bytes;
+    return feed->pinned + feed->turn * feed->staging_bytes + feed->staged - bytes;
+}
+
+static bool send_list(hs_feed *feed, void *target, const void *list, int64_t bytes)
+{
+    for (int64_t done = 0; done < bytes; done += feed->staging_bytes) {
+        int64_t piece = hs_min(bytes - done, feed->staging_bytes);
+        void *staged = stage(feed, (char *)target + done, piece);
+        if (!staged)
+            return false;
+        memcpy(staged, (const char *)list + done, (size_t)piece);
+    }
+    return true;
+}
+
+static bool send_records(hs_feed *feed, hs_slot *slot)
+{
+    const hs_fetch *fetch = slot->fetch;
+    hs_box whole = {.axes = slot->slab.axes};
+    memcpy(whole.extent, slot->slab.count, sizeof whole.extent);
+    hs_slab piece = slot->slab;
+    hs_box part;
+    char *target = slot->records;
+    for (int64_t done = 0;
+         hs_next_part(&whole, feed->staging_bytes / fetch->record_size, &done, &part);) {
+        for (int d = 0; d < piece.axes; d++) {
+            piece.start[d] = slot->slab.start[d] + part.start[d] * piece.step[d];
+            piece.count[d] = part.extent[d];
+        }
+        int64_t bytes = hs_box_elements(&part) * fetch->record_size;
+        void *staged = stage(feed, target, bytes);
+        if (!staged)
+            return false;
+        if (!fetch->layout)
+            hs_gather_slab(fetch->array, &piece, staged);
+        else if (!hs_read(feed->reader, fetch->array->storage, &piece, staged))
+            return false;
+        target += bytes;
+    }
+    slot->stale = false;
+    return true;
+}
+
+/* The copy from a decoded chunk into the slot, with `from` left to the caller to add to *offset.
+ * False if it needs more axes than a placement has. */
+static bool find_placement(const hs_slot *slot, const hs_stored_chunk *chunk, hs_placement *place,
+                           int64_t *offset)
+{
+    const hs_slab *slab = &slot->slab;
+    int64_t to_stride = slot->fetch->record_size;
+    int64_t from_stride = to_stride;
+    hs_placement inward = {.to = slot->records, .element_size = (int32_t)to_stride};
+    for (int d = slab->axes - 1; d >= 0; d--) {
+        int64_t begin = chunk->part.start[d] - slab->start[d];
+        int64_t first = hs_ceil_div(hs_max(begin, 0), slab->step[d]);
+        int64_t end = hs_ceil_div(begin + chunk->part.extent[d], slab->step[d]);
+        int64_t count = hs_min(end, slab->count[d]) - first;
+        inward.to = (char *)inward.to + first * to_stride;
+        *offset += (slab->start[d] + first * slab->step[d] - chunk->box.start[d]) * from_stride;
+        int k = inward.axes - 1;
+        if (k >= 0 && inward.to_strides[k] * inward.extent[k] == to_stride &&
+            inward.from_strides[k] * inward.extent[k] == from_stride * slab->step[d]) {
+            inward.extent[k] *= count;
+        } else if (count != 1 || k < 0) {
+            if (++k == HS_COUNT_OF(inward.extent))
+                return false;
+            inward.axes++;
+            inward.extent[k] = count;
+            inward.to_strides[k] = to_stride;
+            inward.from_strides[k] = from_stride * slab->step[d];
+        }
+        to_stride *= slab->count[d];
+        from_stride *= chunk->box.extent[d];
+    }
+    *place = inward;
+    for (int k = 0; k < inward.axes; k++) {
+        place->extent[k] = inward.extent[inward.axes - 1 - k];
+        place->to_strides[k] = inward.to_strides[inward.axes - 1 - k];
+        place->from_strides[k] = inward.from_strides[inward.axes - 1 - k];
+    }
+    return true;
+}
+
+/* Gives a chunk its room in the pool, or returns false. */
+static bool enlist(hs_feed *feed, const hs_slot *slot, const hs_stored_chunk *stored)
+{
+    hs_placement place;
+    int64_t offset = 0;
+    if (!find_placement(slot, stored, &place, &offset))
+        return false;
+    int64_t bytes = hs_box_elements(&stored->box) * place.element_size;
+    bool straight = place.axes == 1 && place.extent[0] * place.element_size == bytes &&
+                    (uintptr_t)place.to % ALIGNMENT == 0;
+    int64_t room = hs_round_up(bytes + SCRATCH_SLACK, ALIGNMENT);
+    int64_t low = feed->pool_low;
+    feed->pool_low += hs_round_up(stored->stored_bytes, ALIGNMENT);
+    feed->pool_high -= straight ? room : 2 * room;
+    if (feed->pool_low > feed->pool_high)
+        return false;
+    char *scratch = feed->pool + feed->pool_high;
+    feed->chunks[feed->chunk_count++] = (hs_encoded_chunk){
+        .stored = feed->pool + low,
+        .stored_bytes = stored->stored_bytes,
+        .decoded = straight ? place.to : scratch + room,
+        .scratch = scratch,
+        .decoded_bytes = bytes,
+        .shuffle = stored->shuffle,
+        .checksum = stored->checksum,
+    };
+    if (!straight) {
+        place.from = scratch + room + offset;
+        feed->placements[feed->placement_count++] = place;
+    }
+    return true;
+}
+
+static bool send_stream(hs_feed *feed, const hs_slot *slot, const hs_stored_chunk *stored,
+                        char *target)
+{
+    for (int64_t done = 0; done < stored->stored_bytes; done += feed->staging_bytes) {
+        int64_t piece = hs_min(stored->stored_bytes - done, feed->staging_bytes);
+        void *staged = stage(feed, target + done, hs_round_up(piece, ALIGNMENT));
+        if (!staged ||
+            !hs_read_stored(feed->reader, slot->fetch->array->storage, stored, done, piece, staged))
+            return false;
+    }
+    return true;
+}
+
+/* Adds the slot's chunks to the batch if all of them suit it, and else sends its records. */
+static bool send_slot(hs_feed *feed, hs_slot *slot)
+{
+    int32_t count = HS_NONE;
+    if (hs_inflated_chunk_bytes(slot->fetch) &&
+        !hs_reader_chunks(feed->reader, slot->fetch->array->storage, &slot->slab, feed->listed,
+                          feed->chunk_capacity - feed->chunk_count, &count))
+        return false;
+    hs_feed before = *feed;
+    int32_t enlisted = 0;
+    while (enlisted < count && enlist(feed, slot, &feed->listed[enlisted]))
+        enlisted++;
+    if (enlisted != count) {
+        *feed = before;
+        return send_records(feed, slot);
+    }
+    char *target = feed->pool + before.pool_low;
+    for (int32_t k = 0; k < count; k++) {
+        if (!send_stream(feed, slot, &feed->listed[k], target))
+            return false;
+        target += hs_round_up(feed->listed[k].stored_bytes, ALIGNMENT);
+    }
+    return true;
+}
+
+static bool inflate_batch(hs_feed *feed, bool *sound)
+{
+    const hs_backend *gpu = hs_gpu_backend();
+    int32_t count = feed->chunk_count;
+    int32_t placements = feed->placement_count;
+    double began = hs_seconds();
+    bool ok =
+        send_list(feed, feed->device_chunks, feed->chunks, count * (int64_t)sizeof *feed->chunks) &&
+        send_list(feed, feed->device_placements, feed->placements,
+                  placements * (int64_t)sizeof *feed->placements) &&
+        send_staged(feed) &&
+        gpu->inflate(feed->lane, feed->device_chunks, count, feed->device_sound) &&
+        (placements == 0 || gpu->place(feed->lane, feed->device_placements, placements)) &&
+        gpu->wait(feed->lane) && gpu->copy(feed->lane, feed->sound, feed->device_sound, count) &&
+        gpu->wait(feed->lane);
+    for (int32_t k = 0; ok && k < count; k++) {
+        *sound &= feed->sound[k] == 1;
+        feed->decoded_bytes += feed->chunks[k].decoded_bytes;
+    }
+    feed->decode_seconds += hs_seconds() - began;
+    return ok;
+}
+
+bool hs_feed_slots(hs_feed *feed)
+{
+    feed->chunk_count = feed->placement_count = 0;
+    feed->pool_low = 0;
+    feed->pool_high = feed->pool_bytes;
+    for (int32_t f = 0; f < feed->slot_count; f++) {
+        if (feed->slots[f].stale && !send_slot(feed, &feed->slots[f]))
+            return false;
+    }
+    bool sound = true;
+    if (feed->chunk_count > 0 && !inflate_batch(feed, &sound))
+        return false;
+    /* The CPU has the last word on a chunk that the GPU rejects, so the error is the same. */
+    for (int32_t f = 0; f < feed->slot_count; f++) {
+        if (feed->slots[f].stale && !sound && !send_records(feed, &feed->slots[f]))
+            return false;
+        feed->slots[f].stale = false;
+    }
+    return send_staged(feed);
+}

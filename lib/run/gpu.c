@@ -1,0 +1,82 @@
+/* Starting a GPU, and copies outside scans. */
+#include "run/gpu.h"
+
+#include "base/system.h"
+#include "base/team.h"
+
+static void *start(void *argument)
+{
+    hs_gpu *gpu = argument;
+    const hs_backend *backend = hs_gpu_backend();
+    double began = hs_seconds();
+    int count = backend->count_devices();
+    gpu->device = count > 0 ? gpu->choice % count : 0;
+    bool ready = count > 0 && backend->use_device(gpu->device, &gpu->info);
+    gpu->why_absent = *hs_last_error();
+    gpu->start_seconds = hs_seconds() - began;
+    gpu->state = ready ? HS_GPU_READY : HS_GPU_ABSENT;
+    return NULL;
+}
+
+void hs_gpu_start(hs_gpu *gpu, int choice)
+{
+    if (gpu->state != HS_GPU_IDLE)
+        return;
+    gpu->choice = choice;
+    gpu->state = HS_GPU_STARTING;
+    gpu->to_join = hs_thread_create(&gpu->starter, start, gpu);
+    if (!gpu->to_join)
+        start(gpu);
+}
+
+static void join_starter(hs_gpu *gpu)
+{
+    if (gpu->to_join)
+        pthread_join(gpu->starter, NULL);
+    gpu->to_join = false;
+}
+
+bool hs_gpu_enter(const hs_gpu *gpu)
+{
+    return hs_gpu_backend()->use_device(gpu->device, NULL);
+}
+
+bool hs_gpu_await(hs_gpu *gpu)
+{
+    join_starter(gpu);
+    if (gpu->state != HS_GPU_READY)
+        return hs_fail("cannot use a GPU: %s", gpu->why_absent.message);
+    return hs_gpu_enter(gpu);
+}
+
+void hs_gpu_stop(hs_gpu *gpu)
+{
+    join_starter(gpu);
+    if (gpu->lane && hs_gpu_enter(gpu))
+        hs_gpu_backend()->close(gpu->lane);
+    gpu->lane = NULL;
+    gpu->state = HS_GPU_IDLE;
+}
+
+hs_lane *hs_gpu_lane(hs_gpu *gpu)
+{
+    static const hs_scan nothing = {.shape = {.axes = 1, .extent = {1}}};
+    if (!gpu->lane) {
+        hs_lane_options options = {.device = gpu->device, .tile_elements = 1};
+        gpu->lane = hs_gpu_backend()->open(&nothing, &options);
+    }
+    return gpu->lane;
+}
+
+bool hs_gpu_copy(hs_gpu *gpu, void *to, const void *from, int64_t bytes)
+{
+    const hs_backend *backend = hs_gpu_backend();
+    hs_lane *lane = hs_gpu_lane(gpu);
+    return lane && (bytes == 0 || backend->copy(lane, to, from, bytes)) && backend->wait(lane);
+}
+
+void hs_gpu_release(const hs_gpu *gpu, void *memory)
+{
+    if (memory && hs_gpu_enter(gpu))
+        hs_gpu_backend()->release(memory);
+}

@@ -1,0 +1,43 @@
+/* A rank's GPU. Its context takes a third of a second, so it starts in the background. */
+#ifndef HS_RUN_GPU_H
+#define HS_RUN_GPU_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "backend.h"
+#include "base/error.h"
+
+typedef enum { HS_GPU_IDLE, HS_GPU_STARTING, HS_GPU_READY, HS_GPU_ABSENT } hs_gpu_state;
+
+/* All zeros is idle. Any thread may read `state`, and once it is READY, `device` and `info`. */
+typedef struct {
+    _Atomic hs_gpu_state state;
+    int device;
+    hs_device_info info;
+    double start_seconds;
+    void *stream; /* the caller's, for arrays that it has bound */
+
+    int choice;
+    hs_error why_absent;
+    pthread_t starter;
+    bool to_join;
+    hs_lane *lane;
+} hs_gpu;
+
+/* Starts device `choice`, modulo how many there are, unless one has been started. */
+void hs_gpu_start(hs_gpu *gpu, int choice);
+/* Waits for the start, and makes the device current for this thread. Fails if there is none. */
+bool hs_gpu_await(hs_gpu *gpu);
+/* Makes it idle again. */
+void hs_gpu_stop(hs_gpu *gpu);
+
+/* After hs_gpu_await: a lane for work that belongs to no scan, and a copy that waits on it. */
+hs_lane *hs_gpu_lane(hs_gpu *gpu);
+bool hs_gpu_copy(hs_gpu *gpu, void *to, const void *from, int64_t bytes);
+/* Frees the device's memory from any thread. Takes NULL too. */
+void hs_gpu_release(const hs_gpu *gpu, void *memory);
+/* Makes a READY device current for this thread. */
+bool hs_gpu_enter(const hs_gpu *gpu);
+
+#endif

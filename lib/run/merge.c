@@ -1,0 +1,190 @@
+/* After the stream: joins the devices' totals and the ranks', and completes the yields. */
+#include "base/system.h"
+#include "run/worker.h"
+
+enum { SEGMENT_WORDS = 4096 };
+
+/* Room for a column of all of a yield's rows, which the sweep owns. */
+static void *column_buffer(hs_sweep *sweep, const hs_yield *yield, int32_t column)
+{
+    if (!HS_APPEND(&sweep->arena, &sweep->buffers, (hs_column_buffer){.yield = yield}))
+        return NULL;
+    return sweep->buffers.items[sweep->buffers.count - 1].memory =
+               hs_buffer_allocate(yield->rows * yield->sizes[column]);
+}
+
+/* Both devices took tiles. The GPU's total comes over in segments, to need no third copy. */
+static bool add_gpu_total(hs_sweep *sweep, int32_t r)
+{
+    const hs_reducer *reducer = &sweep->task->scan.reducers[r];
+    const hs_total *total = &sweep->totals[r];
+    int64_t cells = total->host.cells;
+    int64_t most = hs_max(cells / 16, SEGMENT_WORDS);
+    uint64_t *segment = hs_buffer_allocate(most * reducer->words * (int64_t)sizeof *segment);
+    bool ok = segment != NULL;
+    for (int64_t first = 0; ok && first < cells; first += most) {
+        int64_t count = hs_min(cells - first, most);
+        for (int32_t w = 0; ok && w < reducer->words; w++)
+            ok =
+                hs_gpu_copy(&sweep->rank->gpu, segment + w * most,
+                            total->gpu.words + w * cells + first, count * (int64_t)sizeof *segment);
+        for (const hs_fold *fold = reducer->folds;
+             ok && fold < reducer->folds + reducer->fold_count; fold++) {
+            for (int64_t c = 0; c < count; c++)
+                hs_fold_merge(fold, total->host.words + fold->word * cells + first + c, cells,
+                              segment + fold->word * most + c, most);
+        }
+    }
+    hs_buffer_release(segment);
+    return ok;
+}
+
+static bool download_total(hs_sweep *sweep, int32_t r)
+{
+    const hs_scan *scan = &sweep->task->scan;
+    return hs_ensure_host_total(sweep, r) &&
+           hs_gpu_copy(&sweep->rank->gpu, sweep->totals[r].host.words, sweep->totals[r].gpu.words,
+                       hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes));
+}
+
+/* The same on every rank. */
+static bool merges_on_gpu(const hs_sweep *sweep, int32_t r)
+{
+    const hs_rank *rank = sweep->rank;
+    return rank->device == HS_DEVICE_GPU &&
+           (hs_comm_place(rank->comm)->ranks == 1 ||
+            hs_comm_merges_on_device(rank->comm, &sweep->task->scan.reducers[r]));
+}
+
+static bool gather_devices(hs_sweep *sweep)
+{
+    if (!sweep->gpu_used)
+        return true;
+    bool ok = hs_gpu_await(&sweep->rank->gpu);
+    for (int32_t r = 0; ok && r < sweep->task->scan.reducer_count; r++) {
+        if (sweep->task->reduced[r].streamed || merges_on_gpu(sweep, r))
+            continue;
+        ok = sweep->rank->device == HS_DEVICE_GPU ? download_total(sweep, r)
+                                                  : add_gpu_total(sweep, r);
+    }
+    return ok;
+}
+
+static bool finish_total(hs_sweep *sweep, int32_t r)
+{
+    hs_yield *yield = &sweep->task->reduced[r];
+    hs_total *total = &sweep->totals[r];
+    bool on_gpu = merges_on_gpu(sweep, r);
+    yield->on_device = on_gpu && yield->as_is && !yield->shared && sweep->rank->device_arrays;
+    if (on_gpu && !yield->on_device && !download_total(sweep, r))
+        return false;
+    if (!total->columns)
+        total->columns = HS_NEW(&sweep->arena, void *, yield->column_count);
+    if (!total->columns)
+        return false;
+    const hs_state *state = yield->on_device ? &total->gpu : &total->host;
+    for (int32_t k = 0; k < yield->column_count; k++) {
+        if (yield->as_is)
+            total->columns[k] = state->words + k * state->cells;
+        else if (!total->columns[k])
+            total->columns[k] = column_buffer(sweep, yield, k);
+        if (!total->columns[k])
+            return false;
+    }
+    yield->columns = total->columns;
+    return yield->as_is || hs_finish(yield, state, yield->columns);
+}
+
+static bool merge_totals(hs_sweep *sweep)
+{
+    hs_rank *rank = sweep->rank;
+    const hs_place *place = hs_comm_place(rank->comm);
+    const hs_scan *scan = &sweep->task->scan;
+    if (!hs_comm_agree(rank->comm, hs_checkpoint("merge", place->rank) && gather_devices(sweep)))
+        return false;
+    bool ok = true;
+    for (int32_t r = 0; r < scan->reducer_count; r++) {
+        hs_yield *yield = &sweep->task->reduced[r];
+        const hs_total *total = &sweep->totals[r];
+        hs_comm_sum(rank->comm, &yield->tallies.missing, sizeof yield->tallies / sizeof(int64_t));
+        if (yield->streamed) {
+            yield->rows = hs_store_place(yield->store, rank->comm);
+            continue;
+        }
+        bool on_gpu = merges_on_gpu(sweep, r);
+        hs_comm_merge(rank->comm, &scan->reducers[r], on_gpu ? &total->gpu : &total->host,
+                      yield->shared);
+        rank->report.mpi_device_buffers |= on_gpu && place->ranks > 1;
+        yield->rows = total->host.cells;
+        if (ok && (yield->shared || place->rank == 0))
+            ok = finish_total(sweep, r);
+    }
+    return hs_comm_agree(rank->comm, ok);
+}
+
+static bool copy_into(void *column, int64_t offset, const void *data, int64_t bytes)
+{
+    memcpy((char *)column + offset, data, (size_t)bytes);
+    return true;
+}
+
+static bool lay_out_own_rows(hs_sweep *sweep, hs_yield *yield)
+{
+    int64_t bytes = yield->rows * hs_row_bytes(yield);
+    if (bytes > sweep->rank->memory / 2)
+        return hs_fail("later statements need %.0f MiB of %s on every rank, which is over half of "
+                       "the budget: raise --memory, or write it out and read() it in another run",
+                       ceil((double)bytes / HS_MIB), sweep->task->label);
+    yield->columns = HS_NEW(&sweep->arena, void *, yield->column_count);
+    for (int32_t k = 0; yield->columns && k < yield->column_count; k++) {
+        yield->columns[k] = column_buffer(sweep, yield, k);
+        if (!yield->columns[k] ||
+            !hs_store_deliver(yield->store, k, 1, copy_into, yield->columns[k]))
+            return false;
+    }
+    return yield->columns;
+}
+
+static bool share_rows(hs_sweep *sweep, hs_yield *yield)
+{
+    hs_comm *comm = sweep->rank->comm;
+    if (!yield->shared || !yield->store)
+        return true;
+    if (!hs_comm_agree(comm, lay_out_own_rows(sweep, yield)))
+        return false;
+    for (int32_t k = 0; k < yield->column_count; k++)
+        hs_comm_overlay(comm, yield->columns[k], yield->rows * yield->sizes[k]);
+    return true;
+}
+
+bool hs_sweep_settle(hs_sweep *sweep)
+{
+    hs_rank *rank = sweep->rank;
+    if (sweep->rows_settled || sweep->task->scan.selector_count == 0)
+        return true;
+    sweep->rows_settled = true;
+    if (sweep->resident &&
+        !hs_comm_agree(rank->comm, hs_gpu_await(&rank->gpu) && hs_worker_settle(sweep->workers[0])))
+        return false;
+    for (int32_t s = 0; s < sweep->task->scan.selector_count; s++)
+        sweep->task->selected[s].rows = hs_store_place(sweep->task->selected[s].store, rank->comm);
+    return true;
+}
+
+bool hs_merge(hs_sweep *sweep)
+{
+    hs_task *task = sweep->task;
+    bool stay_on_gpu = sweep->resident;
+    for (int32_t s = 0; s < task->scan.selector_count; s++)
+        stay_on_gpu &= !task->selected[s].shared;
+    for (int32_t s = 0; stay_on_gpu && s < task->scan.selector_count; s++) {
+        task->selected[s].rows = sweep->workers[0]->outlets[s].kept;
+        hs_comm_sum(sweep->rank->comm, &task->selected[s].rows, 1);
+    }
+    bool ok = merge_totals(sweep) && (stay_on_gpu || hs_sweep_settle(sweep));
+    for (int32_t r = 0; ok && r < task->scan.reducer_count; r++)
+        ok = share_rows(sweep, &task->reduced[r]);
+    for (int32_t s = 0; ok && s < task->scan.selector_count; s++)
+        ok = share_rows(sweep, &task->selected[s]);
+    return ok;
+}

@@ -1,0 +1,85 @@
+/* Rules of thumb about devices. docs/performance.md has the measurements behind them. */
+#include "run/policy.h"
+
+#include "base/system.h"
+
+#define PLAIN_BOX_BYTES (16 * HS_MIB)
+#define ENCODED_BOX_BYTES (32 * HS_MIB) /* enough chunks to fill the GPU, with the other lanes' */
+#define CLAIM_BYTES (2 * HS_MIB)
+#define FEEDER_BYTES (4 * HS_MIB) /* its pinned buffers and its lane */
+enum { MOST_FEEDERS = 16 };
+
+#define START_SECONDS 0.35 /* until the GPU takes its first tile; the cores work meanwhile */
+#define EXIT_SECONDS 0.15  /* to give it back, which nothing hides */
+#define BUS_BYTES_A_SECOND 25e9
+#define COPY_BYTES_A_SECOND 3e9 /* of one core, into pinned memory */
+
+static int64_t inflated_chunk_bytes(const hs_sweep *sweep)
+{
+    return sweep->tiling.largest ? hs_inflated_chunk_bytes(sweep->tiling.largest) : 0;
+}
+
+int hs_feeder_count(const hs_sweep *sweep)
+{
+    int64_t tile = hs_max(sweep->tiling.bytes, 1);
+    int64_t worth = hs_ceil_div(sweep->schedule.places, 32 * hs_ceil_div(HS_MIB, tile));
+    int64_t room = sweep->rank->memory / 2 / (sweep->tiling.worker_bytes + FEEDER_BYTES);
+    /* Where the cores must decode, every one of them is needed. */
+    bool cores_decode = sweep->tiling.whole_chunks && !inflated_chunk_bytes(sweep);
+    int64_t most = hs_environment_number("H5SIFT_FEEDERS",
+                                         cores_decode ? sweep->crew : hs_min(worth, MOST_FEEDERS));
+    return (int)hs_max(hs_min(hs_min(most, room), sweep->crew), 1);
+}
+
+int64_t hs_gpu_run(const hs_sweep *sweep, int feeders)
+{
+    const hs_tiling *tiling = &sweep->tiling;
+    int64_t chunk = inflated_chunk_bytes(sweep);
+    int64_t bytes = chunk ? hs_min(ENCODED_BOX_BYTES, HS_BATCH_CHUNKS * chunk) : PLAIN_BOX_BYTES;
+    bytes = hs_environment_number("H5SIFT_BOX_BYTES", bytes);
+    if (tiling->whole_chunks) /* which the reader may have to hold */
+        bytes =
+            hs_min(bytes, sweep->rank->memory / 2 / feeders - tiling->worker_bytes - FEEDER_BYTES);
+    int64_t elements = hs_product(tiling->extent, sweep->task->scan.shape.axes);
+    int64_t run = hs_min(bytes / hs_max(tiling->bytes, elements), sweep->schedule.stint);
+    return sweep->resident ? 1 : hs_max(run, 1);
+}
+
+int64_t hs_cpu_claim(const hs_sweep *sweep)
+{
+    const hs_tiling *tiling = &sweep->tiling;
+    if (tiling->kept_axes && !tiling->whole_chunks)
+        return sweep->schedule.stint;
+    /* A chunk that two claims share is decoded twice. */
+    return hs_max(CLAIM_BYTES / hs_max(tiling->bytes, 1), tiling->misaligned ? 16 : 1);
+}
+
+bool hs_gpu_pays(const hs_sweep *sweep, const hs_effort *effort, double seconds, double bytes,
+                 double bytes_left)
+{
+    const hs_read_totals *read = &effort->read;
+    double busy =
+        read->read_seconds + read->decode_seconds + effort->compute_seconds + effort->store_seconds;
+    if (bytes <= 0 || busy <= 0)
+        return false;
+    bool inflates = inflated_chunk_bytes(sweep) > 0;
+    double sent = inflates ? (double)read->stored_bytes : bytes;
+    /* What the cores would still have to do. */
+    double feeding = fmax(read->read_seconds, sent / COPY_BYTES_A_SECOND) + effort->store_seconds +
+                     (inflates ? 0 : read->decode_seconds);
+    double ratio = fmax(feeding / busy, sent / BUS_BYTES_A_SECOND / seconds);
+    bool started = sweep->rank->gpu.state != HS_GPU_IDLE;
+    double left = seconds * bytes_left / bytes - (started ? 0 : START_SECONDS);
+    return ratio < 0.8 && left * (1 - ratio) > (started ? EXIT_SECONDS / 3 : EXIT_SECONDS);
+}
+
+int64_t hs_working_bytes(const hs_sweep *sweep)
+{
+    const hs_tiling *tiling = &sweep->tiling;
+    int64_t bytes = sweep->crew * tiling->worker_bytes;
+    if (sweep->rank->device == HS_DEVICE_CPU)
+        return bytes;
+    int feeders = hs_feeder_count(sweep);
+    int64_t cache = tiling->whole_chunks ? hs_gpu_run(sweep, feeders) * tiling->bytes : 0;
+    return bytes + feeders * (FEEDER_BYTES + cache);
+}

@@ -1,0 +1,17 @@
+/* When a GPU is worth starting, how many threads feed it, and in how large boxes. */
+#ifndef HS_RUN_POLICY_H
+#define HS_RUN_POLICY_H
+
+#include "run/worker.h"
+
+int hs_feeder_count(const hs_sweep *sweep);
+/* The places in a GPU's box, and in what a core claims at once. */
+int64_t hs_gpu_run(const hs_sweep *sweep, int feeders);
+int64_t hs_cpu_claim(const hs_sweep *sweep);
+
+/* Whether a GPU would finish sooner, given what the cores did in the last `seconds`: this effort,
+ * on `bytes` of input, which leaves `bytes_left`. */
+bool hs_gpu_pays(const hs_sweep *sweep, const hs_effort *effort, double seconds, double bytes,
+                 double bytes_left);
+
+#endif

@@ -1,0 +1,101 @@
+/* What a query holds, for the files that implement the public API. */
+#ifndef HS_RUN_QUERY_H
+#define HS_RUN_QUERY_H
+
+#include "input/catalog.h"
+#include "run/sweep.h"
+
+typedef struct {
+    hs_device_choice device;
+    int threads;    /* or 0 */
+    int64_t memory; /* or 0 */
+    const char *scratch, *group, *output, *command;
+    bool skip_absent, exact, overwrite;
+} hs_settings;
+
+typedef struct {
+    hs_array array;
+    int device; /* that holds it, or HS_NONE */
+    bool replicated;
+} hs_binding;
+
+/* A result as callers see it, and the copies of it that they have asked for. */
+typedef struct {
+    h5sift_result shown;
+    const hs_result *result;
+    void *host_copy, *device_copy;
+    int64_t host_bytes, device_bytes; /* of room */
+    bool on_host;                     /* the host's copy is of the latest run */
+} hs_offer;
+
+/* All that follows from the set-up, and is dropped when that changes. */
+typedef struct {
+    hs_arena arena;
+    hs_catalog_options catalog_options;
+    hs_catalog *catalog;
+    hs_names names;
+    hs_job_options job_options;
+    bool reads_files;
+    double seconds; /* that it took, until a run has reported them */
+
+    hs_job *rehearsal;
+    h5sift_plan plan;
+    HS_LIST(const h5sift_planned_read *) reads;
+} hs_preparation;
+
+/* A run and its results. */
+typedef struct {
+    hs_arena arena;
+    hs_job *job;
+    HS_LIST(hs_sweep *) sweeps;
+    hs_pass *only_pass; /* if it can be run again as it is */
+    bool complete;
+    hs_offer *offers;
+    int32_t offer_count;
+} hs_outcome;
+
+struct h5sift_query {
+    hs_error error;
+    hs_arena arena; /* for the set-up */
+    hs_settings settings;
+    hs_script *script;
+    uint64_t fingerprint; /* of the statements and inputs, to catch ranks that differ */
+    HS_LIST(const char *) inputs;
+    HS_LIST(hs_binding *) bindings;
+    bool changed; /* since it was prepared */
+
+    hs_rank rank;
+    hs_preparation prepared;
+    hs_outcome outcome;
+
+    /* What h5sift_list and h5sift_get_report last returned. */
+    hs_catalog *listed;
+    hs_arena listing_arena, report_arena;
+};
+
+/* Ends a public call: keeps the message of a failure, and returns the status. */
+h5sift_status hs_conclude(h5sift_query *query, bool ok);
+uint64_t hs_fingerprint(uint64_t fingerprint, const void *data, size_t bytes);
+
+/* bind.c */
+const hs_binding *hs_find_binding(const h5sift_query *query, const char *name);
+/* Collective. Joins the ranks' parts, and finds the GPU that holds them, or HS_NONE. */
+bool hs_join_bindings(h5sift_query *query, int *device);
+
+/* prepare.c. Collective; does nothing unless the set-up has changed on some rank. */
+bool hs_prepare(h5sift_query *query);
+void hs_unprepare(h5sift_query *query);
+void hs_catalog_options_of(const h5sift_query *query, hs_catalog_options *options);
+
+/* run.c */
+void hs_drop_outcome(h5sift_query *query);
+/* Collective. */
+bool hs_check_output(h5sift_query *query, const char *path);
+
+/* results.c. Shows a job's results to the caller. */
+bool hs_offer_results(h5sift_query *query, const hs_job *job);
+void hs_release_offers(h5sift_query *query);
+/* Collective. Makes every result readable on the host, and gives it as such. */
+bool hs_results_to_host(h5sift_query *query, hs_result *results);
+
+#endif

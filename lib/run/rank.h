@@ -1,0 +1,41 @@
+/* What this rank has to work with, and its account of the latest run. */
+#ifndef HS_RUN_RANK_H
+#define HS_RUN_RANK_H
+
+#include "base/team.h"
+#include "comm/comm.h"
+#include "h5sift.h"
+#include "output/store.h"
+#include "run/gpu.h"
+
+typedef enum { HS_DEVICE_AUTO, HS_DEVICE_CPU, HS_DEVICE_GPU } hs_device_choice;
+
+typedef struct {
+    hs_comm *comm;
+    hs_team *team;
+    hs_gpu gpu;
+    hs_depot *depot;
+    atomic_bool cancelled;
+
+    hs_device_choice device;
+    bool device_arrays; /* some are bound, so there is one lane, on the caller's stream */
+    int threads;
+    int most_threads; /* of any rank */
+    int64_t memory;   /* the least budget of any rank */
+
+    h5sift_progress_function on_progress;
+    void *progress_context;
+    h5sift_progress progress;
+    double pass_began, progress_told;
+    int64_t pass_bytes; /* this rank's share of the pass */
+
+    h5sift_rank_report report;
+} hs_rank;
+
+/* Fails if the query has been cancelled. */
+static inline bool hs_may_go_on(const hs_rank *rank)
+{
+    return !rank->cancelled || hs_fail("the run was cancelled");
+}
+
+#endif

@@ -1,0 +1,256 @@
+/* The queue of a rank's tiles, and the threads that empty it.
+ *
+ * Every thread reads and evaluates tiles of its own. Under `auto` all start on the CPU, and some
+ * turn to feeding the GPU once it is ready. The calling thread works too, and between its tiles it
+ * looks after the rest: other ranks' failures, progress, and whether to start the GPU. */
+#include "base/system.h"
+#include "plan/box.h"
+#include "run/policy.h"
+
+#define LOOK_SECONDS 0.005
+#define SAMPLE_SECONDS 0.015
+#define PROGRESS_SECONDS 0.1
+enum { SAMPLES_TO_CONVINCE = 2 }; /* in a row: the first tiles are slow for other reasons */
+
+typedef struct {
+    hs_sweep *sweep;
+    int feeders;
+    _Atomic int64_t next_place;
+    atomic_bool stop, wants_gpu;
+
+    pthread_mutex_t mutex; /* for this group */
+    hs_error error;
+    int64_t elements_done;
+    hs_effort recent;
+
+    /* The calling thread's own. */
+    double looked, sampled;
+    int64_t bytes_before, bytes_sampled;
+    int convinced;
+} stream;
+
+static void give_up(stream *s)
+{
+    pthread_mutex_lock(&s->mutex);
+    if (s->error.status == HS_OK)
+        s->error = *hs_last_error();
+    pthread_mutex_unlock(&s->mutex);
+    s->stop = true;
+}
+
+static void account(stream *s, hs_worker *worker, int64_t elements)
+{
+    h5sift_rank_report *report = &s->sweep->rank->report;
+    hs_effort effort = hs_worker_effort(worker);
+    double threads = s->sweep->rank->device == HS_DEVICE_GPU ? s->feeders : s->sweep->crew;
+    pthread_mutex_lock(&s->mutex);
+    s->elements_done += elements;
+    *(worker->on_gpu ? &report->gpu_tiles : &report->cpu_tiles) += effort.tiles;
+    report->stored_bytes += effort.read.stored_bytes;
+    report->decoded_bytes += effort.read.decoded_bytes;
+    report->stage_seconds[H5SIFT_STAGE_READ] += effort.read.read_seconds / threads;
+    report->stage_seconds[H5SIFT_STAGE_DECODE] += effort.read.decode_seconds / threads;
+    report->stage_seconds[H5SIFT_STAGE_COMPUTE] += effort.compute_seconds / threads;
+    report->stage_seconds[H5SIFT_STAGE_STORE] += effort.store_seconds / threads;
+    s->recent.read.stored_bytes += effort.read.stored_bytes;
+    s->recent.read.read_seconds += effort.read.read_seconds;
+    s->recent.read.decode_seconds += effort.read.decode_seconds;
+    s->recent.compute_seconds += effort.compute_seconds;
+    s->recent.store_seconds += effort.store_seconds;
+    pthread_mutex_unlock(&s->mutex);
+}
+
+static void consider_gpu(stream *s, const hs_effort *recent, int64_t bytes_done, double now)
+{
+    hs_rank *rank = s->sweep->rank;
+    bool pays =
+        hs_gpu_pays(s->sweep, recent, now - s->sampled, (double)(bytes_done - s->bytes_sampled),
+                    (double)(s->sweep->bytes - bytes_done));
+    s->convinced = pays ? s->convinced + 1 : 0;
+    if (s->convinced == SAMPLES_TO_CONVINCE) {
+        hs_gpu_start(&rank->gpu, hs_comm_place(rank->comm)->node_rank);
+        s->wants_gpu = true;
+    }
+}
+
+static void tell_progress(hs_rank *rank, double now)
+{
+    if (!rank->on_progress || now - rank->progress_told < PROGRESS_SECONDS)
+        return;
+    rank->progress_told = now;
+    rank->progress.seconds = now - rank->pass_began;
+    rank->progress.fraction = (double)rank->progress.bytes / fmax((double)rank->pass_bytes, 1);
+    rank->on_progress(rank->progress_context, &rank->progress);
+}
+
+static void look_after(stream *s)
+{
+    hs_sweep *sweep = s->sweep;
+    hs_rank *rank = sweep->rank;
+    double now = hs_seconds();
+    if (now - s->looked < LOOK_SECONDS)
+        return;
+    s->looked = now;
+    if (!hs_may_go_on(rank))
+        give_up(s);
+    else if (!hs_comm_poll(rank->comm))
+        s->stop = true;
+
+    pthread_mutex_lock(&s->mutex);
+    double elements = fmax((double)hs_box_elements(&sweep->schedule.region), 1);
+    int64_t bytes_done = (int64_t)((double)s->elements_done / elements * (double)sweep->bytes);
+    hs_effort recent = s->recent;
+    bool sample = now - s->sampled >= SAMPLE_SECONDS && bytes_done > s->bytes_sampled;
+    if (sample)
+        s->recent = (hs_effort){0};
+    pthread_mutex_unlock(&s->mutex);
+
+    if (sample && rank->device == HS_DEVICE_AUTO && !s->wants_gpu)
+        consider_gpu(s, &recent, bytes_done, now);
+    s->sampled = sample ? now : s->sampled;
+    s->bytes_sampled = sample ? bytes_done : s->bytes_sampled;
+    rank->progress.bytes = s->bytes_before + bytes_done;
+    tell_progress(rank, now);
+}
+
+/* Claims shrink towards the end of the queue, so that all threads finish together. */
+static bool claim(stream *s, int64_t wanted, int64_t *first, int64_t *end)
+{
+    const hs_schedule *schedule = &s->sweep->schedule;
+    *first = s->next_place;
+    do {
+        int64_t left = schedule->places - *first;
+        if (left <= 0 || s->stop)
+            return false;
+        int64_t fair = hs_max(left / s->sweep->crew / 2, hs_ceil_div(wanted, 8));
+        int64_t count = hs_min(hs_min(wanted, fair), schedule->stint - *first % schedule->stint);
+        *end = *first + (s->sweep->tiling.streamed ? schedule->bundle : count);
+    } while (!atomic_compare_exchange_weak(&s->next_place, first, *end));
+    return true;
+}
+
+/* The box of up to `most` places from `place`; sets how many it has passed. */
+static bool box_from(const hs_schedule *schedule, int64_t place, int64_t most, int64_t *count,
+                     hs_box *box)
+{
+    *count = hs_min(most, schedule->stint - place % schedule->stint);
+    return place < schedule->places && hs_box_at(schedule, place, *count, box);
+}
+
+static bool take_claim(stream *s, int member, hs_worker *worker, int64_t first, int64_t end)
+{
+    const hs_schedule *schedule = &s->sweep->schedule;
+    hs_box box;
+    int64_t count = 0;
+    /* What some thread will claim next, so that a disk always has requests waiting. */
+    if (box_from(schedule, first + (end - first) * s->sweep->crew, end - first, &count, &box))
+        hs_worker_read_ahead(worker, &box);
+    for (int64_t place = first; place < end && !s->stop; place += count) {
+        if (!box_from(schedule, place, hs_min(worker->run, end - place), &count, &box))
+            continue;
+        if (!hs_worker_take(worker, &box))
+            return false;
+        account(s, worker, hs_box_elements(&box));
+        if (member == 0)
+            look_after(s);
+    }
+    return true;
+}
+
+static bool gpu_is_calling(const stream *s, int member)
+{
+    return s->wants_gpu && member < s->feeders && s->sweep->rank->gpu.state == HS_GPU_READY;
+}
+
+/* Works until the queue is empty or, if `may_turn`, until the GPU wants this thread. */
+static bool work_on(stream *s, int member, hs_worker *worker, bool may_turn)
+{
+    hs_sweep *sweep = s->sweep;
+    int64_t wanted = worker->on_gpu ? worker->run : hs_cpu_claim(sweep);
+    int64_t first = 0;
+    int64_t end = 0;
+    bool ok = !sweep->resident || hs_worker_take(worker, &sweep->schedule.region);
+    while (ok && !sweep->resident && !(may_turn && gpu_is_calling(s, member)) &&
+           claim(s, wanted, &first, &end))
+        ok = take_claim(s, member, worker, first, end);
+    /* After a stop, windows may hold only part of their cells: they must not be finished. */
+    ok = ok && (s->stop || hs_worker_end(worker));
+    account(s, worker, 0);
+    return ok;
+}
+
+/* A worker that is kept from an earlier run, or a new one; NULL on failure. */
+static hs_worker *ready_worker(stream *s, int member, bool on_gpu)
+{
+    hs_sweep *sweep = s->sweep;
+    hs_worker **worker = &sweep->workers[member];
+    if (*worker && (*worker)->on_gpu != on_gpu) {
+        hs_worker_close(*worker);
+        *worker = NULL;
+    }
+    if (on_gpu && !hs_gpu_enter(&sweep->rank->gpu))
+        return NULL;
+    if (!*worker)
+        *worker = hs_worker_open(sweep, on_gpu, on_gpu ? hs_gpu_run(sweep, s->feeders) : 1);
+    return *worker && hs_worker_begin(*worker) ? *worker : NULL;
+}
+
+static bool work_as_needed(stream *s, int member)
+{
+    hs_sweep *sweep = s->sweep;
+    bool on_gpu = sweep->rank->device == HS_DEVICE_GPU;
+    hs_worker *worker = ready_worker(s, member, on_gpu);
+    /* On a nearly full GPU, the first feeder is enough. */
+    if (!worker && on_gpu && member > 0)
+        return true;
+    if (!worker || !work_on(s, member, worker, !on_gpu))
+        return false;
+    if (on_gpu || s->stop || s->next_place >= sweep->schedule.places)
+        return true;
+    /* A GPU that has no room for this thread is no reason to fail. */
+    worker = ready_worker(s, member, true);
+    worker = worker ? worker : ready_worker(s, member, false);
+    return worker && work_on(s, member, worker, false);
+}
+
+static void work(void *context, int member)
+{
+    if (!work_as_needed(context, member))
+        give_up(context);
+}
+
+/* H5SIFT_MIX makes `auto` use both devices from the start, however small the scan. */
+static void mix_devices_for_tests(stream *s)
+{
+    hs_rank *rank = s->sweep->rank;
+    if (rank->device != HS_DEVICE_AUTO || !hs_environment_number("H5SIFT_MIX", 0))
+        return;
+    hs_gpu_start(&rank->gpu, hs_comm_place(rank->comm)->node_rank);
+    s->wants_gpu = hs_gpu_await(&rank->gpu);
+    s->feeders = (int)hs_ceil_div(s->sweep->crew, 2);
+}
+
+bool hs_stream(hs_sweep *sweep)
+{
+    hs_rank *rank = sweep->rank;
+    stream s = {
+        .sweep = sweep,
+        .feeders = hs_feeder_count(sweep),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .bytes_before = rank->progress.bytes,
+    };
+    s.looked = s.sampled = hs_seconds();
+    mix_devices_for_tests(&s);
+    int threads = rank->device == HS_DEVICE_GPU ? s.feeders : sweep->crew;
+    if (!hs_team_start(rank->team, threads - 1, work, &s))
+        return false;
+    work(&s, 0);
+    while (!hs_team_wait(rank->team, LOOK_SECONDS))
+        look_after(&s);
+    pthread_mutex_destroy(&s.mutex);
+    rank->progress.bytes = s.bytes_before + sweep->bytes;
+    rank->report.bytes += sweep->bytes;
+    if (s.error.status != HS_OK)
+        *hs_last_error() = s.error;
+    return s.error.status == HS_OK;
+}

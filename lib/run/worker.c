@@ -1,0 +1,233 @@
+/* Takes one box from the input to the sinks. */
+#include "run/worker.h"
+
+#include "base/system.h"
+#include "plan/box.h"
+
+static bool same_slab(const hs_slab *a, const hs_slab *b)
+{
+    size_t bytes = (size_t)a->axes * sizeof *a->start;
+    return a->axes == b->axes && memcmp(a->start, b->start, bytes) == 0 &&
+           memcmp(a->count, b->count, bytes) == 0;
+}
+
+/* What does not vary from one box to the next, such as a mask, stays where it is. */
+static bool fill_slots(hs_worker *worker, const hs_box *box)
+{
+    for (int32_t f = 0; f < worker->sweep->fetches.list.count; f++) {
+        hs_slot *slot = &worker->slots[f];
+        if (!slot->records)
+            continue;
+        hs_slab slab;
+        hs_fetch_slab(slot->fetch, box, &slab);
+        if (same_slab(&slab, &slot->slab))
+            continue;
+        slot->slab = slab;
+        slot->stale = worker->on_gpu;
+        if (!worker->on_gpu &&
+            !hs_read(worker->reader, slot->fetch->array->storage, &slab, slot->records))
+            return false;
+    }
+    return !worker->on_gpu || hs_feed_slots(&worker->feed);
+}
+
+static void point_views(hs_worker *worker, const hs_box *box)
+{
+    const hs_sweep *sweep = worker->sweep;
+    for (int32_t c = 0; c < sweep->task->scan.column_count; c++) {
+        const hs_access *access = &sweep->task->accesses[c];
+        int32_t f = sweep->fetches.of_column[c];
+        const hs_slot *slot = f == HS_NONE ? NULL : &worker->slots[f];
+        if (slot && slot->records)
+            hs_view_in_slab(access, &slot->slab, slot->fetch->record_size, slot->records, box,
+                            &worker->views[c]);
+        else
+            hs_view_in_place(access, box, &worker->views[c]);
+    }
+}
+
+static bool make_room_for_rows(hs_worker *worker, const hs_box *box)
+{
+    for (int32_t s = 0; s < worker->sweep->task->scan.selector_count; s++) {
+        hs_outlet *outlet = &worker->outlets[s];
+        if (worker->on_gpu) {
+            bool offsets = hs_collector_needs_offsets(&outlet->collector, box);
+            worker->rows[s] = (hs_rows){.outputs = outlet->device_outputs,
+                                        .offsets = offsets ? outlet->device_offsets : NULL};
+        } else if (!hs_collector_room(&outlet->collector, box, hs_box_elements(box),
+                                      &worker->rows[s])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool download_rows(hs_worker *worker, hs_outlet *outlet, const hs_box *box)
+{
+    const hs_backend *gpu = worker->backend;
+    const hs_yield *yield = outlet->collector.yield;
+    int64_t most = worker->sweep->tiling.step_elements;
+    for (int64_t done = 0; done < outlet->kept; done += most) {
+        int64_t count = hs_min(outlet->kept - done, most);
+        hs_rows room;
+        bool ok = hs_collector_room(&outlet->collector, box, count, &room);
+        for (int32_t k = 0; ok && k < yield->column_count; k++) {
+            const char *from = (char *)outlet->device_outputs[k] + done * yield->sizes[k];
+            ok = gpu->copy(worker->lane, room.outputs[k], from, count * yield->sizes[k]);
+        }
+        if (ok && room.offsets)
+            ok = gpu->copy(worker->lane, room.offsets, outlet->device_offsets + done,
+                           count * (int64_t)sizeof *room.offsets);
+        if (!ok || !gpu->wait(worker->lane) ||
+            !hs_collector_take(&outlet->collector, box, done, count))
+            return false;
+    }
+    return true;
+}
+
+static void count_rows(hs_worker *worker)
+{
+    for (int32_t s = 0; s < worker->sweep->task->scan.selector_count; s++)
+        worker->outlets[s].kept = worker->backend->kept_rows(worker->lane, s);
+}
+
+static bool collect_rows(hs_worker *worker, const hs_box *box)
+{
+    for (int32_t s = 0; s < worker->sweep->task->scan.selector_count; s++) {
+        hs_outlet *outlet = &worker->outlets[s];
+        if (worker->on_gpu ? !download_rows(worker, outlet, box)
+                           : !hs_collector_take(&outlet->collector, box, 0, outlet->kept))
+            return false;
+    }
+    return true;
+}
+
+static bool flush_rows(hs_worker *worker)
+{
+    for (int32_t s = 0; s < worker->sweep->task->scan.selector_count; s++) {
+        if (!hs_collector_flush(&worker->outlets[s].collector))
+            return false;
+    }
+    return true;
+}
+
+/* Adds the time since *clock to an account, and sets the clock again. */
+static void charge(double *account, double *clock)
+{
+    double now = hs_seconds();
+    *account += now - *clock;
+    *clock = now;
+}
+
+static bool evaluate(hs_worker *worker, const hs_box *box, double *clock)
+{
+    const hs_sweep *sweep = worker->sweep;
+    hs_tile tile = {.box = *box, .views = worker->views, .rows = worker->rows};
+    if (!make_room_for_rows(worker, box))
+        return false;
+    charge(&worker->effort.store_seconds, clock);
+    point_views(worker, box);
+    if (!worker->backend->run(worker->lane, &tile))
+        return false;
+    /* Without rows to take, the next box can be read while the device works on this one. */
+    bool has_rows = sweep->task->scan.selector_count > 0 && !sweep->resident;
+    if (has_rows && !worker->backend->wait(worker->lane))
+        return false;
+    charge(&worker->effort.compute_seconds, clock);
+    if (has_rows)
+        count_rows(worker);
+    return !has_rows || collect_rows(worker, box);
+}
+
+bool hs_worker_take(hs_worker *worker, const hs_box *box)
+{
+    if (hs_box_elements(box) == 0)
+        return hs_aim_windows(worker, box);
+    if (!fill_slots(worker, box))
+        return false;
+    double clock = hs_seconds();
+    if (!hs_aim_windows(worker, box))
+        return false;
+    charge(&worker->effort.compute_seconds, &clock);
+    hs_box part;
+    for (int64_t done = 0; hs_next_part(box, worker->step, &done, &part);) {
+        if (!evaluate(worker, &part, &clock))
+            return false;
+    }
+    charge(&worker->effort.store_seconds, &clock);
+    worker->effort.tiles++;
+    return true;
+}
+
+bool hs_worker_begin(hs_worker *worker)
+{
+    const hs_sweep *sweep = worker->sweep;
+    for (int32_t f = 0; f < sweep->fetches.list.count; f++)
+        worker->slots[f].slab.axes = HS_NONE;
+    for (int32_t s = 0; s < sweep->task->scan.selector_count; s++)
+        worker->outlets[s].kept = 0;
+    if (!worker->on_gpu)
+        return true;
+    if (!hs_ready_gpu_totals(worker))
+        return false;
+    /* A total that this worker fills itself must be emptied, even if no box comes. */
+    for (int32_t r = 0; r < sweep->task->scan.reducer_count; r++) {
+        hs_window *window = &worker->windows[r];
+        if (!window->is_total)
+            continue;
+        window->state = sweep->totals[r].gpu;
+        window->open = worker->backend->begin(worker->lane, r, &window->state);
+        if (!window->open)
+            return false;
+    }
+    return true;
+}
+
+bool hs_worker_end(hs_worker *worker)
+{
+    const hs_sweep *sweep = worker->sweep;
+    double clock = hs_seconds();
+    if (!hs_close_windows(worker))
+        return false;
+    charge(&worker->effort.compute_seconds, &clock);
+    if (sweep->resident && hs_box_elements(&sweep->schedule.region) > 0)
+        count_rows(worker);
+    bool ok = flush_rows(worker);
+    charge(&worker->effort.store_seconds, &clock);
+    return ok;
+}
+
+bool hs_worker_settle(hs_worker *worker)
+{
+    return collect_rows(worker, &worker->sweep->schedule.region) && flush_rows(worker);
+}
+
+void hs_worker_read_ahead(hs_worker *worker, const hs_box *box)
+{
+    for (int32_t f = 0; f < worker->sweep->fetches.list.count && hs_box_elements(box) > 0; f++) {
+        const hs_fetch *fetch = worker->slots[f].fetch;
+        if (!fetch->layout)
+            continue;
+        hs_slab slab;
+        hs_fetch_slab(fetch, box, &slab);
+        hs_read_ahead(worker->reader, fetch->array->storage, &slab);
+    }
+}
+
+hs_effort hs_worker_effort(hs_worker *worker)
+{
+    hs_effort effort = worker->effort;
+    hs_read_totals now = *hs_reader_totals(worker->reader);
+    const hs_read_totals *before = &worker->read_before;
+    now.decoded_bytes += worker->feed.decoded_bytes;
+    now.decode_seconds += worker->feed.decode_seconds;
+    effort.read = (hs_read_totals){
+        .stored_bytes = now.stored_bytes - before->stored_bytes,
+        .decoded_bytes = now.decoded_bytes - before->decoded_bytes,
+        .read_seconds = now.read_seconds - before->read_seconds,
+        .decode_seconds = now.decode_seconds - before->decode_seconds,
+    };
+    worker->read_before = now;
+    worker->effort = (hs_effort){0};
+    return effort;
+}

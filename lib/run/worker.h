@@ -1,0 +1,76 @@
+/* One thread's means of taking boxes through a device: read, evaluate, pass on to the sinks. */
+#ifndef HS_RUN_WORKER_H
+#define HS_RUN_WORKER_H
+
+#include "run/collector.h"
+#include "run/feed.h"
+#include "run/sweep.h"
+
+/* The cells of a reducer that the worker is adding to. When a box has others, these go to the
+ * total; or, if the reducer is streamed, they are complete, and go to its store. */
+typedef struct {
+    hs_state state;
+    bool open;
+    bool is_total;        /* the only worker needs no cells of its own */
+    uint64_t *host_words; /* where a GPU's streamed cells are finished */
+    hs_collector finished;
+} hs_window;
+
+/* A selector's way out. On a GPU, rows first land in buffers there. */
+typedef struct {
+    hs_collector collector;
+    void **device_outputs;
+    int32_t *device_offsets;
+    int64_t kept; /* by the last box of a resident sweep */
+} hs_outlet;
+
+typedef struct {
+    int64_t tiles;
+    double compute_seconds, store_seconds;
+    hs_read_totals read;
+} hs_effort;
+
+struct hs_worker {
+    hs_sweep *sweep;
+    bool on_gpu;
+    const hs_backend *backend;
+    int64_t run;                 /* the most places in a box */
+    int64_t extent[HS_MAX_AXES]; /* of the largest box */
+    int64_t step;                /* elements evaluated at once */
+
+    hs_arena arena;
+    void *host_block, *device_block;
+    hs_lane *lane;
+    hs_reader *reader;
+    hs_feed feed;
+    hs_slot *slots;
+    hs_view *views;
+    hs_rows *rows;
+    hs_window *windows;
+    hs_outlet *outlets;
+    hs_effort effort; /* since it was last taken; without `read` */
+    hs_read_totals read_before;
+};
+
+/* Allocates all that it will need. A GPU must be current, and its boxes shrink to fit. */
+hs_worker *hs_worker_open(hs_sweep *sweep, bool on_gpu, int64_t run);
+void hs_worker_close(hs_worker *worker);
+
+/* A run of a sweep is one `begin`, any number of boxes, and one `end`. */
+bool hs_worker_begin(hs_worker *worker);
+bool hs_worker_take(hs_worker *worker, const hs_box *box);
+bool hs_worker_end(hs_worker *worker);
+
+void hs_worker_read_ahead(hs_worker *worker, const hs_box *box);
+/* What it has done since the last call. */
+hs_effort hs_worker_effort(hs_worker *worker);
+/* Passes the rows that a resident sweep kept on to their stores. */
+bool hs_worker_settle(hs_worker *worker);
+
+/* In window.c: moves every window to the cells of a box; closes them all. */
+bool hs_aim_windows(hs_worker *worker, const hs_box *box);
+bool hs_close_windows(hs_worker *worker);
+/* Gives the GPU's totals their memory, and empties them, once a run. */
+bool hs_ready_gpu_totals(hs_worker *worker);
+
+#endif
