@@ -1,0 +1,17 @@
+#!/bin/bash
+# Several nodes, with a GPU for each rank and cores to feed it. A rank uses its GPU where that
+# pays; add --device gpu to insist.
+#
+#     sbatch --partition=gpu gpu-nodes.sbatch 'dump.*.h5' -f job.sift -o beam.h5
+#
+#SBATCH --job-name=h5sift
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-task=1
+#SBATCH --cpus-per-task=8
+#SBATCH --mem-per-cpu=1G
+#SBATCH --time=00:30:00
+#SBATCH --signal=USR1@60
+
+# Some versions of srun do not inherit --cpus-per-task.
+srun --mpi=pmix --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" h5sift "$@"
