@@ -2,9 +2,9 @@ add_library(hs_app OBJECT array.c bars.c explain.c failure.c files.c gnuplot.c h
             listing.c main.c numbers.c options.c plot.c print.c progress.c report.c selection.c
             session.c signals.c suggest.c summary.c table.c text.c values.c)
 target_include_directories(hs_app PRIVATE ${PROJECT_SOURCE_DIR}/lib/include)
-target_link_libraries(hs_app PUBLIC MPI::MPI_C m)
+target_link_libraries(hs_app PUBLIC MPI::MPI_C m ${CMAKE_DL_LIBS})
 if(H5SIFT_SANITIZE)
-  target_compile_definitions(hs_app PRIVATE H5SIFT_FULL_TEARDOWN)
+  target_compile_definitions(hs_app PRIVATE H5SIFT_SANITIZED)
 endif()
 if(TARGET h5sift)
   add_executable(h5sift-program)

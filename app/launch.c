@@ -1,10 +1,12 @@
 /* Recognises launchers, and the usual mistakes that are made with them. */
 #include "launch.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "failure.h"
@@ -88,14 +90,37 @@ static bool user_has_parameter_file(void)
            (home && access(phrase_of("%s/.openmpi/mca-params.conf", home).text, F_OK) == 0);
 }
 
+static bool is_on_one_node(const launch *how)
+{
+    return !how->use_mpi || (how->tasks > 0 && how->node_tasks == how->tasks);
+}
+
+#if defined(__GLIBC__) && !defined(H5SIFT_SANITIZED)
+/* Where MPI links UCX, its constructor patches libc's code for 0.4 s before main, unless the
+ * environment asks for its other method. libc takes up the original environment after this has run,
+ * so the only way to ask is to start again. If that fails, we are merely slow. */
+static void restart_before_ucx(int argc, char **argv, char **environment)
+{
+    environ = environment;
+    launch how = launch_detect();
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    if (argc > 0 && program && is_on_one_node(&how) && !getenv("UCX_MEM_EVENTS") &&
+        !getenv("UCX_MEM_MMAP_HOOK_MODE") && dlsym(RTLD_DEFAULT, "ucm_set_event_handler") &&
+        setenv("UCX_MEM_MMAP_HOOK_MODE", "reloc", 0) == 0)
+        execv(program, argv);
+}
+
+typedef void (*initialiser)(int argc, char **argv, char **environment);
+__attribute__((used, section(".preinit_array"))) static initialiser first = restart_before_ucx;
+#endif
+
 void launch_tune(const launch *how, mpi_kind kind, const char *device)
 {
     if (kind == MPI_KIND_OTHER || user_has_parameter_file())
         return;
-    bool one_node = how->tasks > 0 && how->node_tasks == how->tasks;
-    if (one_node && !getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_mtl")) {
+    if (is_on_one_node(how) && !getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_mtl")) {
         setenv("OMPI_MCA_pml", "ob1", 0);
-        setenv("OMPI_MCA_btl", "^openib,uct,ofi,usnic", 0);
+        setenv("OMPI_MCA_btl", "^tcp,openib,uct,ofi,usnic", 0);
     }
     /* Open MPI 4 would still claim to be CUDA-aware, which is harmless only without a GPU. Under
      * "auto", results meet those of the cores in host memory before MPI sees them. */

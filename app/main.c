@@ -107,7 +107,7 @@ static void occupy_closed_streams(void)
 /* Freeing gigabytes and unloading the CUDA runtime take time, and the kernel does both anyway. */
 static int leave(session *work)
 {
-#ifdef H5SIFT_FULL_TEARDOWN
+#ifdef H5SIFT_SANITIZED
     bool hurry = false;
 #else
     bool hurry = !failed();

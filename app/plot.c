@@ -336,7 +336,7 @@ static bool gather(picture *drawn, h5sift_query *query)
 
 static bool draw(const session *work, const h5sift_result *result, const char *path)
 {
-    picture drawn = {.result = result, .axes[1] = {.count = 1, .pooled = 1}};
+    picture drawn = {.result = result, .axes = {{.pooled = 1}, {.count = 1, .pooled = 1}}};
     side_file file;
     if (gather(&drawn, work->query) && side_file_open(&file, &work->given, path, png_signature)) {
         FILE *script = gnuplot_begin();

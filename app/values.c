@@ -219,7 +219,7 @@ static void open_bins(result_axis *axis, h5sift_query *query, const h5sift_resul
     free(path);
     axis->title = with_units(result->bin_labels[k], edges ? edges->units : NULL);
     axis->edges = values_open(query, edges);
-    axis->is_binned = axis->edges.count == axis->length + 1;
+    axis->is_binned = edges != NULL;
     axis->is_logarithmic = axis->is_binned && result->log_bins >> k & 1;
     if (axis->is_binned)
         survey_edges(axis);

@@ -7,19 +7,20 @@ function(h5sift_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit SKIP_RETURN_CODE 77)
 endfunction()
 
+set(mpi_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
+    OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
+    LSAN_OPTIONS=detect_leaks=0) # MPI's own; ours show when the test runs alone
+
 # A test that uses ranks.h: alone, and under mpiexec with each of these counts of ranks.
 function(h5sift_mpi_test name)
   h5sift_unit_test(${name} hs_output MPI::MPI_C HDF5::HDF5)
-  set(settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
-      OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none
-      OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-      OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
-      LSAN_OPTIONS=detect_leaks=0) # MPI's own; ours show when the test runs alone
   foreach(ranks ${ARGN})
     add_test(NAME unit.${name}.n${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:test_${name}> mpi)
     set_tests_properties(unit.${name}.n${ranks} PROPERTIES
-                         LABELS unit TIMEOUT 300 ENVIRONMENT "${settings}")
+                         LABELS unit TIMEOUT 300 ENVIRONMENT "${mpi_settings}")
   endforeach()
 endfunction()
 
@@ -27,6 +28,8 @@ h5sift_mpi_test(comm 1 2 3 7)
 h5sift_mpi_test(store 3)
 h5sift_mpi_test(publish 2 3 7)
 h5sift_unit_test(limits hs_comm)
+
+include(api.cmake)
 
 h5sift_unit_test(functions hs_base m)
 h5sift_unit_test(plan hs_plan)

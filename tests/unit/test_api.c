@@ -1,0 +1,360 @@
+/* The public API on bound arrays, against plain loops. */
+#include <math.h>
+#include <string.h>
+
+#include "api.h"
+
+static const int sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
+
+static bool is_signed(h5sift_type type)
+{
+    return type >= H5SIFT_FLOAT16 || (type != H5SIFT_BOOL && type % 2 == 1);
+}
+
+/* A small whole number that the type holds exactly. */
+static int64_t sample(h5sift_type type, int64_t index)
+{
+    int64_t value = index * 7919 % 101;
+    return type == H5SIFT_BOOL ? value % 2 : value - (is_signed(type) ? 50 : 0);
+}
+
+static uint16_t float16_of(int64_t value)
+{
+    int exponent = 0;
+    double fraction = frexp(fabs((double)value), &exponent);
+    int bits = value ? (exponent + 14) << 10 | ((int)(fraction * 2048) & 1023) : 0;
+    return (uint16_t)(bits | (value < 0) << 15);
+}
+
+static void store(char *to, h5sift_type type, int64_t value)
+{
+    if (type == H5SIFT_FLOAT16)
+        memcpy(to, &(uint16_t){float16_of(value)}, 2);
+    else if (type == H5SIFT_FLOAT32)
+        memcpy(to, &(float){(float)value}, 4);
+    else if (type == H5SIFT_FLOAT64)
+        memcpy(to, &(double){(double)value}, 8);
+    else
+        memcpy(to, &value, (size_t)sizes[type]); /* little-endian */
+}
+
+/* This rank's part of the samples, `stride` bytes apart and `skew` bytes off alignment. With a
+ * stride of zero, every element is sample 1. */
+static void bind_samples(const char *name, h5sift_type type, int64_t stride, int skew)
+{
+    int64_t count = length_on(rank);
+    int64_t span = count > 0 ? (count - 1) * llabs(stride) : 0;
+    int64_t origin = skew + (stride < 0 ? span : 0);
+    size_t bytes = (size_t)(skew + span + sizes[type]);
+    char *host = memset(scratch(bytes), 0x7f, bytes);
+    for (int64_t k = 0; k < count; k++)
+        store(host + origin + k * stride, type, sample(type, stride ? first_on(rank) + k : 1));
+    h5sift_array array = {
+        (char *)placed(host, bytes) + origin, type, memory, 1, &count, &stride, 0};
+    OK(h5sift_bind(query, name, &array));
+}
+
+static void test_type_and_stride(h5sift_type type, int64_t stride, int skew)
+{
+    renew();
+    bind_samples("a", type, stride, skew);
+    OK(h5sift_add_statements(query, "total = sum(float64(a) * index())\n"
+                                    "kept = select a, index() where a > 0\n"
+                                    "counts = histogram a bins 2 from -200 to 200"));
+    OK(h5sift_run(query));
+    int64_t length = first_on(ranks);
+    int64_t total = 0;
+    int64_t negative = 0;
+    int64_t kept = 0;
+    int64_t *indices = scratch((size_t)length * sizeof *indices);
+    char *values = scratch((size_t)length * sizes[type]);
+    for (int64_t k = 0; k < length; k++) {
+        int64_t value = sample(type, stride ? k : 1);
+        total += value * k;
+        negative += value < 0;
+        if (value > 0) {
+            store(values + kept * sizes[type], type, value);
+            indices[kept++] = k;
+        }
+    }
+    const int64_t *counts = whole("counts", H5SIFT_INT64, 2);
+    CHECK(real_result("total") == (double)total);
+    CHECK(counts[0] == negative && counts[1] == length - negative);
+    CHECK(!memcmp(whole("kept/index", H5SIFT_INT64, kept), indices, (size_t)kept * 8));
+    CHECK(!memcmp(whole("kept/a", type, kept), values, (size_t)kept * sizes[type]));
+    CHECK(h5sift_result_named(query, "kept/a")->examined == length);
+}
+
+static void test_every_type_and_stride(void)
+{
+    for (h5sift_type type = H5SIFT_BOOL; type <= H5SIFT_FLOAT64; type++) {
+        int64_t size = sizes[type];
+        const int64_t strides[] = {size, -size, 0, 3 * size, -(2 * size + 1)};
+        for (size_t k = 0; k < sizeof strides / sizeof *strides; k++)
+            test_type_and_stride(type, strides[k], 0);
+        test_type_and_stride(type, size, 1);
+    }
+}
+
+/* A cube in Fortran order, with its middle axis reversed. */
+static void test_axes_of_a_transposed_view(void)
+{
+    enum { ROWS = 5, COLUMNS = 3 };
+    renew();
+    int64_t planes = length_on(rank);
+    int64_t all_planes = first_on(ranks);
+    size_t bytes = (size_t)planes * ROWS * COLUMNS * sizeof(int32_t);
+    int32_t *host = scratch(bytes);
+    int64_t *by_plane = scratch((size_t)all_planes * sizeof *by_plane);
+    int64_t by_cell[ROWS * COLUMNS] = {0};
+    for (int64_t k = 0; k < all_planes * ROWS * COLUMNS; k++) {
+        int64_t plane = k / (ROWS * COLUMNS) - first_on(rank);
+        int64_t value = sample(H5SIFT_INT32, k);
+        by_plane[k / (ROWS * COLUMNS)] += value;
+        by_cell[k % (ROWS * COLUMNS)] += value;
+        if (plane >= 0 && plane < planes)
+            host[(k % COLUMNS * ROWS + ROWS - 1 - k / COLUMNS % ROWS) * planes + plane] =
+                (int32_t)value;
+    }
+    const int64_t shape[] = {planes, ROWS, COLUMNS};
+    const int64_t strides[] = {4, -4 * planes, 4 * planes * ROWS};
+    const int32_t *origin = (int32_t *)placed(host, bytes) + (ROWS - 1) * planes;
+    OK(h5sift_bind(query, "a",
+                   &(h5sift_array){origin, H5SIFT_INT32, memory, 3, shape, strides, 0}));
+    OK(h5sift_add_statements(query, "p = sum(a) over 1, 2; c = sum(a) over 0; flat = a + 0"));
+    OK(h5sift_run(query));
+    CHECK(!memcmp(whole("p", H5SIFT_INT64, all_planes), by_plane, (size_t)all_planes * 8));
+    CHECK(!memcmp(whole("c", H5SIFT_INT64, ROWS * COLUMNS), by_cell, sizeof by_cell));
+    const int64_t *mine = local("flat", planes * ROWS * COLUMNS);
+    for (int64_t k = 0; k < planes * ROWS * COLUMNS; k++)
+        CHECK(mine[k] == sample(H5SIFT_INT32, first_on(rank) * ROWS * COLUMNS + k));
+}
+
+/* This rank's part of first + 0, 1, 2, ... times step. */
+static double *ramp(double first, double step)
+{
+    double *values = scratch((size_t)length_on(rank) * sizeof *values);
+    for (int64_t k = 0; k < length_on(rank); k++)
+        values[k] = first + step * (double)(first_on(rank) + k);
+    return values;
+}
+
+static double sum_of_ramp(double first, double step)
+{
+    double length = (double)first_on(ranks);
+    return length * first + step * length * (length - 1) / 2;
+}
+
+static void test_replicated_arrays(void)
+{
+    renew();
+    bind_doubles("x", ramp(0, 1), length_on(rank), false);
+    bind_doubles("w", (double[]){1, 10, 100}, 3, true);
+    h5sift_array scalar = {placed(&(float){2.5F}, 4), H5SIFT_FLOAT32, memory, 0, NULL, NULL, true};
+    OK(h5sift_bind(query, "scale", &scalar));
+    OK(h5sift_add_statements(query, "once = sum(w); rows = select w where w > 5\n"
+                                    "outer = sum(x[:, None] * w * scale) over 0"));
+    OK(h5sift_run(query));
+    CHECK(real_result("once") == 111);
+    const double *rows = whole("rows/w", H5SIFT_FLOAT64, 2);
+    CHECK(rows[0] == 10 && rows[1] == 100);
+    const double *outer = whole("outer", H5SIFT_FLOAT64, 3);
+    CHECK(outer[0] == 2.5 * sum_of_ramp(0, 1) && outer[2] == 100 * outer[0]);
+}
+
+static void test_nothing_anywhere(void)
+{
+    renew();
+    h5sift_array empty = {NULL, H5SIFT_FLOAT32, memory, 1, &(int64_t){0}, NULL, false};
+    OK(h5sift_bind(query, "x", &empty));
+    OK(h5sift_add_statements(query, "n = count(x); m = mean(x); s = select x where x > 0"));
+    OK(h5sift_run(query));
+    CHECK(integer_result("n") == 0 && isnan(real_result("m")));
+    whole("s/x", H5SIFT_FLOAT32, 0);
+    local("s/x", 0);
+}
+
+static void test_changes_between_runs(void)
+{
+    int64_t count = length_on(rank);
+    int64_t length = first_on(ranks);
+    renew();
+    void *place = bind_doubles("x", ramp(0, 1), count, false);
+    OK(h5sift_add_statements(query, "s = sum(x); big = select x where x >= 1000; top = max(x)"));
+    OK(h5sift_run(query));
+    CHECK(real_result("s") == sum_of_ramp(0, 1));
+    whole("big/x", H5SIFT_FLOAT64, length - 1000);
+
+    overwrite(place, ramp(1000, 2), (size_t)count * sizeof(double));
+    OK(h5sift_run(query));
+    CHECK(real_result("s") == sum_of_ramp(1000, 2));
+    CHECK(!memcmp(local("big/x", count), ramp(1000, 2), (size_t)count * sizeof(double)));
+
+    bind_doubles("x", ramp(-1, -1), count, false);
+    OK(h5sift_run(query));
+    CHECK(real_result("s") == sum_of_ramp(-1, -1) && real_result("top") == -1);
+    whole("big/x", H5SIFT_FLOAT64, 0);
+
+    /* Particles come and go: only the last rank's length changes. */
+    bool is_last = rank == ranks - 1;
+    bind_doubles("x", is_last ? (double[]){3000, 4000} : scratch((size_t)count * sizeof(double)),
+                 is_last ? 2 : count, false);
+    OK(h5sift_run(query));
+    CHECK(real_result("s") == 7000);
+    CHECK(h5sift_result_named(query, "big/x")->examined == first_on(ranks - 1) + 2);
+
+    bind_samples("x", H5SIFT_INT16, 2, 0);
+    OK(h5sift_add_statements(query, "n = count(x)"));
+    OK(h5sift_run(query));
+    CHECK(integer_result("n") == length);
+    CHECK(h5sift_result_named(query, "s")->type == H5SIFT_INT64);
+}
+
+/* An automatic range, a median and an earlier result all have to be found anew. */
+static void test_later_passes_follow_the_contents(void)
+{
+    renew();
+    int64_t length = first_on(ranks);
+    void *place = bind_doubles("x", ramp(0, 0), length_on(rank), false);
+    OK(h5sift_add_statements(query, "h = histogram x bins 4; m = median(x); n = count(x > m)"));
+    for (int step = 1; step <= 2; step++) {
+        overwrite(place, ramp(5, step), (size_t)length_on(rank) * sizeof(double));
+        OK(h5sift_run(query));
+        const double *edges = whole("h_edges_0", H5SIFT_FLOAT64, 5);
+        CHECK(edges[0] == 5 && edges[4] == (double)(5 + step * (length - 1)));
+        CHECK(real_result("m") == (edges[0] + edges[4]) / 2 && integer_result("n") == length / 2);
+    }
+}
+
+static void test_descriptions_and_parts(void)
+{
+    renew();
+    int64_t length = first_on(ranks);
+    double *x = ramp(0, 1);
+    if (rank == 0)
+        x[3] = NAN;
+    bind_doubles("x", x, length_on(rank), false);
+    OK(h5sift_add_statements(query, "h = histogram x logbins 2 from 10 to 1000 weight x"));
+    OK(h5sift_add_job(query, "job", "odd = select x where x % 2 == 1 ignored", 31));
+    OK(h5sift_prepare(query));
+    CHECK(h5sift_result_count(query) == 4 && h5sift_result_named(query, "odd/x")->shape[0] == -1);
+    OK(h5sift_run(query));
+    for (int k = 0; k < h5sift_result_count(query); k++)
+        CHECK(h5sift_result_named(query, h5sift_result_at(query, k)->path) ==
+              h5sift_result_at(query, k));
+    const h5sift_result *h = h5sift_result_named(query, "h");
+    CHECK(h->role == H5SIFT_HISTOGRAM && h->bin_axes == 1 && h->log_bins == 1);
+    CHECK(!strcmp(h->name, "h") && !strcmp(h->bin_labels[0], "x") &&
+          strstr(h->statement, "logbins"));
+    CHECK(h->missing == 1 && h->underflow[0] == 9 && h->overflow[0] == length - 1001);
+    CHECK(h5sift_result_named(query, "h_sumw2")->role == H5SIFT_SUMW2);
+    CHECK(h5sift_result_named(query, "h_edges_0")->role == H5SIFT_EDGES);
+    if (rank == 0)
+        CHECK(((const double *)local("h", 2))[0] == 4905);
+
+    /* A window over the seam between ranks; the odd numbers lack 3. */
+    double window[3] = {0, 0, -1};
+    int64_t last = length / 2 - 2;
+    int64_t first = last < 511 ? last - 1 : 510;
+    OK(h5sift_copy_values(query, "odd/x", first, 2, window));
+    CHECK(window[0] == (double)(2 * first + 3) && window[1] == window[0] + 2 && window[2] == -1);
+}
+
+static void test_writing_and_mixing_with_files(void)
+{
+    const char *path = temporary_file();
+    int64_t length = first_on(ranks);
+    renew();
+    bind_doubles("x", ramp(0, 1), length_on(rank), false);
+    OK(h5sift_add_statements(query, "twice = 2 * x; few = select x where x % 100 == 0"));
+    OK(h5sift_run(query));
+    OK(h5sift_write(query, path));
+    CHECK(((const double *)whole("twice", H5SIFT_FLOAT64, length))[7] == 14);
+
+    renew();
+    const h5sift_listing *listing = NULL;
+    OK(h5sift_add_input(query, path));
+    OK(h5sift_list(query, &listing));
+    CHECK(listing->file_count == 1 && listing->dataset_count == 2);
+    bind_doubles("y", ramp(0, 2), length_on(rank), false);
+    OK(h5sift_add_statements(query, "same = count(twice == y); total = sum(twice)\n"
+                                    "found = count(y in \"/few/x\")"));
+    OK(h5sift_run(query));
+    CHECK(integer_result("same") == length && real_result("total") == sum_of_ramp(0, 2));
+    CHECK(integer_result("found") == (length + 99) / 100);
+    REFUSED(H5SIFT_FAILED, "input", h5sift_write(query, path));
+}
+
+static void test_plan_and_report(void)
+{
+    renew();
+    bind_doubles("x", ramp(0, 1), length_on(rank), false);
+    OK(h5sift_add_statements(query, "h = histogram x bins 100 from 0 to 2000; s = sum(x)"));
+    const h5sift_plan *plan = NULL;
+    OK(h5sift_explain(query, &plan));
+    CHECK(plan->passes == 1 && plan->ranks == ranks && plan->memory_budget >= plan->working_memory);
+    OK(h5sift_run(query));
+    CHECK(((const int64_t *)whole("h", H5SIFT_INT64, 100))[51] == (ranks > 2 ? 20 : 5));
+    const h5sift_report *report = NULL;
+    OK(h5sift_get_report(query, &report));
+    CHECK(report->rank_count == (rank == 0 ? ranks : 0));
+    bool on_device = memory == H5SIFT_DEVICE;
+    for (int k = 0; k < report->rank_count; k++) {
+        const h5sift_rank_report *of_rank = report->ranks[k];
+        CHECK(of_rank->bytes == 8 * length_on(k) && of_rank->passes == 1 && *of_rank->host);
+        CHECK((of_rank->gpu_tiles > 0) == (on_device && length_on(k) > 0));
+        CHECK(of_rank->mpi_device_buffers == (on_device && ranks > 1 && mpi_is_cuda_aware()));
+    }
+    if (rank == 0 && on_device && ranks > 1)
+        printf("MPI was given %s buffers\n", mpi_is_cuda_aware() ? "device" : "host");
+}
+
+static void test_cancelling(void)
+{
+    renew();
+    bind_doubles("x", ramp(0, 1), length_on(rank), false);
+    OK(h5sift_add_statements(query, "s = sum(x)"));
+    if (rank == ranks - 1)
+        h5sift_cancel(query);
+    CHECK(h5sift_run(query) == H5SIFT_FAILED && *h5sift_message(query));
+    OK(h5sift_run(query));
+    CHECK(real_result("s") == sum_of_ramp(0, 1));
+}
+
+static void test_running_again_allocates_nothing(void)
+{
+    renew();
+    int64_t count = length_on(rank);
+    void *places[] = {bind_doubles("x", ramp(0, 1), count, false),
+                      placed(ramp(1, 1), (size_t)count * sizeof(double))};
+    OK(h5sift_add_statements(query, "rows = select x, index() where x > 1; v = var(x)\n"
+                                    "h = histogram x bins 64 from 0 to 2000; s = sum(x)"));
+    start_counting_allocations(ranks > 1);
+    OK(h5sift_run(query));
+    CHECK(stop_counting_allocations() != 0);
+    for (int step = 0; step < 4; step++) {
+        h5sift_array x = {places[step % 2], H5SIFT_FLOAT64, memory, 1, &count, NULL, false};
+        double sum = 0;
+        start_counting_allocations(ranks > 1 || memory == H5SIFT_DEVICE);
+        OK(h5sift_bind(query, "x", &x));
+        OK(h5sift_run(query));
+        OK(h5sift_copy_values(query, "s", 0, 1, &sum));
+        CHECK(stop_counting_allocations() <= 0);
+        CHECK(sum == sum_of_ramp(step % 2, 1));
+    }
+}
+
+void run_tests(void)
+{
+    test_every_type_and_stride();
+    test_axes_of_a_transposed_view();
+    test_replicated_arrays();
+    test_nothing_anywhere();
+    test_changes_between_runs();
+    test_later_passes_follow_the_contents();
+    test_descriptions_and_parts();
+    test_writing_and_mixing_with_files();
+    test_plan_and_report();
+    test_cancelling();
+    test_running_again_allocates_nothing();
+}
