@@ -20,6 +20,26 @@ HS_DEVICE header_space *header_space_in(round_space *space)
     return (header_space *)(space->stage + HEADER_QUADS);
 }
 
+/* Puts into the window its part of `size` bytes that belong at `origin` in the output. Threads past
+ * either end load the byte after them, which the stream has, so that no load waits for a test. */
+HS_DEVICE void put_bytes(output *out, const uint8_t *bytes, uint32_t origin, uint32_t size)
+{
+    enum { LOADS = 16 };
+    static_assert(WINDOW % (LOADS * TEAM) == 0, "the team covers the window evenly");
+    HS_NO_UNROLL
+    for (uint32_t cell = hs_thread(); cell < WINDOW; cell += LOADS * TEAM) {
+        uint32_t offset = out->start + cell - origin;
+        uint32_t loaded[LOADS];
+        HS_UNROLL
+        for (uint32_t k = 0; k < LOADS; k++)
+            loaded[k] = __ldg(bytes + lesser(offset + k * TEAM, size));
+        HS_UNROLL
+        for (uint32_t k = 0; k < LOADS; k++)
+            if (offset + k * TEAM < size)
+                put_literal(out, cell + k * TEAM, loaded[k]);
+    }
+}
+
 HS_DEVICE bool copy_stored_block(bit_stream *stream, output *out)
 {
     int64_t first = (stream->position + 7) / 8 + 4;
@@ -34,13 +54,10 @@ HS_DEVICE bool copy_stored_block(bit_stream *stream, output *out)
         return false;
 
     uint32_t origin = out->produced;
-    uint32_t at = origin + hs_thread();
     out->produced += size;
-    do {
-        uint32_t end = (uint32_t)hs_min(out->produced, out->start + WINDOW);
-        for (; at < end; at += TEAM)
-            put_literal(out, at - out->start, __ldg(bytes + (at - origin)));
-    } while (flush_if_full(out));
+    do
+        put_bytes(out, bytes, origin, size);
+    while (flush_if_full(out));
     return true;
 }
 
@@ -48,21 +65,23 @@ HS_DEVICE bool copy_stored_block(bit_stream *stream, output *out)
 HS_DEVICE bool decode_blocks(round_space *space, bit_stream *stream, output *out)
 {
     header_space *header = header_space_in(space);
-    int64_t expected_bits = stream->bits;
+    forecast expected = {LONG_FORECAST, LONG_FORECAST};
     for (bool last = false; !last;) {
         uint32_t first = stage_bits(stream, LONGEST_HEADER_BITS, space->stage);
-        bit_reader reader = read_from(space->stage, first);
-        last = take_bits(&reader, 1);
-        uint32_t type = take_bits(&reader, 2);
+        uint32_t position = first;
+        last = take_bits(space->stage, &position, 1);
+        uint32_t type = take_bits(space->stage, &position, 2);
+        symbol_counts counts = {0, 0};
         if (type == FIXED_BLOCK)
-            set_fixed_lengths(header);
-        else if (type != STORED_BLOCK &&
-                 (type != DYNAMIC_BLOCK || !read_dynamic_lengths(space->stage, &reader, header)))
+            counts = set_fixed_lengths(header);
+        if (type > DYNAMIC_BLOCK ||
+            (type == DYNAMIC_BLOCK &&
+             !read_dynamic_lengths(space->stage, &position, header, &counts)))
             return false;
-        stream->position += reader.position - first;
+        stream->position += position - first;
         bool valid = type == STORED_BLOCK ? copy_stored_block(stream, out)
-                                          : build_tables(header, &space->tables) &&
-                                                decode_tokens(space, stream, &expected_bits, out);
+                                          : build_tables(header, counts, &space->tables) &&
+                                                decode_tokens(space, stream, &expected, out);
         if (!valid)
             return false;
     }

@@ -8,8 +8,8 @@ enum {
     /* The most that a thread decodes in one round. Odd, so that threads start in different banks.
      */
     SLICE_WORDS = 23,
-    /* For the alignment of the start, the last token, and what a reader fetches ahead. */
-    STAGE_MARGIN_BITS = 384,
+    /* For the alignment of the start, the last token, and the rest of the words that hold it. */
+    STAGE_MARGIN_BITS = 256,
     STAGE_QUADS = (TEAM * SLICE_WORDS * 32 + STAGE_MARGIN_BITS + 127) / 128,
 };
 
@@ -28,47 +28,23 @@ HS_DEVICE uint32_t stage_bits(const bit_stream *stream, uint32_t bits, uint4 *st
     int quads = (int)((bits + STAGE_MARGIN_BITS + 127) / 128);
     hs_sync_block();
     for (int quad = hs_thread(); quad < quads; quad += TEAM)
-        stage[quad] = quad < present ? stream->quads[first + quad] : zeros;
+        stage[quad] = quad < present ? __ldg(stream->quads + first + quad) : zeros;
     hs_sync_block();
     return (uint32_t)stream->position & 127;
 }
 
-/* Holds the word at `position` and the two after it, so that no load lies between two symbols. */
-struct bit_reader {
-    const uint32_t *words;
-    uint32_t position;
-    uint32_t low, high, ahead;
-};
-
-HS_DEVICE bit_reader read_from(const uint4 *stage, uint32_t position)
+/* The 32 bits from this position in the stage on. */
+HS_DEVICE uint32_t bits_at(const uint4 *stage, uint32_t position)
 {
-    const uint32_t *words = (const uint32_t *)stage;
-    const uint32_t *at = words + position / 32;
-    return bit_reader{words, position, at[0], at[1], at[2]};
-}
-
-/* The next 32 bits. */
-HS_DEVICE uint32_t peek_bits(const bit_reader *reader)
-{
-    return __funnelshift_r(reader->low, reader->high, reader->position);
+    const uint32_t *words = (const uint32_t *)stage + position / 32;
+    return __funnelshift_r(words[0], words[1], position);
 }
 
 /* Fewer than 32. */
-HS_DEVICE void skip_bits(bit_reader *reader, uint32_t count)
+HS_DEVICE uint32_t take_bits(const uint4 *stage, uint32_t *position, uint32_t count)
 {
-    uint32_t before = reader->position;
-    reader->position += count;
-    if ((before ^ reader->position) & 32) {
-        reader->low = reader->high;
-        reader->high = reader->ahead;
-        reader->ahead = reader->words[reader->position / 32 + 2];
-    }
-}
-
-HS_DEVICE uint32_t take_bits(bit_reader *reader, uint32_t count)
-{
-    uint32_t bits = peek_bits(reader) & ((1U << count) - 1);
-    skip_bits(reader, count);
+    uint32_t bits = bits_at(stage, *position) & ((1U << count) - 1);
+    *position += count;
     return bits;
 }
 

@@ -7,19 +7,22 @@
 
 enum { LONGEST_CODE = 15, END_OF_BLOCK = 256, MOST_SYMBOLS = 288 };
 
-/* An entry of a table holds, from its lowest bit: in 5 bits the size of the code with its extra
- * bits, in 3 the flags below, in 8 the size of the code alone, and in 16 the value to which the
- * extra bits add. A link is read alike: its value is where the entry of a longer code lies. */
+/* An entry of a table holds the size of the code with its extra bits in its first byte, the size
+ * of the code alone and the flags in its second, and above them the value to which the extra bits
+ * add. A link leads to the entries of longer codes: its value is the index of the first, and its
+ * first byte masks the bits that choose among them. */
 enum : uint32_t {
-    ENTRY_MATCH = 32,
-    ENTRY_LINK = 64,
-    ENTRY_STOP = 128, /* the value is END_OF_BLOCK, or else the code is invalid */
+    ENTRY_MATCH = 1 << 13,
+    ENTRY_LINK = 1 << 14,
+    ENTRY_STOP = 1 << 15, /* the value is ENDED or INVALID */
 };
+
+enum outcome { ENDED, INVALID, GOES_ON };
 
 HS_DEVICE uint32_t make_entry(uint32_t code_bits, uint32_t extra_bits, uint32_t flags,
                               uint32_t value)
 {
-    return (code_bits + extra_bits) | flags | code_bits << 8 | value << 16;
+    return (code_bits + extra_bits) | code_bits << 8 | flags | value << 16;
 }
 
 HS_DEVICE uint32_t entry_bits(uint32_t entry)
@@ -27,10 +30,16 @@ HS_DEVICE uint32_t entry_bits(uint32_t entry)
     return entry & 31;
 }
 
+/* Of an entry without extra bits. */
+HS_DEVICE uint32_t entry_base(uint32_t entry)
+{
+    return entry >> 16;
+}
+
 /* `bits` start with the entry's code. */
 HS_DEVICE uint32_t entry_value(uint32_t entry, uint32_t bits)
 {
-    return (entry >> 16) + ((bits & ~(~0U << entry_bits(entry))) >> (entry >> 8 & 31));
+    return entry_base(entry) + ((bits & ~(~0U << entry_bits(entry))) >> (entry >> 8 & 31));
 }
 
 /* An alphabet gives its symbols' entries, and the bits that index the root of its table.
@@ -46,7 +55,7 @@ struct literals_and_lengths {
         if (symbol < END_OF_BLOCK)
             return make_entry(code_bits, 0, 0, symbol);
         if (symbol == END_OF_BLOCK || symbol > 285)
-            return make_entry(code_bits, 0, ENTRY_STOP, symbol);
+            return make_entry(code_bits, 0, ENTRY_STOP, symbol == END_OF_BLOCK ? ENDED : INVALID);
         uint32_t step = symbol - 257;
         if (step < 8 || symbol == 285)
             return make_entry(code_bits, 0, ENTRY_MATCH, step < 8 ? step + 3 : 258);
@@ -61,20 +70,26 @@ struct distances {
     HS_DEVICE uint32_t entry(uint32_t symbol, uint32_t code_bits)
     {
         if (symbol > 29)
-            return make_entry(code_bits, 0, ENTRY_STOP, 0);
+            return make_entry(code_bits, 0, ENTRY_STOP, INVALID);
         uint32_t extra = symbol < 4 ? 0 : symbol / 2 - 1;
         return make_entry(code_bits, extra, 0,
                           1 + (symbol < 4 ? symbol : (2 + symbol % 2) << extra));
     }
 };
 
-/* The code in which a block's header gives the lengths of the other two. */
+/* The code in which a block's header gives the lengths of the other two. A match repeats the length
+ * before it, and a stop is a run of zeros; the value of either is how many. */
 struct code_lengths {
     enum { SYMBOLS = 19, ROOT_BITS = 7, ENTRIES = 128 };
 
     HS_DEVICE uint32_t entry(uint32_t symbol, uint32_t code_bits)
     {
-        return make_entry(code_bits, 0, symbol < SYMBOLS ? 0 : (uint32_t)ENTRY_STOP, symbol);
+        if (symbol <= LONGEST_CODE)
+            return make_entry(code_bits, 0, 0, symbol);
+        if (symbol == 16)
+            return make_entry(code_bits, 2, ENTRY_MATCH, 3);
+        return symbol == 17 ? make_entry(code_bits, 3, ENTRY_STOP, 3)
+                            : make_entry(code_bits, 7, ENTRY_STOP, 11);
     }
 };
 
@@ -87,7 +102,9 @@ template <typename Alphabet>
 HS_DEVICE uint32_t look_up(const code_table<Alphabet> *table, uint32_t bits)
 {
     uint32_t entry = table->entries[bits & ((1U << Alphabet::ROOT_BITS) - 1)];
-    return entry & ENTRY_LINK ? table->entries[entry_value(entry, bits)] : entry;
+    if (entry & ENTRY_LINK)
+        entry = table->entries[entry_base(entry) + (bits >> Alphabet::ROOT_BITS & entry & 0xff)];
+    return entry;
 }
 
 /* A code in canonical order. Codes are taken as 15-bit fractions here, with the first bit highest.
@@ -101,7 +118,8 @@ struct sorted_code {
 
 /* One warp does this. Returns whether zlib would take the code: it must be complete, or have no
  * more than one symbol, of one bit. */
-template <typename Alphabet> HS_DEVICE bool sort_code(const uint8_t *lengths, sorted_code *code)
+template <typename Alphabet>
+HS_DEVICE bool sort_code(const uint8_t *lengths, int symbols, sorted_code *code)
 {
     enum { GROUPS = (Alphabet::SYMBOLS + HS_WARP - 1) / HS_WARP };
     int lane = hs_lane_id();
@@ -112,7 +130,8 @@ template <typename Alphabet> HS_DEVICE bool sort_code(const uint8_t *lengths, so
     uint32_t ranks[GROUPS];
     HS_UNROLL
     for (int group = 0; group < GROUPS; group++) {
-        uint32_t length = lengths[group * HS_WARP + lane];
+        int symbol = group * HS_WARP + lane;
+        uint32_t length = symbol < symbols ? lengths[symbol] : 0;
         uint32_t alike = hs_match(length);
         hs_sync_warp();
         ranks[group] = counts[length] + __popc(alike & hs_lanes_below());
@@ -133,9 +152,10 @@ template <typename Alphabet> HS_DEVICE bool sort_code(const uint8_t *lengths, so
     hs_sync_warp();
     HS_UNROLL
     for (int group = 0; group < GROUPS; group++) {
-        uint32_t length = lengths[group * HS_WARP + lane];
+        int symbol = group * HS_WARP + lane;
+        uint32_t length = symbol < symbols ? lengths[symbol] : 0;
         if (length != 0)
-            code->symbols[code->firsts[length] + ranks[group]] = (uint16_t)(group * HS_WARP + lane);
+            code->symbols[code->firsts[length] + ranks[group]] = (uint16_t)symbol;
     }
     uint32_t total = code->limits[LONGEST_CODE];
     return total == 1U << LONGEST_CODE || (total < 1U << LONGEST_CODE && total == code->limits[1]);
@@ -160,7 +180,7 @@ template <typename Alphabet>
 HS_DEVICE uint32_t entry_of_code(const sorted_code *code, uint32_t fraction, uint32_t length)
 {
     if (length == 0)
-        return make_entry(1, 0, ENTRY_STOP, 0);
+        return make_entry(1, 0, ENTRY_STOP, INVALID);
     uint32_t rank = (fraction - code->limits[length - 1]) >> (LONGEST_CODE - length);
     return Alphabet::entry(code->symbols[code->firsts[length] + rank], length);
 }
@@ -178,7 +198,7 @@ HS_DEVICE void fill_table(sorted_code *code, code_table<Alphabet> *table)
         }
         uint32_t count = 1U << (longest - root);
         uint32_t first = hs_atomic_add(&code->used_entries, count);
-        table->entries[index] = make_entry(root, longest - root, ENTRY_LINK, first);
+        table->entries[index] = first << 16 | ENTRY_LINK | (count - 1);
         for (uint32_t rest = 0; rest < count; rest++) {
             uint32_t fraction = as_fraction(index | rest << root);
             table->entries[first + rest] =

@@ -49,7 +49,7 @@ HS_DEVICE void unshuffle_quads(shuffled from, uint32_t element_size, uint4 *to, 
 /* Writes the first `size` bytes. */
 HS_DEVICE void unshuffle(shuffled from, uint8_t *to, uint32_t size)
 {
-    uint32_t quads = (uint32_t)hs_min(size, from.element_size * from.elements) / 16;
+    uint32_t quads = lesser(size, from.element_size * from.elements) / 16;
     /* The usual sizes as constants, which leave only the loads. */
     if (from.element_size == 2)
         unshuffle_quads(from, 2, (uint4 *)to, quads);

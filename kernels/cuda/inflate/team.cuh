@@ -7,6 +7,11 @@
 
 enum { TEAM = 256, TEAM_WARPS = TEAM / HS_WARP };
 
+HS_DEVICE uint32_t lesser(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
 /* Gives lane k of every warp the value of warp k's last lane, or 0 if there is no such warp. */
 HS_DEVICE uint32_t from_each_warp(uint32_t value)
 {

@@ -15,6 +15,7 @@ enum : uint32_t {
     /* Tracing turns distances into sources: this plus the index of a cell, which is negative for a
      * byte before the window. */
     CELL_SOURCE = 0x8000,
+    ROWS = 4,       /* that a warp traces together, to hide their latency */
     CELL_GROUP = 8, /* what one thread writes out at a time */
     ADLER_MODULUS = 65521,
 };
@@ -57,40 +58,78 @@ HS_DEVICE void put_match(output *out, uint32_t cell, uint32_t length, uint32_t d
 {
     uint32_t edge = (cell + length - 1) / SEGMENT * SEGMENT;
     out->cells[cell] = (uint16_t)distance;
-    if (edge > cell)
-        out->cells[edge] = (uint16_t)distance;
+    out->cells[edge > cell ? edge : cell] = (uint16_t)distance;
     out->matched = true;
 }
 
-/* A warp walks its segment 32 cells at a step, and leaves in each a literal or a source before the
- * segment. The steps before have done so, so only chains within a step take more than one hop. */
+/* A row is a cell for each lane of a warp. What tracing keeps from one row to the next: */
+struct tracer {
+    uint32_t last_head;  /* the latest cell that was not empty */
+    uint32_t reciprocal; /* of the lane's number, in units of 2^-10 */
+};
+
+/* The literal or the source of this lane's cell, in the row that starts at cell `row`. */
+HS_DEVICE uint32_t find_source(tracer *trace, uint32_t row, uint32_t cell)
+{
+    uint32_t lane = hs_lane_id();
+    uint32_t heads = hs_ballot(cell != 0) & (hs_lanes_below() * 2 + 1);
+    uint32_t head_lane = 31 - __clz((int)(heads | 1));
+    uint32_t head = hs_shuffle(cell, (int)head_lane);
+    head = head != 0 ? head : trace->last_head;
+    trace->last_head = hs_shuffle(head, HS_WARP - 1);
+    /* A match that overlaps itself repeats: go back as many periods as lead out of it. */
+    uint32_t reciprocal = hs_shuffle(trace->reciprocal, head < HS_WARP ? (int)head : 0);
+    uint32_t periods = ((lane - head_lane) * reciprocal >> 10) + 1;
+    return head >= CELL_LITERAL ? head : CELL_SOURCE + row + lane - periods * head;
+}
+
+/* Follows the sources that lie in their own row, halving each chain at every pass. */
+HS_DEVICE void leave_rows(uint32_t (&held)[ROWS], uint32_t first)
+{
+    for (;;) {
+        uint32_t lanes[ROWS];
+        bool inside = false;
+        HS_UNROLL
+        for (uint32_t k = 0; k < ROWS; k++) {
+            uint32_t source_lane = held[k] - (CELL_SOURCE + first + k * HS_WARP);
+            inside |= source_lane < HS_WARP;
+            lanes[k] = source_lane < HS_WARP ? source_lane : hs_lane_id();
+        }
+        if (!hs_any(inside))
+            return;
+        HS_UNROLL
+        for (uint32_t k = 0; k < ROWS; k++)
+            held[k] = hs_shuffle(held[k], (int)lanes[k]);
+    }
+}
+
+/* A warp walks its segment, and leaves in each cell a literal or a source before the segment. The
+ * rows before have got that far, so a source among them is one hop from done. */
 HS_DEVICE void trace_segment(uint16_t *cells, uint32_t first, uint32_t end)
 {
     uint32_t lane = hs_lane_id();
-    uint32_t reciprocal = lane == 0 ? 0 : 1024 / lane + 1;
-    uint32_t last_head = 0;
-    for (uint32_t step = first; step < end; step += HS_WARP) {
-        uint32_t cell = cells[step + lane];
-        if (hs_all(cell >= CELL_LITERAL))
-            continue;
-        uint32_t heads = hs_ballot(cell != 0) & (hs_lanes_below() * 2 + 1);
-        uint32_t head_lane = 31 - __clz((int)(heads | 1));
-        uint32_t head = hs_shuffle(cell != 0 ? cell : last_head, (int)head_lane);
-        last_head = hs_shuffle(head, HS_WARP - 1);
-        /* A match that overlaps itself repeats: go back as many periods as lead out of it. */
-        uint32_t inverse = hs_shuffle(reciprocal, head < HS_WARP ? (int)head : 0);
-        uint32_t periods = ((lane - head_lane) * inverse >> 10) + 1;
-        cell = head >= CELL_LITERAL ? head : CELL_SOURCE + step + lane - periods * head;
-        if (cell - (CELL_SOURCE + first) < step - first)
-            cell = cells[cell - CELL_SOURCE];
-        for (;;) {
-            uint32_t source_lane = cell - (CELL_SOURCE + step);
-            if (!hs_any(source_lane < HS_WARP))
-                break;
-            cell = hs_shuffle(cell, (int)(source_lane < HS_WARP ? source_lane : lane));
+    tracer trace = {0, lane == 0 ? 0 : 1024 / lane + 1};
+    for (uint32_t at = first; at < end; at += ROWS * HS_WARP) {
+        uint32_t held[ROWS];
+        uint32_t common = CELL_LITERAL;
+        HS_UNROLL
+        for (uint32_t k = 0; k < ROWS; k++) {
+            held[k] = cells[at + k * HS_WARP + lane];
+            common &= held[k];
         }
-        cells[step + lane] = (uint16_t)cell;
-        hs_sync_warp();
+        if (hs_all(common == CELL_LITERAL))
+            continue;
+        HS_UNROLL
+        for (uint32_t k = 0; k < ROWS; k++)
+            held[k] = find_source(&trace, at + k * HS_WARP, held[k]);
+        leave_rows(held, at);
+        HS_UNROLL
+        for (uint32_t k = 0; k < ROWS; k++) {
+            uint32_t source = held[k] - CELL_SOURCE;
+            cells[at + k * HS_WARP + lane] =
+                source - first < SEGMENT ? cells[source] : (uint16_t)held[k];
+            hs_sync_warp();
+        }
     }
 }
 
@@ -98,7 +137,7 @@ HS_DEVICE void trace_segment(uint16_t *cells, uint32_t first, uint32_t end)
 HS_DEVICE void trace_window(uint16_t *cells, uint32_t count)
 {
     uint32_t first = hs_warp_id() * SEGMENT;
-    trace_segment(cells, first, first + SEGMENT < count ? first + SEGMENT : count);
+    trace_segment(cells, first, lesser(first + SEGMENT, count));
     hs_sync_block();
     for (uint32_t segment = SEGMENT; segment < count; segment += SEGMENT) {
         HS_UNROLL
@@ -113,29 +152,29 @@ HS_DEVICE void trace_window(uint16_t *cells, uint32_t count)
 }
 static_assert(SEGMENT % TEAM == 0, "the team covers a segment evenly");
 
-HS_DEVICE uint32_t byte_of_cell(const uint8_t *window_bytes, uint32_t cell)
+/* The byte of a traced cell is the low one of this. */
+HS_DEVICE uint32_t fetch_cell(const output *out, uint32_t cell)
 {
-    return cell >= CELL_LITERAL ? cell & 0xff : window_bytes[(int32_t)(cell - CELL_SOURCE)];
+    return cell >= CELL_LITERAL ? cell : out->bytes[out->start - CELL_SOURCE + cell];
 }
 
 /* Writes and empties the cells from `first` on, and adds them to the checksum's sums. */
 HS_DEVICE void write_group(output *out, uint32_t first)
 {
-    uint8_t *window_bytes = out->bytes + out->start;
     uint4 *group = (uint4 *)(out->cells + first);
-    const uint32_t pairs[] = {group->x, group->y, group->z, group->w};
+    const uint4 loaded = *group;
+    const uint32_t pairs[] = {loaded.x, loaded.y, loaded.z, loaded.w};
     *group = uint4{0, 0, 0, 0};
-    uint32_t words[] = {0, 0};
-    uint32_t sum = 0;
-    uint32_t moment = 0;
+    uint32_t halves[4];
     HS_UNROLL
-    for (uint32_t k = 0; k < CELL_GROUP; k++) {
-        uint32_t byte = byte_of_cell(window_bytes, pairs[k / 2] >> k % 2 * 16 & 0xffff);
-        words[k / 4] |= byte << k % 4 * 8;
-        sum += byte;
-        moment += k * byte;
-    }
-    *(uint2 *)(window_bytes + first) = uint2{words[0], words[1]};
+    for (int k = 0; k < 4; k++)
+        halves[k] =
+            __byte_perm(fetch_cell(out, pairs[k] & 0xffff), fetch_cell(out, pairs[k] >> 16), 0x40);
+    uint32_t low = __byte_perm(halves[0], halves[1], 0x5410);
+    uint32_t high = __byte_perm(halves[2], halves[3], 0x5410);
+    *(uint2 *)(out->bytes + (out->start + first)) = uint2{low, high};
+    uint32_t sum = __dp4a(low, 0x01010101U, __dp4a(high, 0x01010101U, 0U));
+    uint32_t moment = __dp4a(low, 0x03020100U, __dp4a(high, 0x07060504U, 0U));
     out->sum += sum;
     out->weighted_sum += (uint64_t)(out->size - out->start - first) * sum - moment;
 }
@@ -143,14 +182,14 @@ HS_DEVICE void write_group(output *out, uint32_t first)
 /* Writes the window, which is full or ends the output, and moves it on. */
 HS_DEVICE void flush_window(output *out)
 {
-    uint32_t count = out->size - out->start < WINDOW ? out->size - out->start : (uint32_t)WINDOW;
+    uint32_t count = lesser(out->size - out->start, WINDOW);
     if (any_thread(out->matched))
         trace_window(out->cells, count);
     for (uint32_t group = hs_thread(); group < count / CELL_GROUP; group += TEAM)
         write_group(out, group * CELL_GROUP);
     uint32_t rest = count - count % CELL_GROUP + hs_thread();
     if (rest < count) {
-        uint32_t byte = byte_of_cell(out->bytes + out->start, out->cells[rest]);
+        uint32_t byte = fetch_cell(out, out->cells[rest]) & 0xff;
         out->bytes[out->start + rest] = (uint8_t)byte;
         out->sum += byte;
         out->weighted_sum += (count - rest) * byte;
