@@ -1,0 +1,169 @@
+/* The CPU as a backend, with the best instruction set that it has. Calls take effect at once. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cpu/lane.h"
+
+typedef struct {
+    const char *option, *name; /* as H5SIFT_ISA and reports spell it */
+    hs_loops loops;
+} instruction_set;
+
+#define INSTRUCTION_SET(isa, name)                                                  \
+    {                                                                               \
+#isa, name,                                                                 \
+        {                                                                           \
+            &hs_operations_##isa, &hs_moves_##isa, &hs_bins_##isa, &hs_masks_##isa, \
+                &hs_folds_##isa                                                     \
+        }                                                                           \
+    }
+
+/* Each needs all that those before it do. */
+static const instruction_set instruction_sets[] = {
+    INSTRUCTION_SET(portable, "portable"),
+#ifdef HS_X86_LOOPS
+    INSTRUCTION_SET(avx2, "AVX2"),
+    INSTRUCTION_SET(avx512, "AVX-512"),
+#endif
+};
+
+static int count_supported(void)
+{
+#ifdef HS_X86_LOOPS
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2") ||
+        !__builtin_cpu_supports("popcnt"))
+        return 1;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
+        return 2;
+#endif
+    return HS_COUNT_OF(instruction_sets);
+}
+
+/* H5SIFT_ISA can only lower the choice. */
+static const instruction_set *choose_instruction_set(void)
+{
+    const char *limit = getenv("H5SIFT_ISA");
+    int supported = count_supported();
+    for (int k = 0; limit && k < supported; k++)
+        if (!strcmp(limit, instruction_sets[k].option))
+            return &instruction_sets[k];
+    return &instruction_sets[supported - 1];
+}
+
+static int count_devices(void)
+{
+    return 1;
+}
+
+static bool use_device(int device, hs_device_info *info)
+{
+    (void)device;
+    if (info) {
+        *info = (hs_device_info){.free_bytes = 0};
+        (void)snprintf(info->name, sizeof info->name, "%s", choose_instruction_set()->name);
+    }
+    return true;
+}
+
+static hs_lane *open_lane(const hs_scan *scan, const hs_lane_options *options)
+{
+    (void)options;
+    return hs_lane_open(scan, &choose_instruction_set()->loops);
+}
+
+/* Untouched memory costs nothing, so a trial is cheap. If it fails, so will `open`. */
+static int64_t lane_bytes(const hs_scan *scan)
+{
+    enum { ARENA_SLACK = 64 * 1024, PROGRAM_BYTES = 4 * sizeof(hs_step) + 48 };
+    hs_lane *lane = open_lane(scan, NULL);
+    int64_t bytes = lane ? lane->bytes + lane->bytes / 4 : 0;
+    hs_lane_close(lane);
+    return bytes + ARENA_SLACK + (int64_t)scan->instruction_count * PROGRAM_BYTES;
+}
+
+static bool begin(hs_lane *lane, int reducer, const hs_state *state)
+{
+    return hs_accumulator_begin(lane, &lane->accumulators[reducer], state);
+}
+
+static bool run(hs_lane *lane, const hs_tile *tile)
+{
+    hs_lane_run(lane, tile);
+    return true;
+}
+
+static bool end(hs_lane *lane, int reducer)
+{
+    hs_settle(lane, &lane->accumulators[reducer]);
+    hs_move_spread(lane, &lane->accumulators[reducer], 0, 0, 0);
+    hs_tally_flush(lane, reducer);
+    return true;
+}
+
+static bool merge(hs_lane *lane, int reducer, const hs_state *into, const hs_state *from)
+{
+    hs_merge_states(lane, &lane->scan->reducers[reducer], into, from);
+    return true;
+}
+
+static bool clear(hs_lane *lane, void *memory, int64_t bytes)
+{
+    (void)lane;
+    if (bytes)
+        memset(memory, 0, bytes);
+    return true;
+}
+
+static bool copy(hs_lane *lane, void *to, const void *from, int64_t bytes)
+{
+    (void)lane;
+    if (bytes)
+        memcpy(to, from, bytes);
+    return true;
+}
+
+static bool wait_for_lane(hs_lane *lane)
+{
+    (void)lane;
+    return true;
+}
+
+static int64_t kept_rows(hs_lane *lane, int selector)
+{
+    return lane->kept[selector];
+}
+
+static void take_tallies(hs_lane *lane, int reducer, hs_tallies *sum)
+{
+    hs_tallies *tallies = &lane->accumulators[reducer].tallies;
+    sum->missing += tallies->missing;
+    for (int axis = 0; axis < HS_MAX_BIN_AXES; axis++) {
+        sum->underflow[axis] += tallies->underflow[axis];
+        sum->overflow[axis] += tallies->overflow[axis];
+    }
+    *tallies = (hs_tallies){0};
+}
+
+const hs_backend *hs_cpu_backend(void)
+{
+    static const hs_backend backend = {.count_devices = count_devices,
+                                       .use_device = use_device,
+                                       .allocate = hs_buffer_allocate,
+                                       .release = hs_buffer_release,
+                                       .lane_bytes = lane_bytes,
+                                       .open = open_lane,
+                                       .close = hs_lane_close,
+                                       .begin = begin,
+                                       .run = run,
+                                       .end = end,
+                                       .merge = merge,
+                                       .clear = clear,
+                                       .copy = copy,
+                                       .wait = wait_for_lane,
+                                       .kept_rows = kept_rows,
+                                       .take_tallies = take_tallies};
+    return &backend;
+}

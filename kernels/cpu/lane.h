@@ -1,0 +1,143 @@
+/* A CPU lane, as its parts see it. It walks a tile a vector at a time: the shared steps, and then
+ * each sink's own steps and the sink, all within the first-level cache. */
+#ifndef HS_CPU_LANE_H
+#define HS_CPU_LANE_H
+
+#include "backend.h"
+#include "cpu/program.h"
+
+/* Copies of a few neighbouring cells of a state, which take turns so that additions overlap. */
+typedef struct {
+    uint64_t *words; /* `capacity` cells a word; zero when not in use */
+    int32_t capacity;
+    int32_t copies, cells; /* 0 when not in use */
+    int64_t first_cell;
+} hs_spread;
+
+/* How often each stored value of one narrow column has been seen. */
+typedef struct {
+    int32_t column;   /* all that the reducer depends on, or HS_NONE */
+    uint32_t *counts; /* zero when nothing is pending */
+    int64_t seen;     /* elements since `begin` */
+    int64_t pending;  /* of those, in `counts` */
+    bool active;      /* for this tile */
+} hs_tally;
+
+/* Between `begin` and `end`, a state's words may be laid out to suit its tiles. */
+typedef enum {
+    HS_LAYOUT_EMPTY,  /* all zeros, which suits either of the others */
+    HS_LAYOUT_ACROSS, /* small sums in 32 bits; and in strips of kept cells, a row for each bin */
+    HS_LAYOUT_PLAIN
+} hs_layout;
+
+/* A reducer at work. */
+typedef struct {
+    const hs_reducer *reducer;
+    int32_t bin_count; /* of all bin axes together */
+    hs_addend addends[HS_MAX_FOLDS];
+    hs_tallies tallies;
+
+    hs_state state;
+    hs_layout layout;
+    int32_t strip;        /* kept cells in a strip: a power of two, or 0 if there are none */
+    unsigned narrow;      /* bit k: fold k is narrow in HS_LAYOUT_ACROSS */
+    int64_t narrow_depth; /* how many more elements a narrow cell is sure to hold */
+
+    hs_walk walk; /* through the kept cells */
+    int64_t origin;
+
+    hs_spread spread;
+    hs_tally tally;
+} hs_accumulator;
+
+/* Vectors that one step or one sink may use as it likes. */
+typedef struct {
+    hs_BOOL *mask, *flags;
+    int32_t *indices, *picked, *bins, *cells;
+    int64_t *values, *kept, *positions;
+    hs_block *blocks, *pieces;
+    uint64_t *strip; /* HS_STRIP_WORDS, if any reducer has strips */
+} hs_scratch;
+
+enum { HS_STRIP_WORDS = 1 << 15 };
+
+struct hs_lane {
+    const hs_scan *scan;
+    hs_loops loops;
+    hs_arena arena;
+    int64_t bytes; /* in the arena, but for the program's */
+
+    hs_program program;
+    int width; /* elements in a vector, at most */
+    int room;  /* elements in a slot */
+    char *slots;
+    const void **registers;
+    hs_binning *binnings;
+    hs_accumulator *accumulators;
+    int64_t *kept; /* by each selector, of this tile */
+    hs_scratch scratch;
+    hs_view *stand_ins; /* for the columns while a tally is flushed */
+
+    /* The tile, and the vector in it. */
+    const hs_view *views;
+    hs_walk *walks;
+    int64_t first;
+    int count;
+};
+
+/* ---- lane.c ---- */
+
+hs_lane *hs_lane_open(const hs_scan *scan, const hs_loops *loops);
+void hs_lane_close(hs_lane *lane);
+/* Zeroed and aligned to a cache line; the lane owns it. */
+void *hs_lane_allocate(hs_lane *lane, int64_t count, size_t size);
+void hs_lane_run(hs_lane *lane, const hs_tile *tile);
+
+/* ---- evaluate.c ---- */
+
+/* Runs a segment's steps over the vector, or only over the rows that `picks` keeps of it. */
+void hs_evaluate(hs_lane *lane, int32_t segment, const hs_picks *picks);
+/* The vector's stored elements of a column: in place if they are packed there, or else in `room`.
+ */
+const void *hs_stored(hs_lane *lane, void *room, int32_t column);
+/* Packs the stored bytes of the kept rows of a column. */
+void hs_take_stored(hs_lane *lane, void *to, int32_t column, const hs_picks *picks);
+
+/* ---- select.c ---- */
+
+void hs_select_vector(hs_lane *lane, int32_t selector, const hs_rows *rows);
+
+/* ---- state.c ---- */
+
+bool hs_accumulator_open(hs_lane *lane, hs_accumulator *accumulator, const hs_reducer *reducer);
+bool hs_accumulator_begin(hs_lane *lane, hs_accumulator *accumulator, const hs_state *state);
+void hs_accumulator_enter(hs_lane *lane, hs_accumulator *accumulator, const hs_box *box,
+                          const hs_order *order);
+/* Puts the state in HS_LAYOUT_PLAIN, for good. */
+void hs_settle(hs_lane *lane, hs_accumulator *accumulator);
+/* Makes the spread hold these cells, first adding any others that it holds to the state. */
+void hs_move_spread(hs_lane *lane, hs_accumulator *accumulator, int64_t first_cell, int32_t cells,
+                    int32_t copies);
+void hs_merge_states(hs_lane *lane, const hs_reducer *reducer, const hs_state *into,
+                     const hs_state *from);
+
+/* ---- reduce.c ---- */
+
+/* Kept runs shorter than this are spread in HS_RUN_COPIES copies. */
+enum { HS_SHORT_KEPT_RUN = 32, HS_RUN_COPIES = 16 };
+
+void hs_reduce_vector(hs_lane *lane, hs_accumulator *accumulator);
+
+/* ---- tally.c ---- */
+
+/* Finds the reducers that can tally stored values. */
+bool hs_tallies_open(hs_lane *lane);
+void hs_tally_begin(const hs_lane *lane, hs_tally *tally);
+/* Decides whether a tile of this many elements is tallied. Call it before the tile's walks start.
+ */
+void hs_tally_enter(hs_lane *lane, int32_t reducer, int64_t elements);
+void hs_tally_vector(hs_lane *lane, hs_tally *tally);
+/* Adds what is pending to the state. */
+void hs_tally_flush(hs_lane *lane, int32_t reducer);
+
+#endif

@@ -1,0 +1,160 @@
+/* Bin codes for a vector: the same as bins.h gives, one at a time.
+ *
+ * Evenly spaced bins are estimated without a branch or a table. The few estimates that fall within
+ * their margin of an edge are then settled against that edge. */
+#include <float.h>
+
+#include "cpu/loops/vector.h"
+
+/* With no more bins than this, comparing with every edge beats searching. */
+enum { FEW_BINS = 16 };
+
+/* Within 2^-21, and then one rounding. Whatever is below FLT_MIN counts as FLT_MIN. */
+HS_INLINE float rough_log2(float x)
+{
+    const uint32_t root_half = 0x3f3504f3;
+    uint32_t shifted = hs_f32_bits(x > FLT_MIN ? x : FLT_MIN) - root_half;
+    float mantissa = hs_f32_from_bits((shifted & 0x7fffffU) + root_half);
+    float s = (mantissa - 1) / (mantissa + 1);
+    float square = s * s;
+    float series = ((0.412198583F * square + 0.577078016F) * square + 0.961796694F) * square;
+    return (float)((int32_t)shifted >> 23) + (series + 2.88539008F) * s;
+}
+
+static void prepare(hs_binning *binning, const hs_bins *bins)
+{
+    *binning = (hs_binning){.bins = bins};
+    bool logarithmic = bins->spacing == HS_SPACING_LOG;
+    if (!logarithmic && bins->spacing != HS_SPACING_LINEAR)
+        return;
+    double reach = fmax(fabs(bins->low), fabs(bins->high));
+    if (!(reach < 0x1p100 && bins->scale < 0x1p100 && (!logarithmic || bins->low > 0x1p-100)))
+        return;
+    /* What single precision loses: of the operand and the origin, and then in the arithmetic. */
+    double operand = logarithmic ? 16 + fmax(fabs(bins->origin), fabs(hs_log2(bins->high))) : reach;
+    double margin = bins->margin + 0x1p-23 * (operand * bins->scale + 3 * (bins->count + 2.0));
+    if (margin < 0.02)
+        *binning = (hs_binning){bins, (float)bins->origin, (float)bins->scale, (float)margin};
+}
+
+/* An estimate that is raised by its margin has its whole part at the edge that it is close to.
+ * Raising it by 1 more lets truncation round it down. */
+#define DEFINE_ESTIMATE(name, In, Real, measure)                                  \
+    static void name(int32_t *codes, hs_BOOL *close, const In *values, int count, \
+                     int32_t bin_count, Real origin, Real scale, Real margin)     \
+    {                                                                             \
+        Real top = (Real)bin_count + (Real)1.5;                                   \
+        HS_EACH (i, count) {                                                      \
+            Real x = (Real)values[i];                                             \
+            Real raised = ((measure)-origin) * scale + (1 + margin);              \
+            raised = raised > (Real)0.5 ? raised : (Real)0.5;                     \
+            raised = raised < top ? raised : top;                                 \
+            int32_t whole = (int32_t)raised;                                      \
+            close[i] = raised - (Real)whole <= 2 * margin;                        \
+            int32_t code = whole > bin_count ? HS_BIN_OVERFLOW : whole - 1;       \
+            codes[i] = x != x ? HS_BIN_MISSING : code;                            \
+        }                                                                         \
+    }
+DEFINE_ESTIMATE(linear_singles, float, float, x)
+DEFINE_ESTIMATE(log_singles, float, float, rough_log2(x))
+DEFINE_ESTIMATE(linear_doubles_roughly, double, float, x)
+DEFINE_ESTIMATE(log_doubles_roughly, double, float, rough_log2(x))
+DEFINE_ESTIMATE(linear_doubles, double, double, x)
+DEFINE_ESTIMATE(log_doubles, double, double, hs_log2(x))
+
+static void settle(int32_t *codes, const void *values, hs_type type, int count, const hs_bins *bins,
+                   const hs_bin_scratch *scratch)
+{
+    hs_picks close = {.indices = scratch->indices};
+    if (!memchr(scratch->flags, 1, count))
+        return;
+    HS_IN_ISA(hs_moves).pick(&close, scratch->flags, count);
+    for (int k = 0; k < close.count; k++) {
+        int i = close.indices[k];
+        double x = type == HS_F32 ? ((const float *)values)[i] : ((const double *)values)[i];
+        if (codes[i] >= 0)
+            codes[i] -= x < bins->edges[codes[i]];
+        else if (x <= bins->high)
+            codes[i] = bins->count - 1;
+    }
+}
+
+/* The searches of a vector go in step, so that they overlap. */
+static void search(int32_t *codes, const double *values, int count, const hs_bins *bins)
+{
+    const double *edges = bins->edges;
+    memset(codes, 0, count * sizeof *codes);
+    if (bins->count <= FEW_BINS) {
+        for (int32_t k = 1; k < bins->count; k++) {
+            double edge = edges[k];
+            HS_EACH (i, count)
+                codes[i] += values[i] >= edge;
+        }
+    } else {
+        for (int32_t span = bins->count; span > 1; span -= span / 2)
+            HS_EACH (i, count)
+                codes[i] += -(int32_t)(values[i] >= edges[codes[i] + span / 2]) & (span / 2);
+    }
+    double low = bins->low;
+    double high = bins->high;
+    HS_EACH (i, count) {
+        int32_t code = values[i] < low ? HS_BIN_UNDERFLOW : codes[i];
+        code = values[i] > high ? HS_BIN_OVERFLOW : code;
+        codes[i] = values[i] != values[i] ? HS_BIN_MISSING : code;
+    }
+}
+
+static void bin_integers(int32_t *codes, const void *values, hs_type type, int count, hs_bins bins)
+{
+    if (type == HS_I64) {
+        HS_EACH (i, count)
+            codes[i] = hs_bin_of_integer(&bins, ((const int64_t *)values)[i]);
+    } else if (bins.first != (int32_t)bins.first) {
+        HS_EACH (i, count)
+            codes[i] = hs_bin_of_integer(&bins, ((const int32_t *)values)[i]);
+    } else {
+        int32_t first = (int32_t)bins.first;
+        HS_EACH (i, count) {
+            int32_t x = ((const int32_t *)values)[i];
+            uint32_t code = (uint32_t)x - (uint32_t)first;
+            int32_t above = code < (uint32_t)bins.count ? (int32_t)code : HS_BIN_OVERFLOW;
+            codes[i] = x < first ? HS_BIN_UNDERFLOW : above;
+        }
+    }
+}
+
+static void bin(int32_t *codes, const void *values, hs_type type, int count,
+                const hs_binning *binning, const hs_bin_scratch *scratch)
+{
+    const hs_bins *bins = binning->bins;
+    bool linear = bins->spacing == HS_SPACING_LINEAR;
+    if (bins->spacing == HS_SPACING_INTEGER) {
+        bin_integers(codes, values, type, count, *bins);
+        return;
+    }
+    if (type == HS_F32 && binning->margin == 0) {
+        HS_EACH (i, count)
+            scratch->doubles[i] = ((const float *)values)[i];
+        values = scratch->doubles;
+        type = HS_F64;
+    }
+    /* Raising an estimate rounds it once more. */
+    double margin = bins->margin + 0x1p-50 * (bins->count + 2.0);
+    if (type == HS_F32) {
+        (linear ? linear_singles : log_singles)(codes, scratch->flags, values, count, bins->count,
+                                                binning->origin, binning->scale, binning->margin);
+    } else if (binning->margin != 0) {
+        (linear ? linear_doubles_roughly : log_doubles_roughly)(codes, scratch->flags, values,
+                                                                count, bins->count, binning->origin,
+                                                                binning->scale, binning->margin);
+    } else if (bins->spacing != HS_SPACING_EXPLICIT && margin < 0.2 && bins->count < INT32_MAX) {
+        (linear ? linear_doubles : log_doubles)(codes, scratch->flags, values, count, bins->count,
+                                                bins->origin, bins->scale, margin);
+    } else {
+        search(codes, values, count, bins);
+        return;
+    }
+    settle(codes, values, type, count, bins, scratch);
+}
+
+const hs_bin_loops HS_IN_ISA(hs_bins) = {prepare, bin};

@@ -1,0 +1,221 @@
+/* Loops that move elements: out of strided arrays, and past those that a mask rejects. */
+#include "cpu/loops/vector.h"
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+/* Runs shorter than this are taken a column at a time. */
+enum { SHORT_RUN = 8 };
+
+HS_INLINE void copy_spaced(char *to, int64_t to_stride, const char *from, int64_t stride, int count,
+                           int size)
+{
+    HS_EACH (i, count)
+        memcpy(to + i * to_stride, from + i * stride, size);
+}
+
+/* Strides that the compiler knows become shuffles. */
+HS_INLINE void gather_run(char *to, const char *from, int64_t stride, int count, int size)
+{
+    if (stride == size)
+        memcpy(to, from, (size_t)count * size);
+    else if (stride == 0)
+        copy_spaced(to, size, from, 0, count, size);
+    else if (stride == -size)
+        copy_spaced(to, size, from, -size, count, size);
+    else if (stride == 2 * size && size >= 4)
+        copy_spaced(to, size, from, 2 * size, count, size);
+    else if (stride == 3 * size && size >= 4)
+        copy_spaced(to, size, from, 3 * size, count, size);
+    else
+        copy_spaced(to, size, from, stride, count, size);
+}
+
+HS_INLINE void gather_sized(char *to, const char *from, const hs_walk *walk, const hs_block *blocks,
+                            int block_count, int size)
+{
+    int64_t stride = walk->stride[0];
+    int64_t row_stride = walk->stride[1];
+    for (int b = 0; b < block_count; b++) {
+        hs_block block = blocks[b];
+        char *packed = to + block.first * size;
+        const char *start = from + block.offset;
+        int row_bytes = block.length * size;
+        if (block.length < SHORT_RUN)
+            for (int i = 0; i < block.length; i++)
+                copy_spaced(packed + i * size, row_bytes, start + i * stride, row_stride,
+                            block.rows, size);
+        else
+            for (int row = 0; row < block.rows; row++)
+                gather_run(packed + row * row_bytes, start + row * row_stride, stride, block.length,
+                           size);
+    }
+}
+
+static void gather(void *to, const char *from, const hs_walk *walk, const hs_block *blocks,
+                   int block_count, int size)
+{
+    if (size == 1)
+        gather_sized(to, from, walk, blocks, block_count, 1);
+    else if (size == 2)
+        gather_sized(to, from, walk, blocks, block_count, 2);
+    else if (size == 4)
+        gather_sized(to, from, walk, blocks, block_count, 4);
+    else
+        gather_sized(to, from, walk, blocks, block_count, 8);
+}
+
+HS_INLINE void count_from(int64_t *to, int64_t spacing, uint64_t offset, uint64_t step, int count)
+{
+    HS_EACH (i, count) {
+        to[i * spacing] = (int64_t)offset;
+        offset += step;
+    }
+}
+
+static void offsets(int64_t *to, int64_t origin, const hs_walk *walk, const hs_block *blocks,
+                    int block_count)
+{
+    uint64_t stride = walk->stride[0];
+    uint64_t row_stride = walk->stride[1];
+    for (int b = 0; b < block_count; b++) {
+        hs_block block = blocks[b];
+        int64_t *packed = to + block.first;
+        uint64_t start = (uint64_t)origin + block.offset;
+        if (block.length < SHORT_RUN)
+            for (int i = 0; i < block.length; i++)
+                count_from(packed + i, block.length, start + i * stride, row_stride, block.rows);
+        else
+            for (int row = 0; row < block.rows; row++)
+                count_from(packed + row * block.length, 1, start + row * row_stride, stride,
+                           block.length);
+    }
+}
+
+/* Bit i is mask[i], for 64 elements. */
+HS_INLINE uint64_t mask_bits(const hs_BOOL *mask)
+{
+#ifdef __AVX512BW__
+    __m512i bytes = _mm512_loadu_si512(mask);
+    return _mm512_test_epi8_mask(bytes, bytes);
+#elif defined(__SSE2__)
+    uint64_t bits = 0;
+    for (int i = 0; i < 64; i += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(mask + i));
+        bits |= (uint64_t)_mm_movemask_epi8(_mm_slli_epi16(bytes, 7)) << i;
+    }
+    return bits;
+#else
+    uint64_t bits = 0;
+    for (int i = 0; i < 64; i++)
+        bits |= (uint64_t)mask[i] << i;
+    return bits;
+#endif
+}
+
+/* Lists which of 64 elements are set, and may write HS_PICK_SLACK further. */
+HS_INLINE void list_many(int32_t *indices, int first, uint64_t bits)
+{
+#ifdef __AVX512F__
+    __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    for (int i = 0; i < 64; i += 16) {
+        __mmask16 part = (__mmask16)(bits >> i);
+        __m512i all = _mm512_add_epi32(lanes, _mm512_set1_epi32(first + i));
+        _mm512_storeu_si512(indices, _mm512_mask_compress_epi32(all, part, all));
+        indices += __builtin_popcount(part);
+    }
+#else
+    for (; bits; bits &= bits - 1)
+        *indices++ = first + __builtin_ctzll(bits);
+#endif
+}
+
+static void pick(hs_picks *picks, const hs_BOOL *mask, int count)
+{
+    /* A few are listed whether they are there or not, since a branch on each would be a guess. */
+    enum { FEW = 3 };
+    int32_t *indices = picks->indices;
+    int picked = 0;
+    int first = 0;
+    for (; first + 64 <= count; first += 64) {
+        uint64_t bits = mask_bits(mask + first);
+        int set = __builtin_popcountll(bits);
+        if (set > FEW)
+            list_many(indices + picked, first, bits);
+        else
+            for (int k = 0; k < FEW; k++, bits &= bits - 1)
+                indices[picked + k] = first + __builtin_ctzll(bits | HS_SIGN_BIT);
+        picked += set;
+    }
+    for (; first < count; first++) {
+        indices[picked] = first;
+        picked += mask[first];
+    }
+    *picks = (hs_picks){mask, indices, picked, count};
+}
+
+/* Takes what it can a register at a time, and returns how many that was. */
+HS_INLINE int compress(char *to, const char *from, const hs_picks *picks, int size)
+{
+    int taken = 0;
+#ifdef __AVX512F__
+    if (size < 4 || picks->count < picks->among / 32 * size)
+        return 0;
+    const hs_BOOL *mask = picks->mask;
+    int among = picks->among;
+    int lanes = 64 / size;
+    for (int first = 0; first + 64 <= among; first += 64) {
+        uint64_t bits = mask_bits(mask + first);
+        for (int i = 0; i < 64; i += lanes) {
+            unsigned part = (unsigned)(bits >> i) & ((1U << lanes) - 1);
+            int set = __builtin_popcount(part);
+            unsigned filled = _bzhi_u32(~0U, set);
+            __m512i all = _mm512_loadu_si512(from + (first + i) * size);
+            /* Compressing straight to memory is microcoded on some processors. */
+            if (size == 4)
+                _mm512_mask_storeu_epi32(to + taken * size, (__mmask16)filled,
+                                         _mm512_mask_compress_epi32(all, (__mmask16)part, all));
+            else
+                _mm512_mask_storeu_epi64(to + taken * size, (__mmask8)filled,
+                                         _mm512_mask_compress_epi64(all, (__mmask8)part, all));
+            taken += set;
+        }
+    }
+#else
+    (void)to, (void)from, (void)picks, (void)size;
+#endif
+    return taken;
+}
+
+HS_INLINE void take_from(int first, char *to, const char *from, int64_t stride,
+                         const hs_picks *picks, int64_t size)
+{
+    const int32_t *indices = picks->indices;
+    for (int k = first, count = picks->count; k < count; k++)
+        memcpy(to + k * size, from + indices[k] * stride, size);
+}
+
+HS_INLINE void take_sized(char *to, const char *from, int64_t stride, const hs_picks *picks,
+                          int size)
+{
+    take_from(stride == size ? compress(to, from, picks, size) : 0, to, from, stride, picks, size);
+}
+
+static void take(void *to, const void *from, int64_t stride, const hs_picks *picks, int size)
+{
+    if (picks->count == picks->among && stride == size)
+        memcpy(to, from, (size_t)picks->count * size);
+    else if (size == 1)
+        take_sized(to, from, stride, picks, 1);
+    else if (size == 2)
+        take_sized(to, from, stride, picks, 2);
+    else if (size == 4)
+        take_sized(to, from, stride, picks, 4);
+    else if (size == 8)
+        take_sized(to, from, stride, picks, 8);
+    else
+        take_from(0, to, from, stride, picks, size);
+}
+
+const hs_move_loops HS_IN_ISA(hs_moves) = {gather, offsets, pick, take};

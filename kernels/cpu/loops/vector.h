@@ -1,0 +1,28 @@
+/* What the loops share: their names in this instruction set, and hints for the compiler. */
+#ifndef HS_CPU_LOOPS_VECTOR_H
+#define HS_CPU_LOOPS_VECTOR_H
+
+#include "cpu/loops.h"
+
+#define HS_PASTE(name, isa) name##_##isa
+#define HS_EXPAND(name, isa) HS_PASTE(name, isa)
+#define HS_IN_ISA(name) HS_EXPAND(name, HS_ISA)
+
+/* A loop whose turns touch different elements, so that it needs no test for overlap. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define HS_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define HS_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#define HS_EACH(i, count) HS_INDEPENDENT for (ptrdiff_t i = 0; (i) < (count); (i)++)
+
+#ifdef __AVX512F__
+enum { HS_REGISTER_BYTES = 64 };
+#elif defined(__AVX2__)
+enum { HS_REGISTER_BYTES = 32 };
+#else
+enum { HS_REGISTER_BYTES = 16 };
+#endif
+
+#endif

@@ -1,0 +1,258 @@
+/* Sorts a scan's instructions into segments, and lets their values share slots. */
+#include "cpu/program.h"
+
+enum { FOREVER = INT32_MAX, SIZES = 9 };
+
+typedef struct {
+    hs_program *program;
+    const hs_scan *scan;
+    const hs_operation_loops *loops;
+    int32_t segment_count, step_count;
+    bool *pinned;      /* by value: a sink or another segment reads it */
+    int32_t *taken_in; /* by value: the last segment that took its kept rows */
+    int32_t *next;     /* by value: the next of its segment; by step: the next with a free slot */
+} builder;
+
+static bool is_constant(const hs_scan *scan, int32_t value)
+{
+    return scan->instructions[value].op == HS_OP_CONSTANT;
+}
+
+/* Returns the instruction's loop, if it has one, and which operands that takes as scalars. */
+static hs_operation *choose_loop(const builder *b, const hs_instruction *instruction,
+                                 unsigned *scalars)
+{
+    int size = hs_type_size(instruction->type);
+    *scalars = 0;
+    if (instruction->op == HS_OP_CONSTANT)
+        return b->loops->fill[size];
+    bool chooses = instruction->op == HS_OP_WHERE;
+    hs_operation *const *forms =
+        chooses ? b->loops->where[size] : b->loops->of_opcode[instruction->op];
+    const int32_t *last_two = instruction->operands + chooses;
+    unsigned form = 0;
+    if (last_two[1] != HS_NONE)
+        form = (is_constant(b->scan, last_two[0]) ? HS_FIRST_SCALAR : 0) |
+               (is_constant(b->scan, last_two[1]) ? HS_SECOND_SCALAR : 0);
+    form = forms[form] ? form : 0;
+    *scalars = form << chooses;
+    return forms[form];
+}
+
+static bool is_for_outputs(const builder *b, int32_t segment)
+{
+    int32_t past_first = segment - hs_selector_segment(b->scan, 0);
+    return past_first > 0 && past_first % 2;
+}
+
+/* Notes that a segment needs a value. */
+static void claim(const builder *b, int32_t value, int32_t segment)
+{
+    int32_t *home = &b->program->homes[value];
+    if (*home == HS_NONE || *home == segment) {
+        *home = segment;
+        return;
+    }
+    int32_t earlier = (int32_t)hs_min(*home, segment);
+    int32_t later = (int32_t)hs_max(*home, segment);
+    *home = later == earlier + 1 && is_for_outputs(b, later) ? earlier : HS_SHARED_SEGMENT;
+    b->pinned[value] = true;
+}
+
+static void claim_for_sink(const builder *b, int32_t value, int32_t segment)
+{
+    if (value == HS_NONE)
+        return;
+    claim(b, value, segment);
+    b->pinned[value] = true;
+}
+
+static void claim_for_reducer(const builder *b, const hs_reducer *reducer, int32_t segment)
+{
+    claim_for_sink(b, reducer->where, segment);
+    claim_for_sink(b, reducer->present, segment);
+    for (int axis = 0; axis < reducer->bin_axes; axis++)
+        claim_for_sink(b, reducer->bin_codes[axis], segment);
+    for (int k = 0; k < reducer->fold_count; k++) {
+        const hs_fold *fold = &reducer->folds[k];
+        if (fold->kind != HS_FOLD_COUNT)
+            claim_for_sink(b, fold->value, segment);
+        if (fold->kind >= HS_FOLD_ARGMAX)
+            claim_for_sink(b, fold->position, segment);
+    }
+}
+
+/* A constant that only serves as a scalar is left without a home. */
+static void find_homes(const builder *b)
+{
+    const hs_scan *scan = b->scan;
+    int32_t *homes = b->program->homes;
+    for (int32_t value = 0; value < scan->instruction_count; value++)
+        homes[value] = HS_NONE;
+    for (int32_t r = 0; r < scan->reducer_count; r++)
+        claim_for_reducer(b, &scan->reducers[r], hs_reducer_segment(r));
+    for (int32_t s = 0; s < scan->selector_count; s++) {
+        const hs_selector *selector = &scan->selectors[s];
+        claim_for_sink(b, selector->where, hs_selector_segment(scan, s));
+        for (int32_t k = 0; k < selector->output_count; k++)
+            claim_for_sink(b, selector->outputs[k].value, hs_selector_segment(scan, s) + 1);
+    }
+    for (int32_t value = scan->instruction_count - 1; value >= 0; value--) {
+        const hs_instruction *instruction = &scan->instructions[value];
+        unsigned scalars = 0;
+        choose_loop(b, instruction, &scalars);
+        for (int k = 0; k < 3 && homes[value] != HS_NONE; k++)
+            if (instruction->operands[k] != HS_NONE && !(scalars >> k & 1))
+                claim(b, instruction->operands[k], homes[value]);
+    }
+}
+
+/* The register in which a segment finds a vector. Adds a step if it has rows to take first. */
+static int32_t vector_register(builder *b, int32_t value, int32_t segment)
+{
+    if (!is_for_outputs(b, segment) || b->program->homes[value] == segment ||
+        is_constant(b->scan, value))
+        return value;
+    int32_t twin = hs_twin(b->scan, value);
+    if (b->taken_in[value] != segment)
+        b->program->steps[b->step_count++] =
+            (hs_step){.result = twin,
+                      .operands = {value, value, value},
+                      .size = hs_type_size(b->scan->instructions[value].type)};
+    b->taken_in[value] = segment;
+    return twin;
+}
+
+static void add_step(builder *b, int32_t value, int32_t segment)
+{
+    const hs_instruction *instruction = &b->scan->instructions[value];
+    unsigned scalars = 0;
+    hs_step step = {.instruction = instruction,
+                    .operation = choose_loop(b, instruction, &scalars),
+                    .result = value,
+                    .size = hs_type_size(instruction->type)};
+    for (int k = 0; k < 3; k++) {
+        int32_t operand = instruction->operands[k];
+        if (operand == HS_NONE)
+            step.operands[k] = hs_twin(b->scan, value);
+        else if (scalars >> k & 1)
+            step.operands[k] = hs_twin(b->scan, operand);
+        else
+            step.operands[k] = vector_register(b, operand, segment);
+    }
+    b->program->steps[b->step_count++] = step;
+}
+
+static void add_steps(builder *b)
+{
+    hs_program *program = b->program;
+    /* Until a segment is reached, its start is the first of its values. */
+    for (int32_t segment = 0; segment <= b->segment_count; segment++)
+        program->starts[segment] = HS_NONE;
+    for (int32_t value = b->scan->instruction_count - 1; value >= 0; value--) {
+        if (program->homes[value] == HS_NONE)
+            continue;
+        b->next[value] = program->starts[program->homes[value]];
+        program->starts[program->homes[value]] = value;
+    }
+    for (int32_t segment = 0; segment <= b->segment_count; segment++) {
+        int32_t value = program->starts[segment];
+        program->starts[segment] = b->step_count;
+        for (; value != HS_NONE; value = b->next[value])
+            add_step(b, value, segment);
+    }
+}
+
+typedef struct {
+    hs_program *program;
+    int32_t free[SIZES]; /* by size: a step whose slot is free, or HS_NONE */
+    int32_t *next;
+    int32_t *holder;    /* by register: the step that holds a slot for it, or HS_NONE */
+    int32_t *last_read; /* by register: a step, or FOREVER */
+} slots;
+
+static void hold(slots *pool, int32_t index)
+{
+    hs_step *step = &pool->program->steps[index];
+    int32_t donor = pool->free[step->size];
+    if (donor == HS_NONE) {
+        step->slot = pool->program->slot_bytes;
+        pool->program->slot_bytes += step->size;
+    } else {
+        step->slot = pool->program->steps[donor].slot;
+        pool->free[step->size] = pool->next[donor];
+    }
+    pool->holder[step->result] = index;
+}
+
+static void release(slots *pool, int32_t reg)
+{
+    int32_t index = pool->holder[reg];
+    if (index == HS_NONE)
+        return;
+    int32_t size = pool->program->steps[index].size;
+    pool->next[index] = pool->free[size];
+    pool->free[size] = index;
+    pool->holder[reg] = HS_NONE;
+}
+
+/* For the steps of one sink, whose slots are all free afterwards, or for the shared ones. */
+static void assign_slots(const builder *b, slots *pool, int32_t first, int32_t end, bool shared)
+{
+    const hs_step *steps = b->program->steps;
+    for (int32_t index = first; index < end; index++) {
+        for (int k = 0; k < 3; k++) {
+            int32_t reg = steps[index].operands[k];
+            bool pinned = reg < b->scan->instruction_count && b->pinned[reg];
+            pool->last_read[reg] = pinned ? FOREVER : index;
+        }
+    }
+    for (int32_t index = first; index < end; index++) {
+        /* Only a plain loop may write over its operands. */
+        if (!steps[index].operation)
+            hold(pool, index);
+        for (int k = 0; k < 3; k++)
+            if (pool->last_read[steps[index].operands[k]] == index)
+                release(pool, steps[index].operands[k]);
+        if (steps[index].operation)
+            hold(pool, index);
+    }
+    for (int32_t index = first; index < end && !shared; index++)
+        release(pool, steps[index].result);
+}
+
+bool hs_program_build(hs_program *program, const hs_scan *scan, const hs_operation_loops *loops,
+                      hs_arena *arena)
+{
+    int64_t values = scan->instruction_count;
+    int64_t most_steps = 4 * values; /* each may take three operands' rows first */
+    builder b = {.program = program,
+                 .scan = scan,
+                 .loops = loops,
+                 .segment_count = hs_selector_segment(scan, scan->selector_count),
+                 .pinned = HS_NEW(arena, bool, values),
+                 .taken_in = HS_NEW(arena, int32_t, values),
+                 .next = HS_NEW(arena, int32_t, most_steps)};
+    slots pool = {.program = program,
+                  .next = b.next,
+                  .holder = HS_NEW(arena, int32_t, 2 * values),
+                  .last_read = HS_NEW(arena, int32_t, 2 * values)};
+    *program = (hs_program){.steps = HS_NEW(arena, hs_step, most_steps),
+                            .starts = HS_NEW(arena, int32_t, b.segment_count + 1),
+                            .homes = HS_NEW(arena, int32_t, values)};
+    if (!b.pinned || !b.taken_in || !b.next || !pool.holder || !pool.last_read || !program->steps ||
+        !program->starts || !program->homes)
+        return false;
+    find_homes(&b);
+    add_steps(&b);
+    for (int size = 0; size < SIZES; size++)
+        pool.free[size] = HS_NONE;
+    for (int64_t reg = 0; reg < 2 * values; reg++)
+        pool.holder[reg] = HS_NONE;
+    for (int32_t segment = 0, next = 0; segment < b.segment_count; segment = next) {
+        next = segment + (is_for_outputs(&b, segment + 1) ? 2 : 1);
+        assign_slots(&b, &pool, program->starts[segment], program->starts[next],
+                     segment == HS_SHARED_SEGMENT);
+    }
+    return true;
+}

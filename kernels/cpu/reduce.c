@@ -1,0 +1,271 @@
+/* Adds a vector to a reducer's state, by the fastest way that its cells allow.
+ *
+ * Runs of elements that share a cell, or go to neighbouring cells, are added in registers, and the
+ * elements that do not count are first turned into ones that change nothing. All else is scattered,
+ * without those elements. */
+#include "cpu/lane.h"
+
+/* Bins count as runs if they change no more often than once in this many elements. */
+enum { LONG_RUN = 32, SAMPLE = 64 };
+
+/* A vector on its way to the state. */
+typedef struct {
+    hs_lane *lane;
+    hs_accumulator *accumulator;
+    hs_screened screened;
+    hs_block *blocks; /* in kept cells, from the start of the state */
+    int block_count;
+} batch;
+
+static hs_folding folding_of(const batch *vector, int k, bool spread)
+{
+    const hs_accumulator *accumulator = vector->accumulator;
+    const hs_fold *fold = &accumulator->reducer->folds[k];
+    const void *const *registers = vector->lane->registers;
+    int64_t plane = spread ? accumulator->spread.capacity : accumulator->state.cells;
+    uint64_t *words = spread ? accumulator->spread.words : accumulator->state.words;
+    return (hs_folding){.fold = fold,
+                        .words = words + fold->word * plane,
+                        .plane = plane,
+                        .values = fold->kind == HS_FOLD_COUNT ? NULL : registers[fold->value],
+                        .positions =
+                            fold->kind >= HS_FOLD_ARGMAX ? registers[fold->position] : NULL};
+}
+
+/* Turns values into keys, if that is what the fold takes. Returns the size of what it has then. */
+static int make_keys(hs_lane *lane, hs_folding *folding)
+{
+    hs_fold_kind kind = folding->fold->kind;
+    hs_type type = lane->scan->instructions[folding->fold->value].type;
+    if (kind < HS_FOLD_MAX)
+        return hs_type_size(type);
+    bool inverted = kind == HS_FOLD_MIN || kind == HS_FOLD_ARGMIN;
+    lane->loops.operations->keys[type][inverted](lane->scratch.values, folding->values, NULL, NULL,
+                                                 lane->count);
+    folding->values = lane->scratch.values;
+    return sizeof(uint64_t);
+}
+
+/* Gives fold k a vector in which what does not count adds nothing. Returns what it then adds. */
+static hs_addend neutralise(const batch *vector, int k, hs_folding *folding)
+{
+    static const int64_t nothing = 0;
+    static const int64_t nowhere = ~INT64_C(0);
+    hs_lane *lane = vector->lane;
+    const hs_BOOL *mask = vector->screened.mask;
+    hs_addend addend = vector->accumulator->addends[k];
+    if (addend == HS_ADD_ONE) {
+        folding->values = mask;
+        return mask ? HS_ADD_BOOL : HS_ADD_ONE;
+    }
+    int size = make_keys(lane, folding);
+    if (!mask)
+        return addend;
+    hs_operation *choose = lane->loops.operations->where[size][HS_SECOND_SCALAR];
+    choose(lane->scratch.values, mask, folding->values, &nothing, lane->count);
+    folding->values = lane->scratch.values;
+    if (addend == HS_ADD_ARG) {
+        choose(lane->scratch.positions, mask, folding->positions, &nowhere, lane->count);
+        folding->positions = lane->scratch.positions;
+    }
+    return addend;
+}
+
+static void fold_blocks(const batch *vector, const hs_block *blocks, int block_count,
+                        int64_t row_stride, bool spread)
+{
+    const hs_accumulator *accumulator = vector->accumulator;
+    const hs_fold_loops *loops = vector->lane->loops.folds;
+    hs_block_fold *const *ways = accumulator->walk.stride[0] ? loops->across : loops->along;
+    unsigned narrow = accumulator->layout == HS_LAYOUT_ACROSS ? accumulator->narrow : 0;
+    for (int k = 0; k < accumulator->reducer->fold_count && block_count; k++) {
+        hs_folding folding = folding_of(vector, k, spread);
+        hs_addend addend = neutralise(vector, k, &folding);
+        if (narrow >> k & 1)
+            addend += HS_ADD_NARROW_ONE - HS_ADD_ONE;
+        ways[addend](&folding, blocks, block_count, row_stride);
+    }
+}
+
+/* Many short rows to the same cells, as in a sum of (N, 3) over N, become long rows of the spread.
+ * Takes the first such block out of the batch. */
+static void spread_short_rows(batch *vector)
+{
+    int b = 0;
+    while (b < vector->block_count && vector->blocks[b].rows < 2 * HS_RUN_COPIES)
+        b++;
+    if (b == vector->block_count)
+        return;
+    hs_block block = vector->blocks[b];
+    vector->blocks[b] = vector->blocks[--vector->block_count];
+    hs_move_spread(vector->lane, vector->accumulator, block.offset, block.length, HS_RUN_COPIES);
+    int rows = block.rows / HS_RUN_COPIES;
+    int length = block.length * HS_RUN_COPIES;
+    hs_block long_rows[] = {
+        {0, block.first, rows, length},
+        {0, block.first + rows * length, 1, block.rows % HS_RUN_COPIES * block.length}};
+    fold_blocks(vector, long_rows, long_rows[1].length ? 2 : 1, 0, true);
+}
+
+/* ---- Bins that come in runs ---- */
+
+static bool has_long_runs(const batch *vector)
+{
+    const hs_accumulator *accumulator = vector->accumulator;
+    const int32_t *bins = vector->screened.bins;
+    int (*count_equal)(const int32_t *, const int32_t *, int) =
+        vector->lane->loops.masks->count_equal;
+    int pairs = vector->lane->count - 1;
+    if (accumulator->layout != HS_LAYOUT_ACROSS &&
+        (accumulator->walk.stride[0] || accumulator->walk.extent[0] < LONG_RUN))
+        return false;
+    if (pairs > SAMPLE && count_equal(bins, bins + 1, SAMPLE) < SAMPLE - 2 * SAMPLE / LONG_RUN)
+        return false;
+    return pairs - count_equal(bins, bins + 1, pairs) <= pairs / LONG_RUN + 1;
+}
+
+/* Where each run of one bin ends, in order. */
+static const int32_t *find_run_ends(const batch *vector)
+{
+    hs_lane *lane = vector->lane;
+    const int32_t *bins = vector->screened.bins;
+    hs_BOOL *changes = lane->scratch.flags;
+    changes[0] = 0;
+    if (lane->count > 1)
+        lane->loops.operations->of_opcode[HS_OP_NOT_EQUAL_I32][0](changes + 1, bins, bins + 1, NULL,
+                                                                  lane->count - 1);
+    hs_picks ends = {.indices = lane->scratch.indices};
+    lane->loops.moves->pick(&ends, changes, lane->count);
+    ends.indices[ends.count] = lane->count;
+    return ends.indices;
+}
+
+/* A piece of a row that has one bin: `length` long, unless its strip ends before. */
+static hs_block find_piece(const hs_accumulator *accumulator, int64_t kept_cell, int32_t bin,
+                           int first, int length)
+{
+    int64_t bins = accumulator->bin_count;
+    if (accumulator->layout != HS_LAYOUT_ACROSS)
+        return (hs_block){kept_cell * bins + bin, first, 1, length};
+    int64_t within = kept_cell & (accumulator->strip - 1);
+    int64_t start = kept_cell - within;
+    int64_t width = hs_min(accumulator->strip, accumulator->state.cells / bins - start);
+    return (hs_block){start * bins + bin * width + within, first, 1,
+                      (int)hs_min(length, width - within)};
+}
+
+static void fold_runs(const batch *vector)
+{
+    const hs_walk *walk = &vector->accumulator->walk;
+    const int32_t *run_end = find_run_ends(vector);
+    hs_block *pieces = vector->lane->scratch.pieces;
+    int piece_count = 0;
+    for (int b = 0; b < vector->block_count; b++) {
+        hs_block block = vector->blocks[b];
+        for (int row = 0; row < block.rows; row++) {
+            for (int done = 0; done < block.length;) {
+                int first = block.first + row * block.length + done;
+                int32_t bin = vector->screened.bins[first];
+                run_end += *run_end == first;
+                pieces[piece_count] =
+                    find_piece(vector->accumulator,
+                               block.offset + row * walk->stride[1] + done * walk->stride[0], bin,
+                               first, (int)hs_min(block.length - done, *run_end - first));
+                done += pieces[piece_count].length;
+                piece_count += bin != HS_NONE;
+            }
+        }
+    }
+    fold_blocks(vector, pieces, piece_count, 0, false);
+}
+
+/* ---- Scattering ---- */
+
+/* Whether the streams of a scatter would often wait for each other. */
+static bool is_crowded(const hs_lane *lane, const int32_t *cells, int count)
+{
+    return count >= 2 * SAMPLE &&
+           lane->loops.masks->count_equal(cells, cells + count / 2, SAMPLE) >= SAMPLE / 8;
+}
+
+/* Leaves fold k only the picked elements of its vector. */
+static void condense(hs_lane *lane, hs_folding *folding, const hs_picks *picks)
+{
+    if (folding->fold->kind == HS_FOLD_COUNT)
+        return;
+    int size = make_keys(lane, folding);
+    if (!picks)
+        return;
+    lane->loops.moves->take(lane->scratch.kept, folding->values, size, picks, size);
+    folding->values = lane->scratch.kept;
+    if (folding->positions) {
+        lane->loops.moves->take(lane->scratch.positions, folding->positions, sizeof(int64_t), picks,
+                                sizeof(int64_t));
+        folding->positions = lane->scratch.positions;
+    }
+}
+
+/* The spread pays if the kept cell lasts much longer than emptying it takes. */
+static bool may_spread(const hs_accumulator *accumulator)
+{
+    return accumulator->spread.capacity &&
+           (!accumulator->reducer->kept_axes ||
+            accumulator->walk.extent[0] >= 4 * (int64_t)accumulator->spread.capacity);
+}
+
+static void scatter(const batch *vector)
+{
+    hs_lane *lane = vector->lane;
+    hs_accumulator *accumulator = vector->accumulator;
+    const hs_scratch *scratch = &lane->scratch;
+    const int32_t *cells = vector->screened.bins;
+    int32_t bin_count = accumulator->bin_count;
+    bool one_row = cells && !accumulator->walk.stride[0] && vector->blocks[0].length == lane->count;
+    int64_t first_cell = one_row ? vector->blocks[0].offset * bin_count : 0;
+    hs_settle(lane, accumulator);
+    if (!one_row) {
+        lane->loops.moves->offsets(scratch->positions, 0, &accumulator->walk, vector->blocks,
+                                   vector->block_count);
+        lane->loops.masks->cells(scratch->cells, scratch->positions, cells, bin_count, lane->count);
+        cells = scratch->cells;
+    }
+    hs_picks picks = {.indices = scratch->picked, .count = lane->count};
+    if (vector->screened.mask) {
+        lane->loops.moves->pick(&picks, vector->screened.mask, lane->count);
+        lane->loops.moves->take(scratch->indices, cells, sizeof *cells, &picks, sizeof *cells);
+        cells = scratch->indices;
+    }
+    bool spread = one_row && may_spread(accumulator) && is_crowded(lane, cells, picks.count);
+    if (spread)
+        hs_move_spread(lane, accumulator, first_cell, bin_count, HS_STREAMS);
+    for (int k = 0; k < accumulator->reducer->fold_count && picks.count; k++) {
+        hs_folding folding = folding_of(vector, k, spread);
+        folding.words += spread ? 0 : first_cell;
+        condense(lane, &folding, picks.mask ? &picks : NULL);
+        lane->loops.folds->scatter[accumulator->addends[k]](&folding, cells, picks.count,
+                                                            spread ? bin_count : 0);
+    }
+}
+
+void hs_reduce_vector(hs_lane *lane, hs_accumulator *accumulator)
+{
+    const hs_walk *walk = &accumulator->walk;
+    batch vector = {.lane = lane, .accumulator = accumulator, .blocks = lane->scratch.blocks};
+    vector.screened =
+        lane->loops.masks->screen(lane->scan, accumulator->reducer, lane->registers, lane->count,
+                                  lane->scratch.mask, lane->scratch.bins, &accumulator->tallies);
+    if (vector.screened.mask && !memchr(vector.screened.mask, 1, lane->count))
+        return;
+    vector.block_count = hs_walk_blocks(walk, lane->first, lane->count, vector.blocks);
+    for (int b = 0; b < vector.block_count; b++)
+        vector.blocks[b].offset += accumulator->origin;
+    if (vector.screened.bins && has_long_runs(&vector)) {
+        fold_runs(&vector);
+    } else if (vector.screened.bins || walk->stride[0] > 1) {
+        scatter(&vector);
+    } else {
+        if (walk->stride[0] == 1 && walk->stride[1] == 0 && walk->extent[0] < HS_SHORT_KEPT_RUN)
+            spread_short_rows(&vector);
+        fold_blocks(&vector, vector.blocks, vector.block_count, walk->stride[1], false);
+    }
+}

@@ -1,0 +1,236 @@
+/* A reducer's state between `begin` and `end`: its layout, its spread, and merging. */
+#include "cpu/lane.h"
+
+enum {
+    MAX_NARROW_BOUND = 1 << 16,
+    MAX_STRIP_BINS = HS_STRIP_WORDS / 32,
+    MAX_SPREAD_BINS = 4096,
+    /* A cell that takes fewer elements in all does not repay a change of layout. */
+    MIN_DEPTH = 8
+};
+
+static hs_addend addend_of(const hs_scan *scan, const hs_fold *fold)
+{
+    if (fold->kind == HS_FOLD_COUNT)
+        return HS_ADD_ONE;
+    hs_type type = scan->instructions[fold->value].type;
+    switch (fold->kind) {
+    case HS_FOLD_SUM_INT:
+        return type == HS_BOOL ? HS_ADD_BOOL : type == HS_I32 ? HS_ADD_I32 : HS_ADD_I64;
+    case HS_FOLD_SUM_FLOAT:
+        return type == HS_F32 ? HS_ADD_F32 : HS_ADD_F64;
+    case HS_FOLD_SUM_PAIR:
+        return HS_ADD_PAIR;
+    case HS_FOLD_SUM_EXACT:
+        return HS_ADD_EXACT;
+    default:
+        return fold->kind >= HS_FOLD_ARGMAX ? HS_ADD_ARG : HS_ADD_KEY;
+    }
+}
+
+/* The most that an element adds to fold k, or 0 if the fold is not to be narrow. */
+static int64_t narrow_bound(const hs_accumulator *accumulator, int k)
+{
+    uint64_t bound = accumulator->reducer->folds[k].bound;
+    if (accumulator->addends[k] <= HS_ADD_BOOL)
+        return 1;
+    return accumulator->addends[k] == HS_ADD_I32 && bound <= MAX_NARROW_BOUND ? (int64_t)bound : 0;
+}
+
+/* The elements of a box that go to each of its kept cells. */
+static int64_t depth_of(const hs_reducer *reducer, const int64_t *extent, int axes)
+{
+    int64_t depth = 1;
+    for (int axis = 0; axis < axes; axis++)
+        depth *= hs_has_axis(reducer->kept_axes, axis) ? 1 : extent[axis];
+    return depth;
+}
+
+bool hs_accumulator_open(hs_lane *lane, hs_accumulator *accumulator, const hs_reducer *reducer)
+{
+    int64_t bins = hs_cell_count(reducer, NULL, 0);
+    accumulator->reducer = reducer;
+    accumulator->bin_count = (int32_t)hs_min(bins, INT32_MAX);
+    for (int k = 0; k < reducer->fold_count; k++) {
+        accumulator->addends[k] = addend_of(lane->scan, &reducer->folds[k]);
+        accumulator->narrow |= (unsigned)(narrow_bound(accumulator, k) > 0) << k;
+    }
+    if (reducer->bin_axes && reducer->kept_axes && bins <= MAX_STRIP_BINS) {
+        for (accumulator->strip = HS_MAX_WIDTH; accumulator->strip * bins > HS_STRIP_WORDS;)
+            accumulator->strip /= 2;
+        if (!lane->scratch.strip &&
+            !(lane->scratch.strip = hs_lane_allocate(lane, HS_STRIP_WORDS, sizeof(uint64_t))))
+            return false;
+    }
+    hs_spread *spread = &accumulator->spread;
+    if (reducer->bin_axes)
+        spread->capacity = bins <= MAX_SPREAD_BINS ? HS_STREAMS * (int32_t)bins : 0;
+    else
+        spread->capacity = reducer->kept_axes ? HS_RUN_COPIES * HS_SHORT_KEPT_RUN : 0;
+    spread->words = hs_lane_allocate(lane, spread->capacity, reducer->words * sizeof(uint64_t));
+    return spread->words != NULL;
+}
+
+static void empty_spread(hs_accumulator *accumulator)
+{
+    hs_spread *spread = &accumulator->spread;
+    for (int32_t word = 0; word < accumulator->reducer->words; word++)
+        memset(spread->words + word * spread->capacity, 0,
+               spread->copies * sizeof(uint64_t) * spread->cells);
+    spread->copies = 0;
+    spread->cells = 0;
+}
+
+bool hs_accumulator_begin(hs_lane *lane, hs_accumulator *accumulator, const hs_state *state)
+{
+    const hs_reducer *reducer = accumulator->reducer;
+    const hs_shape *shape = &lane->scan->shape;
+    if (state->cells >= INT32_MAX)
+        return hs_fail("a thread cannot add to %lld cells at once: the limit is 2^31",
+                       (long long)state->cells);
+    /* Drops what a run that failed may have left. */
+    empty_spread(accumulator);
+    hs_tally_begin(lane, &accumulator->tally);
+    accumulator->state = *state;
+    memset(state->words, 0, state->cells * reducer->words * sizeof *state->words);
+    bool deep = depth_of(reducer, shape->extent, shape->axes) >= MIN_DEPTH;
+    accumulator->layout = deep ? HS_LAYOUT_EMPTY : HS_LAYOUT_PLAIN;
+    accumulator->narrow_depth = INT64_MAX;
+    for (int k = 0; k < reducer->fold_count; k++)
+        if (narrow_bound(accumulator, k))
+            accumulator->narrow_depth =
+                hs_min(accumulator->narrow_depth, INT32_MAX / narrow_bound(accumulator, k));
+    return true;
+}
+
+/* Sets the strides of a state's kept cells, and returns the one at which a box starts. */
+static int64_t locate(int64_t *strides, const hs_reducer *reducer, const hs_state *state,
+                      const hs_box *box)
+{
+    int64_t origin = 0;
+    int64_t cells = 1;
+    for (int axis = box->axes - 1; axis >= 0; axis--) {
+        strides[axis] = 0;
+        if (!hs_has_axis(reducer->kept_axes, axis))
+            continue;
+        strides[axis] = cells;
+        origin += (box->start[axis] - state->box.start[axis]) * cells;
+        cells *= state->box.extent[axis];
+    }
+    return origin;
+}
+
+void hs_accumulator_enter(hs_lane *lane, hs_accumulator *accumulator, const hs_box *box,
+                          const hs_order *order)
+{
+    const hs_reducer *reducer = accumulator->reducer;
+    hs_walk *walk = &accumulator->walk;
+    int64_t strides[HS_MAX_AXES];
+    accumulator->origin = locate(strides, reducer, &accumulator->state, box);
+    hs_walk_start(walk, order, strides);
+    if (accumulator->layout == HS_LAYOUT_PLAIN)
+        return;
+    accumulator->narrow_depth -= depth_of(reducer, box->extent, box->axes);
+    if (walk->stride[0] == 1 && walk->extent[0] >= HS_SHORT_KEPT_RUN &&
+        accumulator->narrow_depth >= 0 && (accumulator->strip || !reducer->bin_axes))
+        accumulator->layout = HS_LAYOUT_ACROSS;
+    else
+        hs_settle(lane, accumulator);
+}
+
+/* In place: the upper half of the sums goes where none lies, then the upper half of the rest. */
+static void widen_sums(const hs_lane *lane, uint64_t *words, int64_t cells)
+{
+    hs_operation *widen = lane->loops.operations->of_opcode[HS_OP_TO_I64_I32][0];
+    for (int64_t half = (cells + 1) / 2; cells > 1; cells = half, half = (half + 1) / 2)
+        widen(words + half, (int32_t *)words + half, NULL, NULL, (int)(cells - half));
+    int32_t first = 0;
+    memcpy(&first, words, sizeof first);
+    words[0] = (uint64_t)first;
+}
+
+static void transpose_strips(const hs_lane *lane, const hs_accumulator *accumulator,
+                             uint64_t *words)
+{
+    int64_t bins = accumulator->bin_count;
+    int64_t kept_cells = accumulator->state.cells / bins;
+    uint64_t *rows = lane->scratch.strip;
+    for (int64_t start = 0; start < kept_cells; start += accumulator->strip) {
+        int64_t width = hs_min(accumulator->strip, kept_cells - start);
+        uint64_t *strip = words + start * bins;
+        memcpy(rows, strip, width * bins * sizeof *rows);
+        for (int64_t cell = 0; cell < width; cell++)
+            for (int64_t bin = 0; bin < bins; bin++)
+                strip[cell * bins + bin] = rows[bin * width + cell];
+    }
+}
+
+void hs_settle(hs_lane *lane, hs_accumulator *accumulator)
+{
+    const hs_reducer *reducer = accumulator->reducer;
+    const hs_state *state = &accumulator->state;
+    if (accumulator->layout == HS_LAYOUT_ACROSS) {
+        for (int k = 0; k < reducer->fold_count; k++)
+            if (accumulator->narrow >> k & 1)
+                widen_sums(lane, state->words + reducer->folds[k].word * state->cells,
+                           state->cells);
+        for (int32_t word = 0; word < reducer->words && accumulator->strip; word++)
+            transpose_strips(lane, accumulator, state->words + word * state->cells);
+    }
+    accumulator->layout = HS_LAYOUT_PLAIN;
+}
+
+static void merge_run(const hs_lane *lane, const hs_reducer *reducer, uint64_t *into,
+                      int64_t into_plane, const uint64_t *from, int64_t from_plane, int64_t cells)
+{
+    for (int k = 0; k < reducer->fold_count; k++) {
+        const hs_fold *fold = &reducer->folds[k];
+        lane->loops.folds->merge(fold, into + fold->word * into_plane, into_plane,
+                                 from + fold->word * from_plane, from_plane, cells);
+    }
+}
+
+void hs_move_spread(hs_lane *lane, hs_accumulator *accumulator, int64_t first_cell, int32_t cells,
+                    int32_t copies)
+{
+    hs_spread *spread = &accumulator->spread;
+    const hs_state *state = &accumulator->state;
+    if (spread->first_cell == first_cell && spread->cells == cells)
+        return;
+    for (int32_t copy = 0; copy < spread->copies; copy++)
+        merge_run(lane, accumulator->reducer, state->words + spread->first_cell, state->cells,
+                  spread->words + copy * spread->cells, spread->capacity, spread->cells);
+    empty_spread(accumulator);
+    spread->first_cell = first_cell;
+    spread->cells = cells;
+    spread->copies = copies;
+}
+
+void hs_merge_states(hs_lane *lane, const hs_reducer *reducer, const hs_state *into,
+                     const hs_state *from)
+{
+    int64_t strides[HS_MAX_AXES];
+    int64_t origin = locate(strides, reducer, into, &from->box);
+    int64_t bins = hs_cell_count(reducer, NULL, 0);
+    /* The cells of `from` lie in runs within `into`: all inner axes, up to one that is shorter. */
+    int outer = from->box.axes;
+    int64_t run = bins;
+    for (bool whole = true; outer > 0 && whole;) {
+        if (!strides[--outer])
+            continue;
+        run *= from->box.extent[outer];
+        whole = from->box.extent[outer] == into->box.extent[outer];
+    }
+    for (int64_t done = 0, runs = 0; done < from->cells; done += run, runs++) {
+        int64_t cell = origin;
+        int64_t rest = runs;
+        for (int axis = outer - 1; axis >= 0 && rest; axis--) {
+            if (!strides[axis])
+                continue;
+            cell += rest % from->box.extent[axis] * strides[axis];
+            rest /= from->box.extent[axis];
+        }
+        merge_run(lane, reducer, into->words + cell * bins, into->cells, from->words + done,
+                  from->cells, run);
+    }
+}

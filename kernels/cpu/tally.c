@@ -1,0 +1,216 @@
+/* Counts that depend on nothing but one 8- or 16-bit column. They tally its stored values, and the
+ * program then runs once for each value that occurred, however costly its unpacking and bins. */
+#include "cpu/lane.h"
+
+enum {
+    NO_COLUMN = -1,
+    MANY_COLUMNS = -2,
+    MAX_TALLIES = 16, /* each takes a megabyte */
+    /* Tallying starts once there are this many elements for each value that a column can hold. */
+    MIN_REPEATS = 8,
+    COPY_PADDING = 16,
+    SAMPLE = 32
+};
+
+static int32_t join(int32_t column, int32_t other)
+{
+    if (column == NO_COLUMN || other == NO_COLUMN)
+        return column == NO_COLUMN ? other : column;
+    return column == other ? column : MANY_COLUMNS;
+}
+
+static int32_t source_of(const int32_t *sources, int32_t value)
+{
+    return value == HS_NONE ? NO_COLUMN : sources[value];
+}
+
+static int32_t column_to_tally(const hs_scan *scan, const hs_reducer *reducer,
+                               const int32_t *sources)
+{
+    if (reducer->kept_axes || !reducer->bin_axes || reducer->fold_count != 1 ||
+        reducer->folds[0].kind != HS_FOLD_COUNT)
+        return HS_NONE;
+    int32_t column = join(source_of(sources, reducer->where), source_of(sources, reducer->present));
+    for (int axis = 0; axis < reducer->bin_axes; axis++)
+        column = join(column, sources[reducer->bin_codes[axis]]);
+    int32_t size = column < 0 ? 0 : scan->columns[column].size;
+    return size == 1 || size == 2 ? column : HS_NONE;
+}
+
+static int32_t value_count(const hs_lane *lane, const hs_tally *tally)
+{
+    return 1 << 8 * lane->scan->columns[tally->column].size;
+}
+
+bool hs_tallies_open(hs_lane *lane)
+{
+    const hs_scan *scan = lane->scan;
+    int32_t *sources = hs_lane_allocate(lane, scan->instruction_count, sizeof *sources);
+    if (!sources)
+        return false;
+    for (int32_t value = 0; value < scan->instruction_count; value++) {
+        const hs_instruction *instruction = &scan->instructions[value];
+        bool reads = instruction->op == HS_OP_LOAD || instruction->op == HS_OP_POSITION;
+        sources[value] = reads ? instruction->entry : NO_COLUMN;
+        for (int k = 0; k < 3; k++)
+            sources[value] = join(sources[value], source_of(sources, instruction->operands[k]));
+    }
+    for (int32_t r = 0, opened = 0; r < scan->reducer_count; r++) {
+        hs_tally *tally = &lane->accumulators[r].tally;
+        tally->column =
+            opened < MAX_TALLIES ? column_to_tally(scan, &scan->reducers[r], sources) : HS_NONE;
+        if (tally->column == HS_NONE)
+            continue;
+        tally->counts = hs_lane_allocate(lane, value_count(lane, tally) + COPY_PADDING,
+                                         HS_STREAMS * sizeof *tally->counts);
+        if (!tally->counts || (!opened++ && !(lane->stand_ins = hs_lane_allocate(
+                                                  lane, scan->column_count, sizeof(hs_view)))))
+            return false;
+    }
+    return true;
+}
+
+void hs_tally_begin(const hs_lane *lane, hs_tally *tally)
+{
+    if (tally->pending)
+        memset(tally->counts, 0,
+               HS_STREAMS * sizeof *tally->counts * (value_count(lane, tally) + COPY_PADDING));
+    tally->pending = 0;
+    tally->seen = 0;
+}
+
+void hs_tally_enter(hs_lane *lane, int32_t reducer, int64_t elements)
+{
+    hs_tally *tally = &lane->accumulators[reducer].tally;
+    if (tally->column == HS_NONE)
+        return;
+    if (tally->pending + elements > UINT32_MAX)
+        hs_tally_flush(lane, reducer);
+    tally->seen += elements;
+    tally->active = tally->seen >= MIN_REPEATS * value_count(lane, tally) && elements <= UINT32_MAX;
+    tally->pending += tally->active ? elements : 0;
+}
+
+HS_INLINE int stored_at(const void *stored, int size, int64_t i)
+{
+    return size == 1 ? ((const uint8_t *)stored)[i] : ((const uint16_t *)stored)[i];
+}
+
+HS_INLINE void count_values(uint32_t *counts, int64_t copy_stride, const void *stored, int size,
+                            int count)
+{
+    int64_t i = 0;
+    for (; i + HS_STREAMS <= count; i += HS_STREAMS)
+        _Pragma("GCC unroll 4") for (int copy = 0; copy < HS_STREAMS; copy++)
+            counts[copy * copy_stride + stored_at(stored, size, i + copy)]++;
+    for (; i < count; i++)
+        counts[stored_at(stored, size, i)]++;
+}
+
+/* Copies keep equal neighbours from waiting for each other, but 16-bit ones crowd the cache. */
+void hs_tally_vector(hs_lane *lane, hs_tally *tally)
+{
+    const void *stored = hs_stored(lane, lane->scratch.values, tally->column);
+    if (lane->scan->columns[tally->column].size == 1) {
+        count_values(tally->counts, (1 << 8) + COPY_PADDING, stored, 1, lane->count);
+        return;
+    }
+    int equal = 0;
+    for (int i = 0; i < SAMPLE && lane->count > SAMPLE; i++)
+        equal += stored_at(stored, 2, i) == stored_at(stored, 2, i + 1);
+    if (equal >= SAMPLE / 8)
+        count_values(tally->counts, (1 << 16) + COPY_PADDING, stored, 2, lane->count);
+    else
+        count_values(tally->counts, 0, stored, 2, lane->count);
+}
+
+/* Adds element i of the vector, as often as it occurred. */
+static void add_repeated(const hs_lane *lane, hs_accumulator *accumulator, int i, uint32_t times)
+{
+    const hs_reducer *reducer = accumulator->reducer;
+    const void *const *registers = lane->registers;
+    if (reducer->where != HS_NONE && !((const hs_BOOL *)registers[reducer->where])[i])
+        return;
+    bool missing = false;
+    if (reducer->present != HS_NONE) {
+        const void *present = registers[reducer->present];
+        hs_type type = lane->scan->instructions[reducer->present].type;
+        missing = type == HS_BOOL  ? !((const hs_BOOL *)present)[i]
+                  : type == HS_F32 ? isnan(((const float *)present)[i])
+                                   : isnan(((const double *)present)[i]);
+    }
+    for (int axis = 0; axis < reducer->bin_axes; axis++)
+        missing |= ((const int32_t *)registers[reducer->bin_codes[axis]])[i] == HS_BIN_MISSING;
+    if (missing) {
+        accumulator->tallies.missing += times;
+        return;
+    }
+    int64_t cell = 0;
+    bool within = true;
+    for (int axis = 0; axis < reducer->bin_axes; axis++) {
+        int32_t code = ((const int32_t *)registers[reducer->bin_codes[axis]])[i];
+        bool outside = (uint32_t)code >= (uint32_t)reducer->bin_counts[axis];
+        if (code == HS_BIN_UNDERFLOW)
+            accumulator->tallies.underflow[axis] += times;
+        else if (outside)
+            accumulator->tallies.overflow[axis] += times;
+        within &= !outside;
+        cell = within ? cell * reducer->bin_counts[axis] + code : 0;
+    }
+    accumulator->state.words[cell] += within ? times : 0;
+}
+
+/* Makes a vector of the tallied column's values. The other columns read zeros, for the sake of
+ * shared steps whose results this reducer does not use. */
+static void stand_in(hs_lane *lane, int32_t tallied, const void *values)
+{
+    static const uint64_t zero = 0;
+    for (int32_t column = 0; column < lane->scan->column_count; column++) {
+        int64_t stride = column == tallied ? lane->scan->columns[column].size : 0;
+        lane->stand_ins[column].data = column == tallied ? values : &zero;
+        lane->walks[column] = (hs_walk){2, {lane->width, 1}, {stride, 0}};
+    }
+    lane->views = lane->stand_ins;
+    lane->first = 0;
+}
+
+/* Empties the counts from *next on into a vector of the values that occurred. */
+static int drain(const hs_lane *lane, const hs_tally *tally, int32_t *next, void *stored,
+                 uint32_t *repeats)
+{
+    int32_t values = value_count(lane, tally);
+    int count = 0;
+    for (; *next < values && count < lane->width; ++*next) {
+        repeats[count] = 0;
+        for (int copy = 0; copy < HS_STREAMS; copy++) {
+            uint32_t *counted = &tally->counts[copy * (values + COPY_PADDING) + *next];
+            repeats[count] += *counted;
+            if (*counted) /* pages that were never written stay unmapped */
+                *counted = 0;
+        }
+        if (values == 1 << 8)
+            ((uint8_t *)stored)[count] = (uint8_t)*next;
+        else
+            ((uint16_t *)stored)[count] = (uint16_t)*next;
+        count += repeats[count] != 0;
+    }
+    return count;
+}
+
+void hs_tally_flush(hs_lane *lane, int32_t reducer)
+{
+    hs_accumulator *accumulator = &lane->accumulators[reducer];
+    hs_tally *tally = &accumulator->tally;
+    if (!tally->pending)
+        return;
+    tally->pending = 0;
+    void *stored = lane->scratch.kept;
+    uint32_t *repeats = (uint32_t *)lane->scratch.cells;
+    stand_in(lane, tally->column, stored);
+    for (int32_t next = 0; (lane->count = drain(lane, tally, &next, stored, repeats)) > 0;) {
+        hs_evaluate(lane, HS_SHARED_SEGMENT, NULL);
+        hs_evaluate(lane, hs_reducer_segment(reducer), NULL);
+        for (int i = 0; i < lane->count; i++)
+            add_repeated(lane, accumulator, i, repeats[i]);
+    }
+}

@@ -1,0 +1,118 @@
+/* Orders a tile's axes, joins them, and cuts a walk into blocks. */
+#include "cpu/walk.h"
+
+#include <stdlib.h>
+
+/* The strides of the column that brings the most bytes to the tile, or NULL if none brings any. */
+static const int64_t *widest_strides(const hs_scan *scan, const hs_tile *tile)
+{
+    const int64_t *widest = NULL;
+    int64_t most = 0;
+    for (int column = 0; column < scan->column_count; column++) {
+        const int64_t *strides = tile->views[column].strides;
+        int64_t bytes = scan->columns[column].size;
+        for (int axis = 0; axis < tile->box.axes; axis++)
+            bytes *= strides[axis] ? tile->box.extent[axis] : 1;
+        if (bytes > most) {
+            most = bytes;
+            widest = strides;
+        }
+    }
+    return widest;
+}
+
+static bool belongs_inside(const int64_t *strides, int axis, int other)
+{
+    return strides && strides[axis] && llabs(strides[axis]) < llabs(strides[other]);
+}
+
+void hs_order_tile(hs_order *order, const hs_scan *scan, const hs_tile *tile)
+{
+    const int64_t *strides = scan->selector_count ? NULL : widest_strides(scan, tile);
+    order->axes = 0;
+    for (int axis = tile->box.axes - 1; axis >= 0; axis--) {
+        if (tile->box.extent[axis] == 1)
+            continue;
+        int place = order->axes++;
+        for (; place > 0 && belongs_inside(strides, axis, order->axis[place - 1]); place--)
+            order->axis[place] = order->axis[place - 1];
+        order->axis[place] = axis;
+    }
+    for (int k = 0; k < order->axes; k++)
+        order->extent[k] = tile->box.extent[order->axis[k]];
+}
+
+void hs_walk_start(hs_walk *walk, const hs_order *order, const int64_t *strides)
+{
+    int axes = 0;
+    for (int k = 0; k < order->axes; k++) {
+        int64_t stride = strides[order->axis[k]];
+        /* Unsigned, since the strides of a POSITION may be anything. */
+        if (axes && (uint64_t)walk->stride[axes - 1] * walk->extent[axes - 1] == (uint64_t)stride) {
+            walk->extent[axes - 1] *= order->extent[k];
+        } else {
+            walk->extent[axes] = order->extent[k];
+            walk->stride[axes++] = stride;
+        }
+    }
+    for (; axes < 2; axes++) {
+        walk->extent[axes] = 1;
+        walk->stride[axes] = 0;
+    }
+    walk->axes = axes;
+}
+
+typedef struct {
+    int64_t index[HS_MAX_AXES];
+    uint64_t offset;
+} cursor;
+
+static void seek(cursor *at, const hs_walk *walk, int64_t step)
+{
+    at->offset = 0;
+    for (int axis = 0; axis < walk->axes; axis++) {
+        bool within = step < walk->extent[axis];
+        at->index[axis] = within ? step : step % walk->extent[axis];
+        step = within ? 0 : step / walk->extent[axis];
+        at->offset += (uint64_t)at->index[axis] * walk->stride[axis];
+    }
+}
+
+/* The steps may reach the end of the axis, but not pass it. */
+static void advance(cursor *at, const hs_walk *walk, int axis, int64_t steps)
+{
+    for (; axis < walk->axes; axis++, steps = 1) {
+        at->index[axis] += steps;
+        at->offset += (uint64_t)steps * walk->stride[axis];
+        if (at->index[axis] < walk->extent[axis])
+            return;
+        at->offset -= (uint64_t)walk->extent[axis] * walk->stride[axis];
+        at->index[axis] = 0;
+    }
+}
+
+int hs_walk_blocks(const hs_walk *walk, int64_t first, int count, hs_block *blocks)
+{
+    int64_t run = walk->extent[0];
+    if (first + count <= run) {
+        blocks[0] = (hs_block){(int64_t)((uint64_t)first * walk->stride[0]), 0, 1, count};
+        return 1;
+    }
+    cursor at = {.offset = 0};
+    seek(&at, walk, first);
+    int block_count = 0;
+    for (int done = 0; done < count;) {
+        int left = count - done;
+        hs_block block = {(int64_t)at.offset, done, 1, (int)hs_min(run - at.index[0], left)};
+        if (block.length == run) {
+            int64_t rows = walk->extent[1] - at.index[1];
+            block.rows = rows * run <= left ? (int)rows : left / block.length;
+            advance(&at, walk, 1, block.rows);
+        } else {
+            advance(&at, walk, 0, block.length);
+        }
+        blocks[block_count++] = block;
+        done += block.rows * block.length;
+    }
+    return block_count;
+}
