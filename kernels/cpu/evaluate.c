@@ -20,7 +20,7 @@ const void *hs_stored(hs_lane *lane, void *room, int32_t column)
     const char *start = data + lane->scratch.blocks[0].offset;
     if (is_one_run(lane) && walk->stride[0] == size && ((uintptr_t)start & (size - 1)) == 0)
         return start;
-    lane->loops.moves->gather(room, data, walk, lane->scratch.blocks, block_count, size);
+    lane->loops.moves->gather(room, data, walk->stride, lane->scratch.blocks, block_count, size);
     return room;
 }
 
@@ -36,10 +36,10 @@ void hs_take_stored(hs_lane *lane, void *to, int32_t column, const hs_picks *pic
     if (is_one_run(lane)) {
         moves->take(to, data + blocks[0].offset, walk->stride[0], picks, size);
     } else if (size == 1 || size == 2 || size == 4 || size == 8) {
-        moves->gather(room, data, walk, blocks, block_count, size);
+        moves->gather(room, data, walk->stride, blocks, block_count, size);
         moves->take(to, room, size, picks, size);
     } else {
-        moves->offsets(room, 0, walk, blocks, block_count);
+        moves->offsets(room, 0, walk->stride, blocks, block_count);
         for (int64_t k = 0; k < picks->count; k++)
             memcpy((char *)to + k * size, data + room[picks->indices[k]], size);
     }
@@ -67,13 +67,14 @@ static void find_positions(hs_lane *lane, int64_t *to, int32_t column, const hs_
     int64_t origin = lane->views[column].origin;
     int block_count = find_blocks(lane, column);
     if (!picks) {
-        moves->offsets(to, origin, walk, lane->scratch.blocks, block_count);
+        moves->offsets(to, origin, walk->stride, lane->scratch.blocks, block_count);
     } else if (is_one_run(lane) && picks->count < picks->among / 4) {
         uint64_t start = (uint64_t)origin + lane->scratch.blocks[0].offset;
         for (int k = 0; k < picks->count; k++)
             to[k] = (int64_t)(start + (uint64_t)picks->indices[k] * walk->stride[0]);
     } else {
-        moves->offsets(lane->scratch.positions, origin, walk, lane->scratch.blocks, block_count);
+        moves->offsets(lane->scratch.positions, origin, walk->stride, lane->scratch.blocks,
+                       block_count);
         moves->take(to, lane->scratch.positions, sizeof *to, picks, sizeof *to);
     }
 }

@@ -36,11 +36,11 @@ typedef struct {
 enum { HS_PICK_SLACK = 16 };
 
 typedef struct {
-    /* Packs the blocks' elements, which lie at byte offsets from `from`. */
-    void (*gather)(void *to, const char *from, const hs_walk *walk, const hs_block *blocks,
+    /* Packs the blocks' elements. The two strides, in bytes, are along a row and between rows. */
+    void (*gather)(void *to, const char *from, const int64_t *strides, const hs_block *blocks,
                    int block_count, int size);
     /* Lists `origin` plus the offset of each of the blocks' elements. */
-    void (*offsets)(int64_t *to, int64_t origin, const hs_walk *walk, const hs_block *blocks,
+    void (*offsets)(int64_t *to, int64_t origin, const int64_t *strides, const hs_block *blocks,
                     int block_count);
     /* Sets all of `picks`, filling the indices that it already points to. */
     void (*pick)(hs_picks *picks, const hs_BOOL *mask, int count);

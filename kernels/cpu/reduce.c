@@ -224,7 +224,7 @@ static void scatter(const batch *vector)
     int64_t first_cell = one_row ? vector->blocks[0].offset * bin_count : 0;
     hs_settle(lane, accumulator);
     if (!one_row) {
-        lane->loops.moves->offsets(scratch->positions, 0, &accumulator->walk, vector->blocks,
+        lane->loops.moves->offsets(scratch->positions, 0, accumulator->walk.stride, vector->blocks,
                                    vector->block_count);
         lane->loops.masks->cells(scratch->cells, scratch->positions, cells, bin_count, lane->count);
         cells = scratch->cells;

@@ -1,6 +1,20 @@
 /* Appends what a selector keeps of a vector to its rows. */
 #include "cpu/lane.h"
 
+/* An output that is narrower than its value gets the low bytes. */
+static void append_value(const hs_lane *lane, void *to, const hs_output *output,
+                         const hs_picks *picks, bool only_kept_rows)
+{
+    int size = hs_type_size(lane->scan->instructions[output->value].type);
+    const char *from = lane->registers[output->value];
+    from += __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? size - output->size : 0;
+    if (only_kept_rows)
+        lane->loops.moves->gather(to, from, (const int64_t[]){size, 0},
+                                  &(hs_block){0, 0, 1, picks->count}, 1, output->size);
+    else
+        lane->loops.moves->take(to, from, size, picks, output->size);
+}
+
 static void append_outputs(hs_lane *lane, int32_t index, const hs_rows *rows, const hs_picks *picks)
 {
     const hs_selector *selector = &lane->scan->selectors[index];
@@ -11,11 +25,8 @@ static void append_outputs(hs_lane *lane, int32_t index, const hs_rows *rows, co
         char *to = (char *)rows->outputs[k] + lane->kept[index] * output->size;
         if (output->value == HS_NONE)
             hs_take_stored(lane, to, output->column, picks);
-        else if (lane->program.homes[output->value] == segment)
-            memcpy(to, lane->registers[output->value], (size_t)picks->count * output->size);
         else
-            lane->loops.moves->take(to, lane->registers[output->value], output->size, picks,
-                                    output->size);
+            append_value(lane, to, output, picks, lane->program.homes[output->value] == segment);
     }
 }
 

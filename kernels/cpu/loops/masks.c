@@ -35,10 +35,10 @@ static void keep_present(hs_BOOL *mask, const void *present, hs_type type, int c
             mask[i] &= ((const hs_BOOL *)present)[i];
     } else if (type == HS_F32) {
         HS_EACH (i, count)
-            mask[i] &= !isnan(((const float *)present)[i]);
+            mask[i] = isnan(((const float *)present)[i]) ? 0 : mask[i];
     } else {
         HS_EACH (i, count)
-            mask[i] &= !isnan(((const double *)present)[i]);
+            mask[i] = isnan(((const double *)present)[i]) ? 0 : mask[i];
     }
 }
 

@@ -32,11 +32,11 @@ HS_INLINE void gather_run(char *to, const char *from, int64_t stride, int count,
         copy_spaced(to, size, from, stride, count, size);
 }
 
-HS_INLINE void gather_sized(char *to, const char *from, const hs_walk *walk, const hs_block *blocks,
-                            int block_count, int size)
+HS_INLINE void gather_sized(char *to, const char *from, const int64_t *strides,
+                            const hs_block *blocks, int block_count, int size)
 {
-    int64_t stride = walk->stride[0];
-    int64_t row_stride = walk->stride[1];
+    int64_t stride = strides[0];
+    int64_t row_stride = strides[1];
     for (int b = 0; b < block_count; b++) {
         hs_block block = blocks[b];
         char *packed = to + block.first * size;
@@ -53,17 +53,17 @@ HS_INLINE void gather_sized(char *to, const char *from, const hs_walk *walk, con
     }
 }
 
-static void gather(void *to, const char *from, const hs_walk *walk, const hs_block *blocks,
+static void gather(void *to, const char *from, const int64_t *strides, const hs_block *blocks,
                    int block_count, int size)
 {
     if (size == 1)
-        gather_sized(to, from, walk, blocks, block_count, 1);
+        gather_sized(to, from, strides, blocks, block_count, 1);
     else if (size == 2)
-        gather_sized(to, from, walk, blocks, block_count, 2);
+        gather_sized(to, from, strides, blocks, block_count, 2);
     else if (size == 4)
-        gather_sized(to, from, walk, blocks, block_count, 4);
+        gather_sized(to, from, strides, blocks, block_count, 4);
     else
-        gather_sized(to, from, walk, blocks, block_count, 8);
+        gather_sized(to, from, strides, blocks, block_count, 8);
 }
 
 HS_INLINE void count_from(int64_t *to, int64_t spacing, uint64_t offset, uint64_t step, int count)
@@ -74,11 +74,11 @@ HS_INLINE void count_from(int64_t *to, int64_t spacing, uint64_t offset, uint64_
     }
 }
 
-static void offsets(int64_t *to, int64_t origin, const hs_walk *walk, const hs_block *blocks,
+static void offsets(int64_t *to, int64_t origin, const int64_t *strides, const hs_block *blocks,
                     int block_count)
 {
-    uint64_t stride = walk->stride[0];
-    uint64_t row_stride = walk->stride[1];
+    uint64_t stride = strides[0];
+    uint64_t row_stride = strides[1];
     for (int b = 0; b < block_count; b++) {
         hs_block block = blocks[b];
         int64_t *packed = to + block.first;
