@@ -33,3 +33,12 @@ include(api.cmake)
 
 h5sift_unit_test(functions hs_base m)
 h5sift_unit_test(plan hs_plan)
+
+# Any backend against a scalar reference: here the CPU, with each instruction set that it has.
+add_library(hs_backend_trials STATIC backend/data.c backend/reference.c backend/scans.c)
+target_link_libraries(hs_backend_trials PUBLIC hs_cpu)
+h5sift_unit_test(backend hs_backend_trials hs_cuda)
+foreach(isa portable avx2)
+  add_test(NAME unit.backend.${isa} COMMAND test_backend)
+  set_tests_properties(unit.backend.${isa} PROPERTIES LABELS unit ENVIRONMENT H5SIFT_ISA=${isa})
+endforeach()
