@@ -15,7 +15,7 @@
 typedef struct cursor {
     const hs_block *block;
     int64_t rows_taken, runs_read;
-    const char *rows; /* at hand: in the block itself, or in this cursor's share */
+    const char *rows; /* at hand: in the block itself, in this cursor's share, or NULL */
     int64_t rows_at_hand;
     const hs_run *run, *runs_end; /* the next run, and the others at hand */
     struct cursor *next_idle;
@@ -31,6 +31,7 @@ typedef struct {
     const hs_store *store;
     int first_column, width;
     int64_t size, row_bytes;
+    int64_t first_row; /* that is wanted */
     hs_receiver receiver;
     void *context;
 
@@ -139,35 +140,43 @@ static bool enter_band(delivery *job, int64_t position)
     return ok;
 }
 
-/* Moves the cursor's next rows to the output. */
+static void advance(const delivery *job, cursor *at, int64_t rows)
+{
+    at->rows_taken += rows;
+    at->rows_at_hand = hs_max(at->rows_at_hand - rows, 0);
+    at->rows = at->rows_at_hand ? at->rows + rows * job->row_bytes : NULL;
+}
+
+/* Moves some of the cursor's next *rows to the output, and sets how many. */
+static bool move_rows(delivery *job, cursor *at, int64_t *rows)
+{
+    if (job->piece_start < job->first_row) {
+        *rows = hs_min(*rows, job->first_row - job->piece_start);
+        job->piece_start += *rows;
+        return true;
+    }
+    if (*rows <= at->rows_at_hand && *rows * job->row_bytes >= LONG_RUN_BYTES)
+        return flush(job) && hand_over(job, at->rows, *rows);
+    if (job->piece_rows == job->piece_capacity && !flush(job))
+        return false;
+    if (!at->rows && *rows < job->share_rows && !read_rows_ahead(job, at))
+        return false;
+    char *to = job->piece + job->piece_rows * job->row_bytes;
+    *rows = hs_min(*rows, job->piece_capacity - job->piece_rows);
+    *rows = at->rows ? hs_min(*rows, at->rows_at_hand) : *rows;
+    job->piece_rows += *rows;
+    if (!at->rows)
+        return fetch_rows(job, at, *rows, to);
+    memcpy(to, at->rows, (size_t)(*rows * job->row_bytes));
+    return true;
+}
+
 static bool take_rows(delivery *job, cursor *at, int64_t rows)
 {
-    while (rows > 0) {
-        if (job->piece_rows == job->piece_capacity && !flush(job))
+    for (int64_t count = 0; (count = rows) > 0; rows -= count) {
+        if (!move_rows(job, at, &count))
             return false;
-        if (at->rows_at_hand == 0 && rows < job->share_rows && !read_rows_ahead(job, at))
-            return false;
-        char *to = job->piece + job->piece_rows * job->row_bytes;
-        int64_t count = hs_min(rows, job->piece_capacity - job->piece_rows);
-        if (at->rows_at_hand == 0) {
-            if (!fetch_rows(job, at, count, to))
-                return false;
-            job->piece_rows += count;
-        } else {
-            if (rows <= at->rows_at_hand && rows * job->row_bytes >= LONG_RUN_BYTES) {
-                count = rows;
-                if (!flush(job) || !hand_over(job, at->rows, count))
-                    return false;
-            } else {
-                count = hs_min(count, at->rows_at_hand);
-                memcpy(to, at->rows, (size_t)(count * job->row_bytes));
-                job->piece_rows += count;
-            }
-            at->rows += count * job->row_bytes;
-            at->rows_at_hand -= count;
-        }
-        at->rows_taken += count;
-        rows -= count;
+        advance(job, at, count);
     }
     return true;
 }
@@ -299,8 +308,8 @@ static bool lay_out_workspace(delivery *job)
     return true;
 }
 
-bool hs_store_deliver(hs_store *store, int32_t first_column, int32_t width, hs_receiver receiver,
-                      void *context)
+bool hs_store_deliver_from(hs_store *store, int32_t first_column, int32_t width, int64_t first,
+                           hs_receiver receiver, void *context)
 {
     if (store->rows == 0 || width == 0 || store->options.sizes[first_column] == 0)
         return true;
@@ -312,5 +321,12 @@ bool hs_store_deliver(hs_store *store, int32_t first_column, int32_t width, hs_r
                     .receiver = receiver,
                     .context = context,
                     .band_end = INT64_MIN};
+    job.first_row = first / job.row_bytes;
     return lay_out_workspace(&job) && merge(&job);
+}
+
+bool hs_store_deliver(hs_store *store, int32_t first_column, int32_t width, hs_receiver receiver,
+                      void *context)
+{
+    return hs_store_deliver_from(store, first_column, width, 0, receiver, context);
 }

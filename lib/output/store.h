@@ -54,5 +54,8 @@ typedef bool (*hs_receiver)(void *context, int64_t offset, const void *data, int
  * and in rising order. Stops when the receiver fails. */
 bool hs_store_deliver(hs_store *store, int32_t first_column, int32_t width, hs_receiver receiver,
                       void *context);
+/* The same, without reading the rows that end before byte `first` of the array. */
+bool hs_store_deliver_from(hs_store *store, int32_t first_column, int32_t width, int64_t first,
+                           hs_receiver receiver, void *context);
 
 #endif

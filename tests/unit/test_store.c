@@ -122,6 +122,12 @@ static char *deliver(hs_store *store, int64_t rows, int column, int width)
     CHECK(into.bytes && hs_store_deliver(store, column, width, collect, &into));
     int64_t first = 0;
     CHECK(into.received == hs_store_local_rows(store, &first) * row_bytes);
+
+    /* The last third again. */
+    int64_t skipped = rows * 2 / 3 * row_bytes;
+    memset(into.bytes + skipped, 0, (size_t)(into.size - skipped));
+    into.end = skipped;
+    CHECK(hs_store_deliver_from(store, column, width, skipped + row_bytes - 1, collect, &into));
     hs_comm_overlay(comm, into.bytes, into.size);
     return into.bytes;
 }
