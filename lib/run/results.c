@@ -289,8 +289,8 @@ static bool copy_own_part(h5sift_query *query, hs_offer *offer, excerpt *wanted)
     const hs_result *result = offer->result;
     memset(wanted->to, 0, (size_t)(wanted->end - wanted->first));
     if (result->store)
-        return hs_store_deliver(result->store, result->first_column, result->width, copy_excerpt,
-                                wanted) ||
+        return hs_store_deliver_from(result->store, result->first_column, result->width,
+                                     wanted->first, copy_excerpt, wanted) ||
                wanted->passed;
     const void *values = NULL;
     if (!local_values(query, offer, false, &values))
