@@ -88,7 +88,7 @@ static int extent_of(int64_t address)
 
 static int64_t extent_start(int extent)
 {
-    return extent ? FIRST_EXTENT_BYTES << (extent - 1) : 0;
+    return extent > 0 ? FIRST_EXTENT_BYTES << (extent - 1) : 0;
 }
 
 /* Memory counts once it is touched, which takes a whole huge page in the larger extents. */
