@@ -1,0 +1,143 @@
+/* Reconciles pieces that differ in type, packing or units. */
+
+#include "base/time_units.h"
+#include "input/join.h"
+#include "input/names.h"
+
+/* CF lets the bounds of a time go without units: they are those of the time. */
+static const hs_object *holder_of_units(const hs_part *part)
+{
+    const hs_object *object = part->object;
+    if (hs_object_text(object, "units") || !object->dimensions ||
+        object->dimensions[0].coordinate == HS_NONE)
+        return object;
+    const hs_object *coordinate = &part->survey->objects[object->dimensions[0].coordinate];
+    const char *bounds = hs_object_text(coordinate, "bounds");
+    return bounds && strcmp(bounds, hs_last_name(object->path)) == 0 ? coordinate : object;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool change_units(const hs_part *part, const hs_part *first, const hs_agreement *agreement,
+                         hs_time_change *change)
+{
+    const char *units = hs_object_text(holder_of_units(part), "units");
+    const char *calendar = hs_object_text(holder_of_units(part), "calendar");
+    bool same_units = same_text(units, agreement->units);
+    if (same_units && same_text(calendar, agreement->calendar))
+        return true;
+    const char *file = part->survey->file;
+    const char *path = part->object->path;
+    hs_time_units from;
+    hs_time_units to;
+    bool is_time = hs_units_are_time(units) && hs_time_units_parse(units, calendar, &from);
+    bool first_is_time = hs_units_are_time(agreement->units) &&
+                         hs_time_units_parse(agreement->units, agreement->calendar, &to);
+    /* A file that names no units does not contradict one that does; but a time needs its epoch. */
+    if (!is_time && !first_is_time && (same_units || !units || !agreement->units))
+        return true;
+    if (!same_units && !(is_time && first_is_time))
+        return hs_fail("%s: the units of %s are \"%s\", but \"%s\" in %s", file, path,
+                       units ? units : "", agreement->units ? agreement->units : "",
+                       first->survey->file);
+    if (!is_time || !first_is_time || from.calendar != to.calendar)
+        return hs_fail("%s: the calendar of %s is %s, but %s in %s", file, path,
+                       calendar ? calendar : "standard",
+                       agreement->calendar ? agreement->calendar : "standard", first->survey->file);
+    if (from.origin != to.origin || from.nanoseconds != to.nanoseconds)
+        *change =
+            (hs_time_change){(double)from.nanoseconds / 1e9,
+                             (double)(from.origin - to.origin) / 1e6, (double)to.nanoseconds / 1e9};
+    return true;
+}
+
+static bool same_packing(const hs_packing *a, const hs_packing *b)
+{
+    bool same = a->masked == b->masked && a->has_min == b->has_min && a->has_max == b->has_max &&
+                a->has_scale == b->has_scale && a->has_offset == b->has_offset &&
+                a->fill_count == b->fill_count && a->valid_min.U64 == b->valid_min.U64 &&
+                a->valid_max.U64 == b->valid_max.U64 && a->scale == b->scale &&
+                a->offset == b->offset;
+    for (int k = 0; same && k < a->fill_count; k++)
+        same = a->fills[k].U64 == b->fills[k].U64;
+    return same;
+}
+
+/* The type of a piece's values, as the spec has it. */
+static hs_type decoded_type(const hs_conversion *c)
+{
+    if (hs_is_packed(&c->packing) || c->time.seconds > 0)
+        return HS_F64;
+    if (c->packing.masked)
+        return hs_is_float(c->from) ? hs_loaded_type(c->from) : HS_F64;
+    return c->from;
+}
+
+/* In hs_type, each signed integer comes just before the unsigned one of its size. */
+static hs_type common_type(hs_type a, hs_type b)
+{
+    hs_type wider = a > b ? a : b;
+    hs_type narrower = a > b ? b : a;
+    if (hs_is_float(wider))
+        return hs_is_float(narrower) ? wider : HS_F64;
+    bool needs_sign = narrower % 2 == HS_I8 % 2 && wider % 2 == HS_U8 % 2 && wider != HS_U64;
+    return needs_sign ? (hs_type)(wider + 1) : wider;
+}
+
+static bool choose_type(const hs_parts *parts, hs_agreement *agreement)
+{
+    const hs_conversion *first = agreement->conversions;
+    hs_type type = decoded_type(first);
+    int32_t size = 0;
+    bool integers = true;
+    for (int32_t k = 0; k < parts->count; k++) {
+        const hs_conversion *c = &agreement->conversions[k];
+        if ((c->from == HS_BYTES) != (first->from == HS_BYTES))
+            return hs_fail("%s: %s is %s, but %s in %s", parts->items[k].survey->file,
+                           parts->items[k].object->path, c->field->type_name,
+                           first->field->type_name, parts->items[0].survey->file);
+        type = common_type(type, decoded_type(c));
+        size = c->field->size > size ? c->field->size : size;
+        integers &= !hs_is_float(c->from) && !hs_is_packed(&c->packing) && c->time.seconds == 0;
+        agreement->needed |= c->from != first->from || c->field->size != first->field->size ||
+                             c->time.seconds > 0 || !same_packing(&c->packing, &first->packing);
+    }
+    for (int32_t k = 0; k < parts->count; k++) {
+        agreement->conversions[k].to = type;
+        agreement->conversions[k].to_size = type == HS_BYTES ? size : hs_type_size(type);
+    }
+    agreement->whole_numbers = integers && hs_is_float(type);
+    return true;
+}
+
+bool hs_agree(const hs_parts *parts, bool attributes, bool raw, hs_agreement *agreement)
+{
+    if (attributes) {
+        agreement->units = hs_object_text(holder_of_units(parts->items), "units");
+        agreement->calendar = hs_object_text(holder_of_units(parts->items), "calendar");
+    }
+    bool units_hold = true;
+    for (int32_t k = 0; k < parts->count; k++) {
+        const hs_part *part = &parts->items[k];
+        const hs_object *object = part->object;
+        hs_conversion *c = &agreement->conversions[k];
+        c->from = c->field->type;
+        c->packing.scale = 1;
+        if (raw)
+            units_hold &=
+                !hs_object_attribute(object, "scale_factor") &&
+                !hs_object_attribute(object, "add_offset") &&
+                same_text(hs_object_text(holder_of_units(part), "units"), agreement->units);
+        if (raw || !attributes)
+            continue;
+        if (!hs_parse_packing(object, &c->from, &c->packing))
+            return hs_fail_within("%s: %s", part->survey->file, object->path);
+        if (!change_units(part, parts->items, agreement, &c->time))
+            return false;
+    }
+    agreement->units = units_hold ? agreement->units : NULL;
+    return choose_type(parts, agreement);
+}

@@ -1,0 +1,43 @@
+/* What CF attributes mean, and how values of one piece become those of a joined array. */
+#ifndef HS_INPUT_CONVENTIONS_H
+#define HS_INPUT_CONVENTIONS_H
+
+#include "input/object.h"
+
+#define HS_NETCDF_DEFAULT_FILL 9.969209968386869e36
+
+/* "int16", and "string" for BYTES. */
+const char *hs_type_name(hs_type type);
+/* An element of a numeric attribute. A long double holds every type's values exactly. */
+long double hs_value_number(const hs_value *value, int64_t index);
+
+/* *type is the stored one, and becomes unsigned if `_Unsigned` says so. */
+bool hs_parse_packing(const hs_object *object, hs_type *type, hs_packing *packing);
+
+static inline bool hs_is_packed(const hs_packing *packing)
+{
+    return packing->has_scale || packing->has_offset;
+}
+
+/* A time becomes (time * seconds + shift) / new_seconds. */
+typedef struct {
+    double seconds, shift, new_seconds;
+} hs_time_change;
+
+/* One field of a piece's records, to packed elements of another type. */
+typedef struct {
+    const hs_field *field;
+    hs_type from; /* the field's type, after `_Unsigned` */
+    hs_packing packing;
+    hs_time_change time; /* all zeros for none */
+    hs_type to;
+    int32_t to_size;
+} hs_conversion;
+
+/* Fails if an integer has no exact value in the new type. */
+bool hs_convert_field(const hs_conversion *conversion, const void *records, int64_t record_size,
+                      int64_t count, void *elements);
+/* Between stored and native byte order, in place. */
+void hs_swap_records(const hs_record *record, void *records, int64_t count);
+
+#endif

@@ -1,0 +1,211 @@
+/* NetCDF-4's dimensions, which are HDF5's dimension scales. */
+#include <limits.h>
+#include <stdio.h>
+
+#include "input/survey.h"
+
+typedef struct {
+    const char *path;
+    int64_t length; /* of an unlimited NetCDF dimension; else 0 */
+} scale;
+
+/* An entry of a scale's REFERENCE_LIST. */
+typedef struct {
+    hobj_ref_t dataset;
+    int axis;
+} attachment;
+
+bool hs_is_bare_dimension(const hs_object *object)
+{
+    const char *name = hs_object_text(object, "NAME");
+    return name && strstr(name, "is a netCDF dimension but not a netCDF variable");
+}
+
+static bool is_scale(const hs_object *object)
+{
+    const char *class = hs_object_text(object, "CLASS");
+    return class && strcmp(class, "DIMENSION_SCALE") == 0;
+}
+
+/* The entries of an attribute that is a list, in the arena; or NULL. */
+static void *read_list(hs_arena *arena, hid_t id, const char *name, hid_t type, int64_t *count)
+{
+    *count = 0;
+    if (H5Aexists(id, name) <= 0)
+        return NULL;
+    hid_t attribute = H5Aopen(id, name, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    int64_t points = H5Sget_simple_extent_npoints(space);
+    void *list = hs_arena_allocate(arena, points, H5Tget_size(type));
+    bool ok = list && H5Aread(attribute, type, list) >= 0;
+    hs_hdf5_release(space);
+    hs_hdf5_release(attribute);
+    *count = ok ? points : 0;
+    return ok ? list : NULL;
+}
+
+static int extents_of(hid_t dataset, hsize_t *extent, hsize_t *limit)
+{
+    hid_t space = H5Dget_space(dataset);
+    int axes = H5Sget_simple_extent_dims(space, extent, limit);
+    hs_hdf5_release(space);
+    return axes;
+}
+
+/* NetCDF stores no length for an unlimited dimension: it is that of its longest variable. */
+static int64_t record_count(hs_surveyor *surveyor, hid_t id)
+{
+    hsize_t extent[H5S_MAX_RANK] = {0};
+    hsize_t limit[H5S_MAX_RANK] = {0};
+    if (extents_of(id, extent, limit) < 1 || limit[0] != H5S_UNLIMITED ||
+        (H5Aexists(id, "_Netcdf4Dimid") <= 0 && H5Aexists(surveyor->file, "_NCProperties") <= 0))
+        return 0;
+    int64_t length = (int64_t)extent[0];
+    hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(attachment));
+    H5Tinsert(type, "dataset", offsetof(attachment, dataset), H5T_STD_REF_OBJ);
+    H5Tinsert(type, "dimension", offsetof(attachment, axis), H5T_NATIVE_INT);
+    int64_t count = 0;
+    attachment *list = read_list(surveyor->describer.arena, id, "REFERENCE_LIST", type, &count);
+    hs_hdf5_release(type);
+    for (int64_t k = 0; list && k < count; k++) {
+        hid_t variable = H5Rdereference2(id, H5P_DEFAULT, H5R_OBJECT, &list[k].dataset);
+        if (list[k].axis >= 0 && list[k].axis < extents_of(variable, extent, limit))
+            length = hs_max(length, (int64_t)extent[list[k].axis]);
+        hs_hdf5_release(variable);
+    }
+    return length;
+}
+
+/* The scale at an address in the file of `holder`. It has no path if the reference is stale. */
+static const scale *scale_at(hs_surveyor *surveyor, hid_t holder, hobj_ref_t address)
+{
+    hs_arena *arena = surveyor->describer.arena;
+    char text[PATH_MAX] = "";
+    H5Fget_name(holder, text, sizeof text);
+    const char *key = hs_arena_format(arena, "%llx %s", (unsigned long long)address, text);
+    scale *found = key ? hs_lookup_get(&surveyor->scales, key) : NULL;
+    if (found || !key)
+        return found;
+    found = HS_NEW(arena, scale, 1);
+    bool ok = found && hs_lookup_put(&surveyor->scales, arena, key, found);
+    hid_t id = H5Rdereference2(holder, H5P_DEFAULT, H5R_OBJECT, &address);
+    if (ok && H5Iget_name(id, text, sizeof text) > 0) {
+        found->length = record_count(surveyor, id);
+        found->path = hs_text_copy(arena, text);
+        ok = found->path != NULL;
+    }
+    hs_hdf5_release(id);
+    return ok ? found : NULL;
+}
+
+/* Sets the scale of each axis that has one. */
+static bool find_scales(hs_surveyor *surveyor, hid_t id, int axes, const scale **scales)
+{
+    hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    int64_t count = 0;
+    hvl_t *lists = read_list(surveyor->describer.arena, id, "DIMENSION_LIST", type, &count);
+    hs_hdf5_release(type);
+    bool ok = true;
+    for (int64_t axis = 0; lists && axis < count; axis++) {
+        if (ok && axis < axes && lists[axis].len > 0) {
+            const scale *found = scale_at(surveyor, id, *(hobj_ref_t *)lists[axis].p);
+            scales[axis] = found && found->path ? found : NULL;
+            ok = found != NULL;
+        }
+        H5free_memory(lists[axis].p);
+    }
+    return ok;
+}
+
+static bool is_coordinate(const hs_object *object, int64_t length)
+{
+    const hs_dataset *dataset = &object->dataset;
+    return is_scale(object) && dataset->axes == 1 && object->dimensions &&
+           object->dimensions[0].length == length;
+}
+
+bool hs_survey_dimensions(hs_surveyor *surveyor, hid_t id, int32_t index)
+{
+    const hs_object object = surveyor->objects.items[index];
+    const scale *scales[HS_MAX_AXES] = {0};
+    scale own = {.path = object.path};
+    if (is_scale(&object) && object.dataset.axes > 0) {
+        hobj_ref_t address = 0;
+        const scale *found =
+            hs_object_address(id, &address) ? scale_at(surveyor, id, address) : NULL;
+        own.length = found ? found->length : 0;
+        scales[0] = &own;
+    } else if (!find_scales(surveyor, id, object.dataset.axes, scales)) {
+        return false;
+    }
+    hs_dimension *dimensions = HS_NEW(surveyor->describer.arena, hs_dimension, object.dataset.axes);
+    if (!dimensions)
+        return false;
+    /* A scale's path means nothing here if a link led to another file. */
+    bool same_file = object.dataset.file == object.dataset.origin;
+    bool named = false;
+    for (int axis = 0; axis < object.dataset.axes; axis++) {
+        hs_dimension *dimension = &dimensions[axis];
+        *dimension = (hs_dimension){NULL, object.dataset.extent[axis], HS_NONE};
+        if (!scales[axis])
+            continue;
+        named = true;
+        dimension->name = hs_last_name(scales[axis]->path);
+        dimension->length = hs_max(dimension->length, scales[axis]->length);
+        int32_t found = scales[axis] == &own && object.dataset.axes == 1 ? index : HS_NONE;
+        if (scales[axis] != &own && same_file &&
+            !hs_survey_object(surveyor, scales[axis]->path, &found))
+            return false;
+        if (found == index ||
+            (found != HS_NONE && is_coordinate(&surveyor->objects.items[found], dimension->length)))
+            dimension->coordinate = found;
+    }
+    surveyor->objects.items[index].dimensions = named ? dimensions : NULL;
+    return true;
+}
+
+typedef struct {
+    const char *name;
+    bool unlimited;
+    double elements;
+} candidate;
+
+static bool offer_variable(hs_surveyor *surveyor, hid_t id, const char *path, candidate *best)
+{
+    hsize_t extent[H5S_MAX_RANK] = {0};
+    hsize_t limit[H5S_MAX_RANK] = {0};
+    int axes = extents_of(id, extent, limit);
+    candidate offered = {.elements = 1};
+    int first = 0;
+    for (int axis = axes - 1; axis >= 0; axis--) {
+        offered.elements *= (double)extent[axis];
+        offered.unlimited |= limit[axis] == H5S_UNLIMITED;
+        first = limit[axis] == H5S_UNLIMITED ? axis : first;
+    }
+    if (axes < 1 || (offered.unlimited == best->unlimited ? offered.elements <= best->elements
+                                                          : best->unlimited))
+        return true;
+    const scale *scales[HS_MAX_AXES] = {0};
+    if (!find_scales(surveyor, id, axes, scales))
+        return false;
+    if (scales[first])
+        offered.name = hs_last_name(scales[first]->path);
+    else if (first == 0 && H5Aexists(id, "_Netcdf4Dimid") > 0 && offered.unlimited)
+        offered.name = hs_last_name(path);
+    *best = offered.name ? offered : *best;
+    return true;
+}
+
+const char *hs_joining_dimension(hs_surveyor *surveyor)
+{
+    hs_texts paths = {0};
+    candidate best = {.name = "", .elements = -1};
+    bool ok = hs_survey_tree(surveyor, "/", &paths);
+    hs_sort_naturally(paths.items, paths.count);
+    for (int32_t k = 0; ok && k < paths.count; k++) {
+        hid_t id = H5Dopen2(surveyor->file, paths.items[k], H5P_DEFAULT);
+        ok = id < 0 || offer_variable(surveyor, id, paths.items[k], &best);
+        hs_hdf5_release(id);
+    }
+    return ok ? best.name : NULL;
+}

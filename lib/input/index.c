@@ -1,0 +1,510 @@
+/* Walks the six kinds of chunk index, as the HDF5 file format specification lays them out.
+ *
+ * HDF5's own calls will not do: before 1.10.10 they take quadratic time, in all versions they
+ * mislabel the chunks of some extensible arrays, and they run on one thread. Checksums are left to
+ * HDF5, which walked the same index to count the stored bytes; our count must equal its count. */
+#include "input/index.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "input/bytes.h"
+
+enum { BTREE_1, SINGLE_CHUNK, IMPLICIT, FIXED_ARRAY, EXTENSIBLE_ARRAY, BTREE_2 };
+enum { LAYOUT_MESSAGE = 8, CONTINUATION_MESSAGE = 16, CHUNKED_CLASS = 2 };
+enum { PREFIX_BYTES = 6 /* signature, version and kind */, CHECKSUM_BYTES = 4, MAX_DEPTH = 32 };
+
+typedef struct {
+    const hs_dataset *dataset;
+    int descriptor;
+    bool failed;
+    int64_t allowance; /* of bytes to read, so that an index with cycles ends */
+    int kind;
+    int64_t root;
+    hs_chunk single;
+    int size_bytes; /* of the stored length in an entry; 0 without filters */
+    hs_chunk_map map;
+    int64_t capacity, stored_bytes;
+} walk;
+
+/* Bytes from the file. Taking more than there are fails the walk, and gives zeros. */
+typedef struct {
+    walk *walk;
+    uint8_t *bytes;
+    int64_t at, end;
+} block;
+
+static bool require(walk *w, bool condition)
+{
+    w->failed |= !condition;
+    return !w->failed;
+}
+
+/* Whatever would pass the end of the file is left out. */
+static block load(walk *w, int64_t address, int64_t bytes)
+{
+    block loaded = {.walk = w};
+    if (!require(w, address >= 0 && address < w->dataset->file_bytes && bytes > 0))
+        return loaded;
+    bytes = hs_min(bytes, w->dataset->file_bytes - address);
+    w->allowance -= bytes;
+    loaded.bytes = require(w, w->allowance >= 0) ? malloc((size_t)bytes) : NULL;
+    if (require(w, loaded.bytes && hs_read_at(w->descriptor, "", loaded.bytes, bytes, address)))
+        loaded.end = bytes;
+    return loaded;
+}
+
+static const uint8_t *skip(block *b, int64_t bytes)
+{
+    if (!require(b->walk, b->bytes && bytes >= 0 && bytes <= b->end - b->at))
+        return NULL;
+    b->at += bytes;
+    return b->bytes + b->at - bytes;
+}
+
+/* No count or offset in a sound file comes near 2^62. */
+static int64_t take(block *b, int bytes)
+{
+    const uint8_t *at = require(b->walk, bytes <= 8) ? skip(b, bytes) : NULL;
+    uint64_t number = at ? hs_little_endian(at, bytes) : 0;
+    return require(b->walk, number >> 62 == 0) ? (int64_t)number : 0;
+}
+
+/* HS_NONE for the undefined address. */
+static int64_t take_address(block *b)
+{
+    int size = b->walk->dataset->address_size;
+    const uint8_t *at = skip(b, size);
+    uint64_t address = at ? hs_little_endian(at, size) : 0;
+    if (!at || address == UINT64_MAX >> (64 - 8 * size))
+        return HS_NONE;
+    return require(b->walk, address >> 62 == 0) ? (int64_t)address + b->walk->dataset->base
+                                                : HS_NONE;
+}
+
+static block load_signed(walk *w, int64_t address, int64_t bytes, const char *signature)
+{
+    block loaded = load(w, address, bytes);
+    const uint8_t *prefix = skip(&loaded, PREFIX_BYTES);
+    require(w, prefix && memcmp(prefix, signature, 4) == 0);
+    return loaded;
+}
+
+static void take_layout(block *b)
+{
+    walk *w = b->walk;
+    int64_t version = take(b, 1);
+    if (version < 3) {
+        skip(b, 1);
+        require(w, take(b, 1) == CHUNKED_CLASS);
+        skip(b, 5);
+    } else if (require(w, version <= 5 && take(b, 1) == CHUNKED_CLASS)) {
+        bool filtered_single = take(b, 1) & 2;
+        if (version > 3) {
+            int64_t axes = take(b, 1);
+            skip(b, axes * take(b, 1));
+            w->kind = (int)take(b, 1);
+            static const int parameter_bytes[] = {0, 0, 0, 1, 5, 6};
+            skip(b, w->kind <= BTREE_2 ? parameter_bytes[w->kind] : HS_NONE);
+        }
+        if (w->kind == SINGLE_CHUNK && filtered_single) {
+            int64_t bytes = take(b, w->dataset->length_size);
+            require(w, bytes <= UINT32_MAX);
+            w->single.bytes = (uint32_t)bytes;
+            w->single.skipped = (uint32_t)take(b, 4);
+        }
+    }
+    w->root = take_address(b);
+}
+
+/* Searches a run of header messages, and the runs that it continues in. `flags` are those of a
+ * header of version 2, or HS_NONE for version 1. */
+static bool find_layout(walk *w, int64_t address, int64_t bytes, int64_t flags, int depth)
+{
+    bool old = flags == HS_NONE;
+    int after_size = old ? 4 : (flags & 4 ? 3 : 1);
+    block b = load(w, address, depth < MAX_DEPTH ? bytes : 0);
+    bool found = false;
+    while (!found && !w->failed && b.end - b.at >= (old ? 4 : 3) + after_size) {
+        int64_t type = take(&b, old ? 2 : 1);
+        int64_t size = take(&b, 2);
+        skip(&b, after_size);
+        block message = {w, b.bytes, b.at, b.at + size};
+        if (!skip(&b, size))
+            break;
+        if (type == LAYOUT_MESSAGE) {
+            take_layout(&message);
+            found = true;
+        } else if (type == CONTINUATION_MESSAGE) {
+            int64_t margin = old ? 0 : 4; /* a signature before, and a checksum after */
+            int64_t next = take_address(&message) + margin;
+            int64_t length = take(&message, w->dataset->length_size) - 2 * margin;
+            found = length > 0 && find_layout(w, next, length, flags, depth + 1);
+        }
+    }
+    free(b.bytes);
+    return found;
+}
+
+static void read_header(walk *w)
+{
+    int64_t address = w->dataset->address;
+    block b = load(w, address, 40);
+    int64_t flags = HS_NONE;
+    int64_t bytes = 0;
+    if (b.end > 4 && memcmp(b.bytes, "OHDR\2", 5) == 0) {
+        skip(&b, 5);
+        flags = take(&b, 1);
+        skip(&b, (flags & 0x20 ? 16 : 0) + (flags & 0x10 ? 4 : 0));
+        bytes = take(&b, 1 << (flags & 3));
+    } else if (require(w, take(&b, 1) == 1)) {
+        skip(&b, 7);
+        bytes = take(&b, 4);
+        skip(&b, 4);
+    }
+    require(w, find_layout(w, address + b.at, bytes, flags, 0));
+    free(b.bytes);
+}
+
+static int64_t chunks_along(const hs_dataset *dataset, const int64_t *extent, int axis)
+{
+    return hs_max(hs_ceil_div(extent[axis], dataset->chunk[axis]), 1);
+}
+
+/* `place` is the chunk's coordinates in the grid. */
+static void add_chunk(walk *w, hs_chunk chunk, const int64_t *place)
+{
+    const hs_dataset *dataset = w->dataset;
+    int64_t bytes = dataset->filter_count ? chunk.bytes : hs_chunk_bytes(dataset);
+    w->stored_bytes += bytes;
+    if (!require(w, chunk.address >= 0 && bytes > 0 && w->stored_bytes <= dataset->stored_bytes &&
+                        bytes <= dataset->file_bytes - chunk.address))
+        return;
+    for (int axis = 0; axis < dataset->axes; axis++) {
+        int64_t along = chunks_along(dataset, dataset->extent, axis);
+        if (place[axis] >= along)
+            return;
+        chunk.number = chunk.number * along + place[axis];
+    }
+    if (w->map.count == w->capacity) {
+        w->capacity = w->capacity ? 2 * w->capacity : 4;
+        hs_chunk *grown = realloc(w->map.chunks, (size_t)w->capacity * sizeof *grown);
+        w->failed |= !grown;
+        if (!grown)
+            return;
+        w->map.chunks = grown;
+    }
+    w->map.chunks[w->map.count++] = chunk;
+}
+
+/* Arrays list the grid that the dataset may grow to, with the unlimited axis outermost. */
+static void add_listed_chunk(walk *w, hs_chunk chunk, int64_t position)
+{
+    const hs_dataset *dataset = w->dataset;
+    int64_t place[HS_MAX_AXES] = {0};
+    int outermost = 0;
+    for (int axis = 0; axis < dataset->axes; axis++)
+        outermost = dataset->limit[axis] == HS_NONE ? axis : outermost;
+    for (int axis = dataset->axes - 1; axis >= 0; axis--) {
+        if (axis == outermost)
+            continue;
+        int64_t along = chunks_along(dataset, dataset->limit, axis);
+        place[axis] = position % along;
+        position /= along;
+    }
+    place[outermost] = position;
+    add_chunk(w, chunk, place);
+}
+
+static hs_chunk take_entry(block *b)
+{
+    hs_chunk chunk = {.address = take_address(b)};
+    if (b->walk->size_bytes) {
+        int64_t bytes = take(b, b->walk->size_bytes);
+        require(b->walk, bytes <= UINT32_MAX);
+        chunk.bytes = (uint32_t)bytes;
+        chunk.skipped = (uint32_t)take(b, 4);
+    }
+    return chunk;
+}
+
+static int64_t entry_bytes(const walk *w)
+{
+    return w->dataset->address_size + (w->size_bytes ? w->size_bytes + 4 : 0);
+}
+
+static void set_entry_bytes(walk *w, int64_t bytes)
+{
+    int64_t size_bytes = w->dataset->filter_count ? bytes - w->dataset->address_size - 4 : 0;
+    if (require(w, size_bytes >= (w->dataset->filter_count > 0) && size_bytes <= 8))
+        w->size_bytes = (int)size_bytes;
+    require(w, bytes == entry_bytes(w));
+}
+
+static void take_entries(block *b, int64_t position, int64_t count)
+{
+    for (int64_t k = 0; k < count && !b->walk->failed; k++) {
+        hs_chunk chunk = take_entry(b);
+        if (chunk.address != HS_NONE)
+            add_listed_chunk(b->walk, chunk, position + k);
+    }
+}
+
+/* A data block of either kind of array. */
+typedef struct {
+    int64_t position, count;
+    int64_t page;           /* entries a page, if there are more than that */
+    const uint8_t *written; /* a bit a page, from `first_bit` */
+    int64_t first_bit;
+} data_block;
+
+/* `address` is where the entries would start if there were no pages. */
+static void walk_data_block(walk *w, int64_t address, const data_block *data)
+{
+    bool paged = data->count > data->page;
+    address += paged ? CHECKSUM_BYTES : 0;
+    int64_t bit = data->first_bit;
+    for (int64_t done = 0; done < data->count && !w->failed; done += data->page, bit++) {
+        int64_t count = hs_min(data->page, data->count - done);
+        require(w, !paged || data->written);
+        if (!paged || (data->written && data->written[bit / 8] << bit % 8 & 0x80)) {
+            block b = load(w, address, count * entry_bytes(w));
+            take_entries(&b, data->position + done, count);
+            free(b.bytes);
+        }
+        address += count * entry_bytes(w) + CHECKSUM_BYTES;
+    }
+}
+
+static int64_t power_of_two(walk *w, int64_t bits)
+{
+    return require(w, bits < 32) ? INT64_C(1) << bits : 1;
+}
+
+static void walk_fixed_array(walk *w)
+{
+    block header = load_signed(w, w->root, 32, "FAHD");
+    set_entry_bytes(w, take(&header, 1));
+    data_block data = {.page = power_of_two(w, take(&header, 1))};
+    data.count = take(&header, w->dataset->length_size);
+    int64_t address = take_address(&header);
+    free(header.bytes);
+    if (address == HS_NONE || !require(w, data.count <= w->dataset->file_bytes))
+        return;
+    int64_t bitmap = data.count > data.page ? hs_ceil_div(data.count, 8 * data.page) : 0;
+    block b = load_signed(w, address, PREFIX_BYTES + w->dataset->address_size + bitmap, "FADB");
+    take_address(&b);
+    data.written = skip(&b, bitmap);
+    walk_data_block(w, address + b.at, &data);
+    free(b.bytes);
+}
+
+/* Takes the addresses of `count` data blocks like `data`, whose entries follow `prefix` bytes. */
+static void take_data_blocks(block *b, int64_t count, int64_t prefix, data_block data)
+{
+    for (int64_t k = 0; k < count && !b->walk->failed; k++) {
+        int64_t address = take_address(b);
+        if (address != HS_NONE)
+            walk_data_block(b->walk, address + prefix, &data);
+        data.position += data.count;
+        data.first_bit += data.count / data.page;
+    }
+}
+
+static void walk_super_block(walk *w, int64_t address, int64_t count, int64_t prefix,
+                             data_block data)
+{
+    int64_t bitmap = data.count > data.page ? count * hs_ceil_div(data.count, 8 * data.page) : 0;
+    block b = load_signed(w, address, prefix + bitmap + count * w->dataset->address_size, "EASB");
+    skip(&b, prefix - PREFIX_BYTES);
+    data.written = skip(&b, bitmap);
+    take_data_blocks(&b, count, prefix, data);
+    free(b.bytes);
+}
+
+static void walk_extensible_array(walk *w)
+{
+    const int address_size = w->dataset->address_size;
+    block header = load_signed(w, w->root, 80, "EAHD");
+    set_entry_bytes(w, take(&header, 1));
+    int64_t bits = take(&header, 1);
+    int64_t in_index = take(&header, 1);
+    data_block data = {.position = in_index, .count = take(&header, 1)};
+    int64_t least_pointers = take(&header, 1);
+    data.page = power_of_two(w, take(&header, 1));
+    skip(&header, 6 * w->dataset->length_size);
+    int64_t address = take_address(&header);
+    free(header.bytes);
+    if (address == HS_NONE || !require(w, bits <= 48 && data.count > 0 && least_pointers > 0))
+        return;
+    int64_t levels = 1 + bits - __builtin_ctzll((uint64_t)data.count);
+    int64_t direct_levels = 2 * __builtin_ctzll((uint64_t)least_pointers);
+    int64_t prefix = PREFIX_BYTES + address_size + (bits + 7) / 8;
+    int64_t pointers = 2 * least_pointers + levels;
+    block b = load_signed(w, address, prefix + in_index * entry_bytes(w) + pointers * address_size,
+                          "EAIB");
+    take_address(&b);
+    take_entries(&b, 0, in_index);
+    /* From level to level, the length of a data block and their number double by turns. */
+    for (int64_t level = 0; level < levels && !w->failed; level++) {
+        int64_t count = INT64_C(1) << level / 2;
+        if (level < direct_levels)
+            take_data_blocks(&b, count, prefix, data);
+        else if ((address = take_address(&b)) != HS_NONE)
+            walk_super_block(w, address, count, prefix, data);
+        data.position += count * data.count;
+        data.count *= level % 2 ? 1 : 2;
+    }
+    free(b.bytes);
+}
+
+static void walk_btree_1(walk *w, int64_t address, int64_t above)
+{
+    const hs_dataset *dataset = w->dataset;
+    block header = load(w, address, 8);
+    const uint8_t *signature = skip(&header, 5);
+    int64_t level = take(&header, 1);
+    int64_t count = take(&header, 2);
+    require(w, signature && memcmp(signature, "TREE\1", 5) == 0 && level < above);
+    free(header.bytes);
+    int64_t entry = 16 + 8 * dataset->axes + dataset->address_size;
+    block b = load(w, address + 8, 2 * dataset->address_size + count * entry);
+    skip(&b, 2 * dataset->address_size);
+    for (int64_t k = 0; k < count && !w->failed; k++) {
+        hs_chunk chunk = {.bytes = (uint32_t)take(&b, 4)};
+        chunk.skipped = (uint32_t)take(&b, 4);
+        int64_t place[HS_MAX_AXES];
+        for (int axis = 0; axis < dataset->axes; axis++) {
+            int64_t start = take(&b, 8);
+            place[axis] = start / dataset->chunk[axis];
+            require(w, start % dataset->chunk[axis] == 0);
+        }
+        skip(&b, 8);
+        chunk.address = take_address(&b);
+        if (level > 0)
+            walk_btree_1(w, chunk.address, level);
+        else
+            add_chunk(w, chunk, place);
+    }
+    free(b.bytes);
+}
+
+typedef struct {
+    int64_t node_bytes;
+    int count_bytes;            /* of a child's number of records */
+    int total_bytes[MAX_DEPTH]; /* of the number of records under a child of each depth */
+} btree_2;
+
+static void walk_btree_2_node(walk *w, const btree_2 *tree, int64_t address, int64_t count,
+                              int64_t depth)
+{
+    block b = load_signed(w, address, tree->node_bytes, depth ? "BTIN" : "BTLF");
+    for (int64_t k = 0; k < count && !w->failed; k++) {
+        hs_chunk chunk = take_entry(&b);
+        int64_t place[HS_MAX_AXES];
+        for (int axis = 0; axis < w->dataset->axes; axis++)
+            place[axis] = take(&b, 8);
+        add_chunk(w, chunk, place);
+    }
+    for (int64_t k = 0; depth > 0 && k <= count && !w->failed; k++) {
+        int64_t child = take_address(&b);
+        int64_t records = take(&b, tree->count_bytes);
+        skip(&b, tree->total_bytes[depth - 1]);
+        walk_btree_2_node(w, tree, child, records, depth - 1);
+    }
+    free(b.bytes);
+}
+
+static int bytes_to_count(uint64_t most)
+{
+    return (63 - __builtin_clzll(most | 1)) / 8 + 1;
+}
+
+static void walk_btree_2(walk *w)
+{
+    block header = load_signed(w, w->root, 40, "BTHD");
+    btree_2 tree = {.node_bytes = take(&header, 4)};
+    int64_t record = take(&header, 2);
+    int64_t depth = take(&header, 2);
+    skip(&header, 2);
+    int64_t root = take_address(&header);
+    int64_t count = take(&header, 2);
+    free(header.bytes);
+    set_entry_bytes(w, record - 8 * w->dataset->axes);
+    if (root == HS_NONE || record == 0 || !require(w, depth < MAX_DEPTH))
+        return;
+    /* Each count is just wide enough for the fullest possible node. */
+    int64_t room = tree.node_bytes - PREFIX_BYTES - CHECKSUM_BYTES;
+    uint64_t most = (uint64_t)(room / record);
+    tree.count_bytes = bytes_to_count(most);
+    for (int64_t level = 1; level < depth; level++) {
+        int64_t pointer = w->dataset->address_size + tree.count_bytes + tree.total_bytes[level - 1];
+        uint64_t records = (uint64_t)((room - pointer) / (record + pointer));
+        most = (records + 1) * most + records;
+        tree.total_bytes[level] = bytes_to_count(most);
+    }
+    walk_btree_2_node(w, &tree, root, count, depth);
+}
+
+static void walk_implicit(walk *w)
+{
+    int64_t bytes = hs_chunk_bytes(w->dataset);
+    require(w, w->dataset->filter_count == 0);
+    for (int64_t k = 0; w->stored_bytes < w->dataset->stored_bytes && !w->failed; k++)
+        add_listed_chunk(w, (hs_chunk){.address = w->root + k * bytes}, k);
+    /* Room to grow is stored too, but not counted: then chunks were left out. */
+    for (int axis = 1; axis < w->dataset->axes; axis++)
+        require(w, w->dataset->limit[axis] == w->dataset->extent[axis]);
+}
+
+static int compare_chunks(const void *a, const void *b)
+{
+    int64_t left = ((const hs_chunk *)a)->number;
+    int64_t right = ((const hs_chunk *)b)->number;
+    return (left > right) - (left < right);
+}
+
+static bool increases(const hs_chunk_map *map)
+{
+    for (int64_t k = 1; k < map->count; k++)
+        if (map->chunks[k - 1].number >= map->chunks[k].number)
+            return false;
+    return true;
+}
+
+bool hs_map_chunks(const hs_dataset *dataset, int descriptor, hs_chunk_map *map)
+{
+    walk w = {.dataset = dataset, .descriptor = descriptor};
+    w.allowance = 2 * dataset->file_bytes + 64 * HS_KIB;
+    read_header(&w);
+    w.single.address = w.root;
+    if (w.kind == BTREE_1)
+        walk_btree_1(&w, w.root, MAX_DEPTH);
+    else if (w.kind == SINGLE_CHUNK)
+        add_listed_chunk(&w, w.single, 0);
+    else if (w.kind == IMPLICIT)
+        walk_implicit(&w);
+    else if (w.kind == FIXED_ARRAY)
+        walk_fixed_array(&w);
+    else if (w.kind == EXTENSIBLE_ARRAY)
+        walk_extensible_array(&w);
+    else
+        walk_btree_2(&w);
+    if (require(&w, w.stored_bytes == dataset->stored_bytes) && !increases(&w.map)) {
+        qsort(w.map.chunks, (size_t)w.map.count, sizeof(hs_chunk), compare_chunks);
+        require(&w, increases(&w.map));
+    }
+    if (w.failed)
+        free(w.map.chunks);
+    *map = w.failed ? (hs_chunk_map){0} : w.map;
+    return !w.failed;
+}
+
+const hs_chunk *hs_find_chunk(const hs_chunk_map *map, int64_t number)
+{
+    if (number < map->count && map->chunks[number].number == number)
+        return &map->chunks[number];
+    hs_chunk key = {.number = number};
+    return map->count ? bsearch(&key, map->chunks, (size_t)map->count, sizeof key, compare_chunks)
+                      : NULL;
+}

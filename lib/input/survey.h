@@ -1,0 +1,41 @@
+/* Learning about the objects in one file. All of it runs within hs_hdf5_enter. */
+#ifndef HS_INPUT_SURVEY_H
+#define HS_INPUT_SURVEY_H
+
+#include "input/describe.h"
+
+/* The attributes that conventions give a meaning to. */
+bool hs_want_conventions(hs_arena *arena, hs_lookup *attributes);
+
+/* An open file, and what is known of it so far. */
+typedef struct {
+    hs_describer describer;
+    const char *name;
+    hid_t file;
+    const hs_lookup *wanted; /* attributes */
+    HS_LIST(hs_object) objects;
+    hs_lookup by_path; /* their indices */
+    hs_lookup scales;  /* dimension scales, by file and address */
+} hs_surveyor;
+
+/* Sets *index to that of the object at an absolute path; HS_NONE if there is none. An object that
+ * is damaged gets a `problem`, which is no failure. */
+bool hs_survey_object(hs_surveyor *surveyor, const char *path, int32_t *index);
+/* Appends the paths that an absolute pattern matches, in natural order. */
+bool hs_survey_matches(hs_surveyor *surveyor, const char *pattern, hs_texts *paths);
+/* Appends the path of every link below a group, in no order. */
+bool hs_survey_tree(hs_surveyor *surveyor, const char *group, hs_texts *paths);
+
+/* NetCDF-4 and dimension scales. */
+
+/* Whether it only stands for a dimension that has no variable. */
+bool hs_is_bare_dimension(const hs_object *object);
+/* Names an object's axes, and surveys their coordinates. */
+bool hs_survey_dimensions(hs_surveyor *surveyor, hid_t id, int32_t index);
+/* The name of the unlimited dimension, else of the first one of the largest variable; or "". */
+const char *hs_joining_dimension(hs_surveyor *surveyor);
+
+/* What netCDF puts before the name of a variable that has a dimension's name. */
+#define HS_NOT_A_COORDINATE "_nc4_non_coord_"
+
+#endif
