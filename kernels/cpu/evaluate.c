@@ -24,6 +24,17 @@ const void *hs_stored(hs_lane *lane, void *room, int32_t column)
     return room;
 }
 
+const void *hs_upcoming(const hs_lane *lane, int32_t value)
+{
+    const hs_instruction *instruction = &lane->scan->instructions[value];
+    if (instruction->op != HS_OP_LOAD ||
+        lane->walks[instruction->entry].stride[0] != hs_type_size(instruction->type))
+        return lane->registers[value];
+    hs_block block;
+    hs_walk_blocks(&lane->walks[instruction->entry], lane->upcoming, 1, &block);
+    return (const char *)lane->views[instruction->entry].data + block.offset;
+}
+
 void hs_take_stored(hs_lane *lane, void *to, int32_t column, const hs_picks *picks)
 {
     const hs_move_loops *moves = lane->loops.moves;

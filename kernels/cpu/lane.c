@@ -6,6 +6,7 @@
 enum {
     LINE_BYTES = 64,
     MIN_WIDTH = 128,
+    LOOKAHEAD = 2, /* vectors */
     SLOT_BUDGET = 24 * 1024,
     LONG_PROGRAM_BUDGET = 256 * 1024
 };
@@ -105,6 +106,20 @@ static int vector_length(const hs_lane *lane, const hs_order *order)
     return unit <= lane->width ? lane->width - lane->width % (int)unit : lane->width;
 }
 
+/* The walk of a reducer that adds several long rows to the same cells, or NULL. If order is free,
+ * vectors go down those rows before they move along, so that the cells stay in the nearest cache.
+ */
+static const hs_walk *walk_to_follow(const hs_lane *lane)
+{
+    for (int32_t r = 0; r < lane->scan->reducer_count && !lane->scan->selector_count; r++) {
+        const hs_walk *walk = &lane->accumulators[r].walk;
+        if (walk->stride[0] == 1 && walk->stride[1] == 0 && walk->extent[0] >= 2 * lane->width &&
+            walk->extent[1] > 1)
+            return walk;
+    }
+    return NULL;
+}
+
 static void run_vector(hs_lane *lane, const hs_tile *tile)
 {
     const hs_scan *scan = lane->scan;
@@ -138,8 +153,19 @@ void hs_lane_run(hs_lane *lane, const hs_tile *tile)
     for (int32_t s = 0; s < scan->selector_count; s++)
         lane->kept[s] = 0;
     int length = vector_length(lane, &order);
-    for (lane->first = 0; lane->first < elements; lane->first += length) {
-        lane->count = (int)hs_min(length, elements - lane->first);
-        run_vector(lane, tile);
+    const hs_walk *walk = walk_to_follow(lane);
+    int64_t run = walk ? walk->extent[0] : elements;
+    int64_t rows = walk ? walk->extent[1] : 1;
+    for (int64_t sheet = 0; sheet < elements; sheet += rows * run) {
+        for (int64_t start = 0; start < run; start += length) {
+            for (int64_t row = 0; row < rows; row++) {
+                int64_t later = row + LOOKAHEAD;
+                lane->first = sheet + row * run + start;
+                lane->count = (int)hs_min(length, run - start);
+                lane->upcoming = sheet + later % rows * run + start + later / rows * length;
+                lane->upcoming = hs_min(lane->upcoming, elements - 1);
+                run_vector(lane, tile);
+            }
+        }
     }
 }

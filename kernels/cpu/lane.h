@@ -83,6 +83,7 @@ struct hs_lane {
     hs_walk *walks;
     int64_t first;
     int count;
+    int64_t upcoming; /* where a vector that is soon to follow starts */
 };
 
 /* ---- lane.c ---- */
@@ -100,6 +101,8 @@ void hs_evaluate(hs_lane *lane, int32_t segment, const hs_picks *picks);
 /* The vector's stored elements of a column: in place if they are packed there, or else in `room`.
  */
 const void *hs_stored(hs_lane *lane, void *room, int32_t column);
+/* Where a value that is loaded in place will soon be read, or else where it is now. */
+const void *hs_upcoming(const hs_lane *lane, int32_t value);
 /* Packs the stored bytes of the kept rows of a column. */
 void hs_take_stored(hs_lane *lane, void *to, int32_t column, const hs_picks *picks);
 

@@ -106,6 +106,7 @@ typedef struct {
     int64_t plane;
     const void *values;
     const int64_t *positions;
+    const char *upcoming; /* F32 and F64: the values of a later vector, to prefetch */
 } hs_folding;
 
 /* A block's offset is a cell, and each of its rows starts `row_stride` cells after the last. */

@@ -81,6 +81,8 @@ static void fold_blocks(const batch *vector, const hs_block *blocks, int block_c
     for (int k = 0; k < accumulator->reducer->fold_count && block_count; k++) {
         hs_folding folding = folding_of(vector, k, spread);
         hs_addend addend = neutralise(vector, k, &folding);
+        if (addend == HS_ADD_F32 || addend == HS_ADD_F64)
+            folding.upcoming = hs_upcoming(vector->lane, folding.fold->value);
         if (narrow >> k & 1)
             addend += HS_ADD_NARROW_ONE - HS_ADD_ONE;
         ways[addend](&folding, blocks, block_count, row_stride);
@@ -109,7 +111,8 @@ static void spread_short_rows(batch *vector)
 
 /* ---- Bins that come in runs ---- */
 
-static bool has_long_runs(const batch *vector)
+/* Also counts how often the bin changes, if they are. */
+static bool has_long_runs(const batch *vector, int *changes)
 {
     const hs_accumulator *accumulator = vector->accumulator;
     const int32_t *bins = vector->screened.bins;
@@ -121,7 +124,8 @@ static bool has_long_runs(const batch *vector)
         return false;
     if (pairs > SAMPLE && count_equal(bins, bins + 1, SAMPLE) < SAMPLE - 2 * SAMPLE / LONG_RUN)
         return false;
-    return pairs - count_equal(bins, bins + 1, pairs) <= pairs / LONG_RUN + 1;
+    *changes = pairs - count_equal(bins, bins + 1, pairs);
+    return *changes <= pairs / LONG_RUN + 1;
 }
 
 /* Where each run of one bin ends, in order. */
@@ -154,10 +158,10 @@ static hs_block find_piece(const hs_accumulator *accumulator, int64_t kept_cell,
                       (int)hs_min(length, width - within)};
 }
 
-static void fold_runs(const batch *vector)
+static void fold_runs(const batch *vector, int changes)
 {
     const hs_walk *walk = &vector->accumulator->walk;
-    const int32_t *run_end = find_run_ends(vector);
+    const int32_t *run_end = changes ? find_run_ends(vector) : &vector->lane->count;
     hs_block *pieces = vector->lane->scratch.pieces;
     int piece_count = 0;
     for (int b = 0; b < vector->block_count; b++) {
@@ -259,8 +263,9 @@ void hs_reduce_vector(hs_lane *lane, hs_accumulator *accumulator)
     vector.block_count = hs_walk_blocks(walk, lane->first, lane->count, vector.blocks);
     for (int b = 0; b < vector.block_count; b++)
         vector.blocks[b].offset += accumulator->origin;
-    if (vector.screened.bins && has_long_runs(&vector)) {
-        fold_runs(&vector);
+    int changes = 0;
+    if (vector.screened.bins && has_long_runs(&vector, &changes)) {
+        fold_runs(&vector, changes);
     } else if (vector.screened.bins || walk->stride[0] > 1) {
         scatter(&vector);
     } else {

@@ -98,7 +98,7 @@ int hs_walk_blocks(const hs_walk *walk, int64_t first, int count, hs_block *bloc
         blocks[0] = (hs_block){(int64_t)((uint64_t)first * walk->stride[0]), 0, 1, count};
         return 1;
     }
-    cursor at = {.offset = 0};
+    cursor at;
     seek(&at, walk, first);
     int block_count = 0;
     for (int done = 0; done < count;) {

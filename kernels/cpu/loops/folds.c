@@ -24,6 +24,15 @@ HS_INLINE double float_at(hs_addend addend, const void *values, int64_t i)
     return addend == HS_ADD_F32 ? ((const float *)values)[i] : ((const double *)values)[i];
 }
 
+/* The hardware's prefetching stops while a vector that is already in the cache is being added. */
+HS_INLINE void prefetch(hs_addend addend, const hs_folding *to, int64_t first, int count)
+{
+    int size = addend == HS_ADD_F32 ? sizeof(float) : sizeof(double);
+    for (int byte = 0; byte < count * size && (addend == HS_ADD_F32 || addend == HS_ADD_F64);
+         byte += 64)
+        __builtin_prefetch((const void *)((uintptr_t)to->upcoming + first * size + byte), 0, 2);
+}
+
 /* hs_arg_add without its branch. */
 HS_INLINE void arg_select(uint64_t *words, int64_t plane, uint64_t key, uint64_t inverted_position)
 {
@@ -98,19 +107,23 @@ HS_INLINE double sum_lanes(doubles vector)
     return even + odd;
 }
 
-HS_INLINE double sum_floats(hs_addend addend, const void *values, int first, int count)
+HS_INLINE double sum_floats(hs_addend addend, const hs_folding *to, int first, int count)
 {
     doubles sums[CHAINS] = {{0}};
     int64_t i = first;
     int64_t end = first + count;
-    for (; i + LANES <= end; i += LANES)
+    for (; i + LANES <= end; i += LANES) {
+        prefetch(addend, to, i, LANES);
         for (int chain = 0; chain < CHAINS; chain++)
-            sums[chain] += load_doubles(addend, values, i + chain * DOUBLES);
-    for (; i + DOUBLES <= end; i += DOUBLES)
-        sums[0] += load_doubles(addend, values, i);
+            sums[chain] += load_doubles(addend, to->values, i + chain * DOUBLES);
+    }
+    for (; i + DOUBLES <= end; i += DOUBLES) {
+        prefetch(addend, to, i, DOUBLES);
+        sums[0] += load_doubles(addend, to->values, i);
+    }
     double rest = 0;
     for (; i < end; i++)
-        rest += float_at(addend, values, i);
+        rest += float_at(addend, to->values, i);
     return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) + rest;
 }
 
@@ -163,7 +176,7 @@ HS_INLINE void add_row(hs_addend addend, const hs_folding *to, int64_t cell, int
     if (addend <= HS_ADD_I64)
         *words += sum_integers(addend, to, first, count);
     else if (addend <= HS_ADD_F64)
-        hs_float_add(words, sum_floats(addend, to->values, first, count));
+        hs_float_add(words, sum_floats(addend, to, first, count));
     else if (addend == HS_ADD_PAIR)
         pair_along(words, to->plane, (const double *)to->values + first, count);
     else if (addend == HS_ADD_EXACT)
@@ -180,9 +193,14 @@ HS_INLINE void add_row(hs_addend addend, const hs_folding *to, int64_t cell, int
 /* Rows of a length that the compiler knows, to neighbouring cells, become shuffles. */
 HS_INLINE void add_short_rows(hs_addend addend, const hs_folding *to, hs_block block, int length)
 {
-    HS_EACH (row, block.rows)
-        for (int i = 0; i < length; i++)
-            add(addend, to, block.offset + row, block.first + row * length + i);
+    for (int64_t start = 0; start < block.rows; start += 2 * LANES) {
+        int64_t first = block.first + start * length;
+        int64_t rows = hs_min(2 * LANES, block.rows - start);
+        prefetch(addend, to, first, 2 * LANES * length);
+        HS_EACH (row, rows)
+            for (int i = 0; i < length; i++)
+                add(addend, to, block.offset + start + row, first + row * length + i);
+    }
 }
 
 HS_INLINE void along(hs_addend addend, hs_folding to, hs_block block, int64_t row_stride)
@@ -194,7 +212,7 @@ HS_INLINE void along(hs_addend addend, hs_folding to, hs_block block, int64_t ro
         add_short_rows(addend, &to, block, 3);
     } else if (shuffles && block.length == 4) {
         add_short_rows(addend, &to, block, 4);
-    } else if (block.length < LONG_ROW && addend > HS_ADD_F64) {
+    } else if (block.length < LONG_ROW) {
         for (int i = 0; i < block.length; i++)
             for (int row = 0; row < block.rows; row++)
                 add(addend, &to, block.offset + row * row_stride,
@@ -206,6 +224,21 @@ HS_INLINE void along(hs_addend addend, hs_folding to, hs_block block, int64_t ro
     }
 }
 
+HS_INLINE void add_across(hs_addend addend, const hs_folding *to, int64_t cell, int64_t first,
+                          int64_t count)
+{
+    if (addend == HS_ADD_F32 || addend == HS_ADD_F64) {
+        for (; count >= LANES; count -= LANES, cell += LANES, first += LANES) {
+            prefetch(addend, to, first, LANES);
+            HS_INDEPENDENT _Pragma("GCC unroll 4") for (int i = 0; i < LANES; i++)
+                add(addend, to, cell + i, first + i);
+        }
+        prefetch(addend, to, first, LANES / 2);
+    }
+    HS_EACH (i, count)
+        add(addend, to, cell + i, first + i);
+}
+
 HS_INLINE void across(hs_addend addend, hs_folding to, hs_block block, int64_t row_stride)
 {
     for (int64_t row = 0; row < block.rows; row++) {
@@ -215,8 +248,7 @@ HS_INLINE void across(hs_addend addend, hs_folding to, hs_block block, int64_t r
             exact_across(to.fold, to.words + cell, to.plane, (const double *)to.values + first,
                          block.length);
         } else {
-            HS_EACH (i, block.length)
-                add(addend, &to, cell + i, first + i);
+            add_across(addend, &to, cell, first, block.length);
         }
     }
 }

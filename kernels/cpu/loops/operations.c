@@ -29,43 +29,99 @@
         }                                                         \
     }
 
-/* Sines and their like vectorise only without the branch for huge angles. */
+/* Operations that vectorise only without their hard cases: X(OP, IN, expression, is_hard). A vector
+ * with no hard case takes this expression, which gives the same bits as the opcode table's. */
 /* clang-format off */
-#define ANGLE_OPS(X) \
-    X(SIN, F32, hs_sin_nearf, hs_angle_is_farf) X(SIN, F64, hs_sin_near, hs_angle_is_far) \
-    X(COS, F32, hs_cos_nearf, hs_angle_is_farf) X(COS, F64, hs_cos_near, hs_angle_is_far) \
-    X(TAN, F32, hs_tan_nearf, hs_angle_is_farf) X(TAN, F64, hs_tan_near, hs_angle_is_far)
+#define ANGLE(X, OP, name) \
+    X(OP, F32, name##_nearf(a), hs_angle_is_farf(a)) X(OP, F64, name##_near(a), hs_angle_is_far(a))
+#define QUICK_OPS(X) \
+    ANGLE(X, SIN, hs_sin) ANGLE(X, COS, hs_cos) ANGLE(X, TAN, hs_tan) \
+    X(MODULO, F32, hs_modulo_fromf(near_restf(a, b), b), is_far_quotientf(a, b)) \
+    X(MODULO, F64, hs_modulo_from(near_rest(a, b), b), is_far_quotient(a, b)) \
+    X(FLOOR_DIVIDE, F32, hs_quotient_fromf(near_restf(a, b), a, b), is_far_quotientf(a, b)) \
+    X(FLOOR_DIVIDE, F64, hs_quotient_from(near_rest(a, b), a, b), is_far_quotient(a, b)) \
+    X(MODULO, I64, a - small_quotient(a, b) * b, is_large_division(a, b)) \
+    X(FLOOR_DIVIDE, I64, small_quotient(a, b), is_large_division(a, b))
 /* clang-format on */
-#define NEAR(OP, IN, function, is_far) UNARY_LOOP(OP##_##IN##_near, hs_##IN, hs_##IN, function(a))
-ANGLE_OPS(NEAR)
 
-#define TRY_NEAR(OP, IN, function, is_far)               \
-    if (opcode == HS_OP_##OP##_##IN) {                   \
-        HS_EACH (i, count)                               \
-            far |= is_far(((const hs_##IN *)angles)[i]); \
-        return far ? NULL : OP##_##IN##_near;            \
+/* fmod. The rounded quotient is right or one too great, and either way the remainder is exact. */
+#define DEFINE_NEAR_REST(T, f, most)                                                 \
+    HS_INLINE bool is_far_quotient##f(T a, T b)                                      \
+    {                                                                                \
+        return !(fabs##f(a) * (1 / (most)) < fabs##f(b)) | (fabs##f(b) == INFINITY); \
+    }                                                                                \
+    HS_INLINE T near_rest##f(T a, T b)                                               \
+    {                                                                                \
+        T rest = fma##f(-trunc##f(fabs##f(a / b)), fabs##f(b), fabs##f(a));          \
+        return copysign##f(rest < 0 ? rest + fabs##f(b) : rest, a);                  \
     }
-HS_INLINE hs_operation *loop_for_near_angles(hs_opcode opcode, const void *angles, int count)
+DEFINE_NEAR_REST(double, , 0x1p50)
+DEFINE_NEAR_REST(float, f, 0x1p22F)
+
+HS_INLINE bool is_large_division(int64_t a, int64_t b)
 {
-    int far = 0;
-    ANGLE_OPS(TRY_NEAR)
-    return NULL;
+    const uint64_t most = UINT64_C(1) << 51;
+    return ((((uint64_t)a + most) | ((uint64_t)b + most)) >= 2 * most) | (b == 0);
 }
 
-#define UNARY(OP, IN, OUT, EXPR)                                                    \
-    UNARY_LOOP(OP##_##IN##_any, hs_##IN, hs_##OUT, EXPR)                            \
-    OPERATION(OP##_##IN)                                                            \
-    {                                                                               \
-        hs_operation *near = loop_for_near_angles(HS_OP_##OP##_##IN, first, count); \
-        (near ? near : OP##_##IN##_any)(out, first, second, third, count);          \
+/* A quotient of such integers that is not whole is too far from a whole number to round to it. */
+HS_INLINE int64_t small_quotient(int64_t a, int64_t b)
+{
+    return (int64_t)floor((double)a / (double)b);
+}
+
+#define QUICK(OP, IN, EXPR, IS_HARD)                                                        \
+    static bool OP##_##IN##_quickly(void *out, const hs_##IN *first, const hs_##IN *second, \
+                                    int count)                                              \
+    {                                                                                       \
+        int hard = 0;                                                                       \
+        HS_EACH (i, count) {                                                                \
+            hs_##IN a = first[i];                                                           \
+            hs_##IN b = second[i];                                                          \
+            (void)b;                                                                        \
+            hard |= (IS_HARD);                                                              \
+        }                                                                                   \
+        HS_EACH (i, hard ? 0 : count) {                                                     \
+            hs_##IN a = first[i];                                                           \
+            hs_##IN b = second[i];                                                          \
+            (void)b;                                                                        \
+            ((hs_##IN *)out)[i] = (EXPR);                                                   \
+        }                                                                                   \
+        return !hard;                                                                       \
     }
-#define BINARY(OP, IN, OUT, EXPR) BINARY_LOOP(OP##_##IN, hs_##IN, hs_##OUT, EXPR, 1, 1)
-#define WITH_SCALARS(OP, IN, OUT, EXPR)                           \
+QUICK_OPS(QUICK)
+
+#define TRY_QUICKLY(OP, IN, EXPR, IS_HARD) \
+    if (opcode == HS_OP_##OP##_##IN)       \
+        return OP##_##IN##_quickly(out, first, second, count);
+HS_INLINE bool done_quickly(hs_opcode opcode, void *out, const void *first, const void *second,
+                            int count)
+{
+    QUICK_OPS(TRY_QUICKLY)
+    return false;
+}
+
+#define UNARY(OP, IN, OUT, EXPR) UNARY_LOOP(OP##_##IN, hs_##IN, hs_##OUT, EXPR)
+#define BINARY(OP, IN, OUT, EXPR)                                 \
+    BINARY_LOOP(OP##_##IN, hs_##IN, hs_##OUT, EXPR, 1, 1)         \
     BINARY_LOOP(OP##_##IN##_first, hs_##IN, hs_##OUT, EXPR, 0, 1) \
     BINARY_LOOP(OP##_##IN##_second, hs_##IN, hs_##OUT, EXPR, 1, 0)
-HS_UNARY_OPS(UNARY)
-HS_BINARY_OPS(BINARY)
-HS_CHEAP_BINARY_OPS(WITH_SCALARS)
+#define COSTLY(name, opcode, right)                          \
+    OPERATION(name)                                          \
+    {                                                        \
+        if (!done_quickly(opcode, out, first, right, count)) \
+            name##_always(out, first, second, third, count); \
+    }
+#define COSTLY_UNARY(OP, IN, OUT, EXPR)                     \
+    UNARY_LOOP(OP##_##IN##_always, hs_##IN, hs_##OUT, EXPR) \
+    COSTLY(OP##_##IN, HS_OP_##OP##_##IN, first)
+#define COSTLY_BINARY(OP, IN, OUT, EXPR)                           \
+    BINARY_LOOP(OP##_##IN##_always, hs_##IN, hs_##OUT, EXPR, 1, 1) \
+    COSTLY(OP##_##IN, HS_OP_##OP##_##IN, second)
+HS_CHEAP_UNARY_OPS(UNARY)
+HS_CHEAP_BINARY_OPS(BINARY)
+HS_COSTLY_UNARY_OPS(COSTLY_UNARY)
+HS_COSTLY_BINARY_OPS(COSTLY_BINARY)
 
 /* These move bits whatever they mean. */
 typedef uint8_t bits1;

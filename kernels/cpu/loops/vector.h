@@ -15,7 +15,8 @@
 #else
 #define HS_INDEPENDENT _Pragma("GCC ivdep")
 #endif
-#define HS_EACH(i, count) HS_INDEPENDENT for (ptrdiff_t i = 0; (i) < (count); (i)++)
+#define HS_EACH(i, count) \
+    HS_INDEPENDENT for (ptrdiff_t i = 0, i##_end = (count); (i) < i##_end; (i)++)
 
 #ifdef __AVX512F__
 enum { HS_REGISTER_BYTES = 64 };
