@@ -83,20 +83,23 @@ def test_reductions_larger_than_memory(sift, shape, chunks, axis):
 
 @pytest.mark.gpu
 @pytest.mark.ranks(1, 2)
-def test_auto_agrees_with_cpu(sift):
-    """Deflated input, a long expression and one thread leave time for a GPU to join."""
-    block = random(2**16, dtype="f4").round(2)
-    x = np.tile(block, 1024 if sift.device == "gpu" else 16)
-    source = sift.write(
-        {"x": Stored(x, chunks=block.shape, compression="gzip", compression_opts=1)}
-    )
+@pytest.mark.parametrize("mix", [None, 1])
+def test_auto_agrees_with_cpu(sift, mix):
+    """H5SIFT_MIX makes a GPU share the tiles with the cores, however small the job."""
+    has_gpu = sift.device == "gpu"
+    x = random(2**22 if has_gpu else 2**18, dtype="f4").round(2)
+    stored = Stored(x, chunks=(2**13,), compression="gzip", compression_opts=1)
+    source = sift.write({"x": stored})
     job = """let y = atan2(sin(x) * exp(x), log(abs(x) + 0.5))
-             s = select x, y, index() where y > 3; h = histogram y bins 999 from -3 to 3"""
-    outputs = []
-    for sift.device in ("cpu", "auto"):
-        outputs.append(sift(source, job, "--threads", 1))
-    assert len(outputs[0]["s/x"])
-    same_results(*outputs)
+             s = select x, y, index() where y > 2; h = histogram y bins 999 from -3 to 3"""
+    sift.device = "cpu"
+    want = sift(source, job)
+    assert len(want["s/x"])
+    sift.device, sift.env = "auto", {"H5SIFT_MIX": mix, "H5SIFT_TILE_BYTES": 2**15}
+    got, report = sift.reporting(source, job, "--threads", 2)
+    same_results(got, want)
+    if has_gpu and mix:
+        assert all(rank["cpu_tiles"] and rank["gpu_tiles"] for rank in report["ranks"])
 
 
 @pytest.mark.gpu_only
