@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    LINE_BYTES = 64,
+
     MIN_WIDTH = 128,
     LOOKAHEAD = 2, /* vectors */
     SLOT_BUDGET = 24 * 1024,
@@ -13,10 +13,10 @@ enum {
 
 void *hs_lane_allocate(hs_lane *lane, int64_t count, size_t size)
 {
-    int64_t bytes = count * (int64_t)size + LINE_BYTES;
+    int64_t bytes = count * (int64_t)size + HS_LINE_BYTES;
     char *memory = HS_NEW(&lane->arena, char, bytes);
     lane->bytes += bytes;
-    return memory ? memory + (0 - (uintptr_t)memory) % LINE_BYTES : NULL;
+    return memory ? memory + (0 - (uintptr_t)memory) % HS_LINE_BYTES : NULL;
 }
 
 /* Long vectors spread the cost of dispatch; short ones keep the slots in the first-level cache, or
@@ -34,7 +34,7 @@ static bool allocate_vectors(hs_lane *lane)
 {
     hs_scratch *scratch = &lane->scratch;
     /* The padding also keeps vectors out of each other's cache sets. */
-    int room = lane->room = lane->width + LINE_BYTES;
+    int room = lane->room = lane->width + HS_LINE_BYTES;
     return (lane->slots = hs_lane_allocate(lane, room, lane->program.slot_bytes)) &&
            (scratch->mask = hs_lane_allocate(lane, room, sizeof *scratch->mask)) &&
            (scratch->flags = hs_lane_allocate(lane, room, sizeof *scratch->flags)) &&
@@ -102,7 +102,7 @@ void hs_lane_close(hs_lane *lane)
 /* Whole rows where they are short, so that a vector is one block; and always whole registers. */
 static int vector_length(const hs_lane *lane, const hs_order *order)
 {
-    int64_t unit = order->axes ? order->extent[0] * LINE_BYTES : 1;
+    int64_t unit = order->axes ? order->extent[0] * HS_LINE_BYTES : 1;
     return unit <= lane->width ? lane->width - lane->width % (int)unit : lane->width;
 }
 

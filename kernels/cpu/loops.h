@@ -6,8 +6,10 @@
 
 #include "cpu/walk.h"
 
-/* No vector is longer. */
-enum { HS_MAX_WIDTH = 2048 };
+enum {
+    HS_MAX_WIDTH = 2048, /* elements in a vector */
+    HS_LINE_BYTES = 64
+};
 
 /* ---- operations.c ---- */
 
@@ -72,6 +74,18 @@ typedef struct {
 
 /* ---- masks.c ---- */
 
+/* A vector for a reducer to screen. */
+typedef struct {
+    const hs_reducer *reducer;
+    const void *const *values; /* by instruction */
+    int count;
+    hs_type present_type;
+    const void *upcoming; /* `present` in a later vector, to prefetch */
+    hs_BOOL *mask;        /* room for the result */
+    int32_t *bins;
+    hs_tallies *tallies; /* of what is left out */
+} hs_screening;
+
 /* What a reducer makes of a vector. */
 typedef struct {
     const hs_BOOL *mask; /* the elements that count, or NULL if all do */
@@ -79,9 +93,7 @@ typedef struct {
 } hs_screened;
 
 typedef struct {
-    /* Tallies what it leaves out. The result may point to `mask` and to `bins`. */
-    hs_screened (*screen)(const hs_scan *scan, const hs_reducer *reducer, const void *const *values,
-                          int count, hs_BOOL *mask, int32_t *bins, hs_tallies *tallies);
+    hs_screened (*screen)(const hs_screening *job);
     int (*count_equal)(const int32_t *a, const int32_t *b, int count);
     /* Adds to each offset, times `bin_count`, its bin if there are any. */
     void (*cells)(int32_t *cells, const int64_t *offsets, const int32_t *bins, int32_t bin_count,

@@ -251,13 +251,27 @@ static void scatter(const batch *vector)
     }
 }
 
+static hs_screened screen(hs_lane *lane, hs_accumulator *accumulator)
+{
+    int32_t present = accumulator->reducer->present;
+    hs_screening job = {.reducer = accumulator->reducer,
+                        .values = lane->registers,
+                        .count = lane->count,
+                        .mask = lane->scratch.mask,
+                        .bins = lane->scratch.bins,
+                        .tallies = &accumulator->tallies};
+    if (present != HS_NONE) {
+        job.present_type = lane->scan->instructions[present].type;
+        job.upcoming = hs_upcoming(lane, present);
+    }
+    return lane->loops.masks->screen(&job);
+}
+
 void hs_reduce_vector(hs_lane *lane, hs_accumulator *accumulator)
 {
     const hs_walk *walk = &accumulator->walk;
     batch vector = {.lane = lane, .accumulator = accumulator, .blocks = lane->scratch.blocks};
-    vector.screened =
-        lane->loops.masks->screen(lane->scan, accumulator->reducer, lane->registers, lane->count,
-                                  lane->scratch.mask, lane->scratch.bins, &accumulator->tallies);
+    vector.screened = screen(lane, accumulator);
     if (vector.screened.mask && !memchr(vector.screened.mask, 1, lane->count))
         return;
     vector.block_count = hs_walk_blocks(walk, lane->first, lane->count, vector.blocks);

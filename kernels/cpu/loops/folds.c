@@ -1,10 +1,11 @@
 /* Loops that add a vector to a fold: along rows, across them, or scattered.
  *
  * Each is written once, for an addend that is constant wherever it is inlined. */
+#include "cpu/loops/doubles.h"
 #include "cpu/loops/exact.h"
 
 /* Enough partial sums to hide the latency of an addition. */
-enum { LANES = 4 * HS_REGISTER_BYTES / 8 };
+enum { LANES = 4 * DOUBLES };
 /* Shorter rows do not repay the summing of lanes. */
 enum { LONG_ROW = 16 };
 
@@ -24,13 +25,12 @@ HS_INLINE double float_at(hs_addend addend, const void *values, int64_t i)
     return addend == HS_ADD_F32 ? ((const float *)values)[i] : ((const double *)values)[i];
 }
 
-/* The hardware's prefetching stops while a vector that is already in the cache is being added. */
 HS_INLINE void prefetch(hs_addend addend, const hs_folding *to, int64_t first, int count)
 {
     int size = addend == HS_ADD_F32 ? sizeof(float) : sizeof(double);
-    for (int byte = 0; byte < count * size && (addend == HS_ADD_F32 || addend == HS_ADD_F64);
-         byte += 64)
-        __builtin_prefetch((const void *)((uintptr_t)to->upcoming + first * size + byte), 0, 2);
+    if (addend == HS_ADD_F32 || addend == HS_ADD_F64)
+        for (int byte = 0; byte < count * size; byte += HS_LINE_BYTES)
+            hs_prefetch(to->upcoming, first * size + byte);
 }
 
 /* hs_arg_add without its branch. */
@@ -83,48 +83,34 @@ HS_INLINE uint64_t sum_integers(hs_addend addend, const hs_folding *to, int firs
     return sum;
 }
 
-typedef double doubles __attribute__((vector_size(HS_REGISTER_BYTES)));
-enum { DOUBLES = HS_REGISTER_BYTES / 8, CHAINS = LANES / DOUBLES };
-
-HS_INLINE doubles load_doubles(hs_addend addend, const void *values, int64_t first)
+HS_INLINE doubles load(hs_addend addend, const void *values, int64_t first)
 {
-    double loaded[DOUBLES];
-    _Pragma("GCC unroll 1") for (int lane = 0; lane < DOUBLES; lane++) loaded[lane] =
-        float_at(addend, values, first + lane);
-    doubles vector;
-    memcpy(&vector, loaded, sizeof vector);
-    return vector;
+    return addend == HS_ADD_F32 ? load_singles((const float *)values + first)
+                                : load_doubles((const double *)values + first);
 }
 
-HS_INLINE double sum_lanes(doubles vector)
+HS_INLINE double sum_floats(hs_addend addend, const hs_folding *to, int64_t first, int count)
 {
-    double even = 0;
-    double odd = 0;
-    for (int lane = 0; lane < DOUBLES; lane += 2) {
-        even += vector[lane];
-        odd += vector[lane + 1];
-    }
-    return even + odd;
-}
-
-HS_INLINE double sum_floats(hs_addend addend, const hs_folding *to, int first, int count)
-{
-    doubles sums[CHAINS] = {{0}};
-    int64_t i = first;
+    const char *values = to->values;
     int64_t end = first + count;
-    for (; i + LANES <= end; i += LANES) {
-        prefetch(addend, to, i, LANES);
-        for (int chain = 0; chain < CHAINS; chain++)
-            sums[chain] += load_doubles(addend, to->values, i + chain * DOUBLES);
+    doubles sum = {0};
+    if (count >= LANES) {
+        doubles sums[] = {sum, sum, sum, sum};
+        for (; first + LANES <= end; first += LANES) {
+            prefetch(addend, to, first, LANES);
+            sums[0] += load(addend, values, first);
+            sums[1] += load(addend, values, first + DOUBLES);
+            sums[2] += load(addend, values, first + 2 * DOUBLES);
+            sums[3] += load(addend, values, first + 3 * DOUBLES);
+        }
+        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
-    for (; i + DOUBLES <= end; i += DOUBLES) {
-        prefetch(addend, to, i, DOUBLES);
-        sums[0] += load_doubles(addend, to->values, i);
-    }
-    double rest = 0;
-    for (; i < end; i++)
-        rest += float_at(addend, to->values, i);
-    return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) + rest;
+    prefetch(addend, to, first, 1);
+    for (; first + DOUBLES <= end; first += DOUBLES)
+        sum += load(addend, values, first);
+    bool singles = addend == HS_ADD_F32;
+    return sum_lanes(sum +
+                     load_last(values + first * (singles ? 4 : 8), singles, (int)(end - first)));
 }
 
 static void pair_along(uint64_t *words, int64_t plane, const double *values, int count)
@@ -133,7 +119,7 @@ static void pair_along(uint64_t *words, int64_t plane, const double *values, int
     doubles low = {0};
     int i = 0;
     for (; i + DOUBLES <= count; i += DOUBLES) {
-        doubles x = load_doubles(HS_ADD_PAIR, values, i);
+        doubles x = load_doubles(values + i);
         doubles sum = high + x;
         doubles taken = sum - high;
         low += (high - (sum - taken)) + (x - taken); /* hs_sum_error */
@@ -190,6 +176,17 @@ HS_INLINE void add_row(hs_addend addend, const hs_folding *to, int64_t cell, int
 
 /* ---- Blocks ---- */
 
+HS_INLINE void add_short_row(hs_addend addend, const hs_folding *to, int64_t cell, int64_t first,
+                             int length)
+{
+    add(addend, to, cell, first);
+    add(addend, to, cell, first + 1);
+    if (length > 2)
+        add(addend, to, cell, first + 2);
+    if (length > 3)
+        add(addend, to, cell, first + 3);
+}
+
 /* Rows of a length that the compiler knows, to neighbouring cells, become shuffles. */
 HS_INLINE void add_short_rows(hs_addend addend, const hs_folding *to, hs_block block, int length)
 {
@@ -198,8 +195,7 @@ HS_INLINE void add_short_rows(hs_addend addend, const hs_folding *to, hs_block b
         int64_t rows = hs_min(2 * LANES, block.rows - start);
         prefetch(addend, to, first, 2 * LANES * length);
         HS_EACH (row, rows)
-            for (int i = 0; i < length; i++)
-                add(addend, to, block.offset + start + row, first + row * length + i);
+            add_short_row(addend, to, block.offset + start + row, first + row * length, length);
     }
 }
 
@@ -212,7 +208,7 @@ HS_INLINE void along(hs_addend addend, hs_folding to, hs_block block, int64_t ro
         add_short_rows(addend, &to, block, 3);
     } else if (shuffles && block.length == 4) {
         add_short_rows(addend, &to, block, 4);
-    } else if (block.length < LONG_ROW) {
+    } else if (block.length < LONG_ROW && addend != HS_ADD_F32 && addend != HS_ADD_F64) {
         for (int i = 0; i < block.length; i++)
             for (int row = 0; row < block.rows; row++)
                 add(addend, &to, block.offset + row * row_stride,
@@ -230,7 +226,7 @@ HS_INLINE void add_across(hs_addend addend, const hs_folding *to, int64_t cell, 
     if (addend == HS_ADD_F32 || addend == HS_ADD_F64) {
         for (; count >= LANES; count -= LANES, cell += LANES, first += LANES) {
             prefetch(addend, to, first, LANES);
-            HS_INDEPENDENT _Pragma("GCC unroll 4") for (int i = 0; i < LANES; i++)
+            HS_EACH_LANE (i, LANES)
                 add(addend, to, cell + i, first + i);
         }
         prefetch(addend, to, first, LANES / 2);

@@ -9,23 +9,36 @@ static int count_set(const hs_BOOL *mask, int count)
     return set;
 }
 
-static bool all_present(const void *present, hs_type type, int count)
+/* This is often the first pass over the values, so it shares the prefetching with the next. Bits
+ * whose magnitude is above infinity's are NaN, and borrow when they are taken from it. */
+#define DEFINE_HAS_NAN(name, Real, Bits, bits_of)                                                 \
+    static bool name(const Real *values, int count, const void *upcoming)                         \
+    {                                                                                             \
+        enum { LANES = 2 * HS_LINE_BYTES / sizeof(Real) };                                        \
+        const Bits magnitude = (Bits)-1 >> 1;                                                     \
+        Bits borrows[LANES] = {0};                                                                \
+        Bits any = 0;                                                                             \
+        int first = 0;                                                                            \
+        for (; first + LANES <= count; first += LANES) {                                          \
+            hs_prefetch(upcoming, first * sizeof(Real));                                          \
+            HS_EACH_LANE (lane, LANES)                                                            \
+                borrows[lane] |= bits_of(INFINITY) - (bits_of(values[first + lane]) & magnitude); \
+        }                                                                                         \
+        for (; first < count; first++)                                                            \
+            any |= bits_of(INFINITY) - (bits_of(values[first]) & magnitude);                      \
+        HS_EACH_LANE (lane, LANES)                                                                \
+            any |= borrows[lane];                                                                 \
+        return any > magnitude;                                                                   \
+    }
+DEFINE_HAS_NAN(singles_have_nan, float, uint32_t, hs_f32_bits)
+DEFINE_HAS_NAN(doubles_have_nan, double, uint64_t, hs_f64_bits)
+
+static bool has_gaps(const void *present, hs_type type, int count, const void *upcoming)
 {
     if (type == HS_BOOL)
-        return !memchr(present, 0, count);
-    /* Magnitudes above infinity's are NaN. */
-    if (type == HS_F32) {
-        int32_t greatest = 0;
-        HS_EACH (i, count) {
-            int32_t magnitude = (int32_t)(hs_f32_bits(((const float *)present)[i]) & INT32_MAX);
-            greatest = magnitude > greatest ? magnitude : greatest;
-        }
-        return greatest <= (int32_t)hs_f32_bits(INFINITY);
-    }
-    uint64_t borrows = 0;
-    HS_EACH (i, count)
-        borrows |= hs_f64_bits(INFINITY) - (hs_f64_bits(((const double *)present)[i]) & INT64_MAX);
-    return !(borrows & HS_SIGN_BIT);
+        return memchr(present, 0, count) != NULL;
+    return type == HS_F32 ? singles_have_nan(present, count, upcoming)
+                          : doubles_have_nan(present, count, upcoming);
 }
 
 static void keep_present(hs_BOOL *mask, const void *present, hs_type type, int count)
@@ -100,40 +113,50 @@ static const int32_t *flatten(int32_t *bins, hs_BOOL *mask, const hs_reducer *re
     return bins;
 }
 
-static hs_screened screen(const hs_scan *scan, const hs_reducer *reducer, const void *const *values,
-                          int count, hs_BOOL *mask, int32_t *bins, hs_tallies *tallies)
+/* Makes a mask of what `where` keeps and is not missing, and tallies the rest. Bit k of `strays`
+ * says that bin axis k has codes outside its bins. */
+static void tally_gaps(const hs_screening *job, const hs_BOOL *where, bool gaps, unsigned strays)
 {
+    const hs_reducer *reducer = job->reducer;
+    int count = job->count;
+    if (where)
+        memcpy(job->mask, where, count);
+    else
+        memset(job->mask, 1, count);
+    job->tallies->missing += where ? count_set(where, count) : count;
+    if (gaps)
+        keep_present(job->mask, job->values[reducer->present], job->present_type, count);
+    for (int axis = 0; axis < reducer->bin_axes; axis++)
+        if (strays >> axis & 1)
+            keep_coded(job->mask, job->values[reducer->bin_codes[axis]], count);
+    job->tallies->missing -= count_set(job->mask, count);
+    for (int axis = 0; axis < reducer->bin_axes; axis++)
+        if (strays >> axis & 1)
+            tally_outside(job->tallies, axis, job->mask, job->values[reducer->bin_codes[axis]],
+                          reducer->bin_counts[axis], count);
+}
+
+static hs_screened screen(const hs_screening *job)
+{
+    const hs_reducer *reducer = job->reducer;
+    const void *const *values = job->values;
+    int count = job->count;
     const hs_BOOL *where = reducer->where == HS_NONE ? NULL : values[reducer->where];
     hs_screened screened = {where && memchr(where, 0, count) ? where : NULL, NULL};
-    hs_axis_set strays = 0;
+    unsigned strays = 0;
     for (int axis = 0; axis < reducer->bin_axes; axis++)
         if (!all_within(values[reducer->bin_codes[axis]], reducer->bin_counts[axis], count))
             strays |= 1U << axis;
-    int32_t present = reducer->present;
-    bool gaps = present != HS_NONE &&
-                !all_present(values[present], scan->instructions[present].type, count);
+    bool gaps = reducer->present != HS_NONE &&
+                has_gaps(values[reducer->present], job->present_type, count, job->upcoming);
     if (gaps || strays) {
-        if (screened.mask)
-            memcpy(mask, screened.mask, count);
-        else
-            memset(mask, 1, count);
-        tallies->missing += screened.mask ? count_set(mask, count) : count;
-        if (gaps)
-            keep_present(mask, values[present], scan->instructions[present].type, count);
-        for (int axis = 0; axis < reducer->bin_axes; axis++)
-            if (hs_has_axis(strays, axis))
-                keep_coded(mask, values[reducer->bin_codes[axis]], count);
-        tallies->missing -= count_set(mask, count);
-        for (int axis = 0; axis < reducer->bin_axes; axis++)
-            if (hs_has_axis(strays, axis))
-                tally_outside(tallies, axis, mask, values[reducer->bin_codes[axis]],
-                              reducer->bin_counts[axis], count);
-        screened.mask = mask;
+        tally_gaps(job, screened.mask, gaps, strays);
+        screened.mask = job->mask;
     }
     if (strays)
-        screened.bins = flatten(bins, mask, reducer, values, count);
+        screened.bins = flatten(job->bins, job->mask, reducer, values, count);
     else if (reducer->bin_axes)
-        screened.bins = flatten_within(bins, reducer, values, count);
+        screened.bins = flatten_within(job->bins, reducer, values, count);
     return screened;
 }
 

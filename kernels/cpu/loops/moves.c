@@ -1,10 +1,6 @@
 /* Loops that move elements: out of strided arrays, and past those that a mask rejects. */
 #include "cpu/loops/vector.h"
 
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
-
 /* Runs shorter than this are taken a column at a time. */
 enum { SHORT_RUN = 8 };
 

@@ -4,6 +4,10 @@
 
 #include "cpu/loops.h"
 
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
 #define HS_PASTE(name, isa) name##_##isa
 #define HS_EXPAND(name, isa) HS_PASTE(name, isa)
 #define HS_IN_ISA(name) HS_EXPAND(name, HS_ISA)
@@ -17,6 +21,17 @@
 #endif
 #define HS_EACH(i, count) \
     HS_INDEPENDENT for (ptrdiff_t i = 0, i##_end = (count); (i) < i##_end; (i)++)
+
+/* For a small constant count, which gcc would otherwise unroll instead of vectorising. */
+#define HS_EACH_LANE(i, count) \
+    HS_INDEPENDENT _Pragma("GCC unroll 4") for (ptrdiff_t i = 0; (i) < (count); (i)++)
+
+/* Into the second-level cache. The hardware's own prefetching stops whenever a loop runs over a
+ * vector that is already at hand, and so leaves the memory idle for half of the time. */
+HS_INLINE void hs_prefetch(const void *values, int64_t byte)
+{
+    __builtin_prefetch((const char *)values + byte, 0, 2);
+}
 
 #ifdef __AVX512F__
 enum { HS_REGISTER_BYTES = 64 };
