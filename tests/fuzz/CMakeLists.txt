@@ -18,3 +18,7 @@ function(h5sift_fuzzer name)
   add_test(NAME fuzz.${name} COMMAND fuzz_${name} ${inputs})
   set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz)
 endfunction()
+
+h5sift_fuzzer(codecs hs_input)
+h5sift_fuzzer(conventions hs_input)
+h5sift_fuzzer(index hs_input)

@@ -42,3 +42,6 @@ foreach(isa portable avx2)
   add_test(NAME unit.backend.${isa} COMMAND test_backend)
   set_tests_properties(unit.backend.${isa} PROPERTIES LABELS unit ENVIRONMENT H5SIFT_ISA=${isa})
 endforeach()
+
+h5sift_unit_test(bytes hs_input)
+h5sift_unit_test(reader hs_input)

@@ -1,0 +1,38 @@
+/* Any bytes through any pipeline of our filters.
+ *
+ * An input opens with the decoded length (2 bytes), an element size, Bitshuffle's block and
+ * compressor, and three filters; the stored chunk follows. */
+#include <stdlib.h>
+
+#include "fuzz.h"
+#include "input/bytes.h"
+#include "input/codecs.h"
+
+enum { FILTERS = 3, HEADER = 5 + FILTERS };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const uint32_t ids[] = {0,      HS_DEFLATE, HS_SHUFFLE,    HS_FLETCHER32, HS_LZF,
+                                   HS_LZ4, HS_BLOSC,   HS_BITSHUFFLE, HS_ZSTD};
+    if (size < HEADER)
+        return 0;
+    hs_filter filters[FILTERS];
+    int32_t count = 0;
+    for (int k = 0; k < FILTERS; k++) {
+        filters[count] = (hs_filter){ids[data[5 + k] % HS_COUNT_OF(ids)],
+                                     {data[2], 0, data[2], data[3], data[4]}};
+        count += hs_filter_is_ours(&filters[count]);
+    }
+    hs_coded coded = {.from = data + HEADER, .bytes = (int64_t)size - HEADER};
+    coded.capacity = (int64_t)hs_little_endian(data, 2);
+    coded.to = hs_allocate(coded.capacity, 1);
+    hs_decoder decoder = {0};
+    hs_last_error()->message[0] = '\0';
+    if (!hs_decode_chunk(&decoder, filters, count, 0, &coded) && !hs_last_error()->message[0])
+        abort();
+    if (count > 0 && hs_decoded_length(filters, coded.from, coded.bytes) < 0)
+        abort();
+    hs_decoder_free(&decoder);
+    free(coded.to);
+    return 0;
+}
