@@ -446,15 +446,22 @@ static void walk_btree_2(walk *w)
     walk_btree_2_node(w, &tree, root, count, depth);
 }
 
+/* Chunks follow each other in the order of the grid that the dataset may grow to. */
 static void walk_implicit(walk *w)
 {
-    int64_t bytes = hs_chunk_bytes(w->dataset);
-    require(w, w->dataset->filter_count == 0);
-    for (int64_t k = 0; w->stored_bytes < w->dataset->stored_bytes && !w->failed; k++)
-        add_listed_chunk(w, (hs_chunk){.address = w->root + k * bytes}, k);
-    /* Room to grow is stored too, but not counted: then chunks were left out. */
-    for (int axis = 1; axis < w->dataset->axes; axis++)
-        require(w, w->dataset->limit[axis] == w->dataset->extent[axis]);
+    const hs_dataset *dataset = w->dataset;
+    int64_t place[HS_MAX_AXES] = {0};
+    for (int axis = 0; axis >= 0 && require(w, dataset->filter_count == 0);) {
+        double position = 0;
+        for (axis = 0; axis < dataset->axes; axis++)
+            position = position * (double)chunks_along(dataset, dataset->limit, axis) +
+                       (double)place[axis];
+        double offset = position * (double)hs_chunk_bytes(dataset);
+        if (require(w, offset < 0x1p53))
+            add_chunk(w, (hs_chunk){.address = w->root + (int64_t)offset}, place);
+        while (--axis >= 0 && ++place[axis] == chunks_along(dataset, dataset->extent, axis))
+            place[axis] = 0;
+    }
 }
 
 static int compare_chunks(const void *a, const void *b)
@@ -478,6 +485,7 @@ bool hs_map_chunks(const hs_dataset *dataset, int descriptor, hs_chunk_map *map)
     w.allowance = 2 * dataset->file_bytes + 64 * HS_KIB;
     read_header(&w);
     w.single.address = w.root;
+    require(&w, w.root != HS_NONE);
     if (w.kind == BTREE_1)
         walk_btree_1(&w, w.root, MAX_DEPTH);
     else if (w.kind == SINGLE_CHUNK)

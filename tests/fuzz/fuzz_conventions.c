@@ -9,9 +9,9 @@ static void unpack_text(const char *text, int32_t length, int choice, hs_type st
 {
     static const char *const names[] = {"_FillValue", "missing_value", "valid_range",
                                         "valid_min",  "valid_max",     "scale_factor"};
-    hs_value attributes[] = {
-        {names[choice / 2 % HS_COUNT_OF(names)], NULL, HS_BYTES, length, .count = 1, .elements = text},
-        {"_Unsigned", NULL, HS_BYTES, 4, .count = 1, .elements = "true"}};
+    hs_value attributes[] = {{names[choice / 2 % HS_COUNT_OF(names)], NULL, HS_BYTES, length,
+                              .count = 1, .elements = text},
+                             {"_Unsigned", NULL, HS_BYTES, 4, .count = 1, .elements = "true"}};
     const hs_object object = {.attributes = attributes, .attribute_count = 1 + choice % 2};
     const hs_field field = {.type = stored, .size = hs_type_size(stored)};
     hs_conversion conversion = {.field = &field, .from = stored, .to = HS_F64, .to_size = 8};

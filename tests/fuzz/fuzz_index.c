@@ -18,19 +18,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < HEADER)
         return 0;
     int flags = data[4];
-    const hs_dataset dataset = {
-        .file_bytes = (int64_t)size - HEADER,
-        .axes = 2,
-        .extent = (const int64_t[]){6, 8},
-        .limit = (const int64_t[]){flags & GROWS_DOWN ? HS_NONE : 6,
-                                   flags & GROWS_ACROSS ? HS_NONE : 8},
-        .chunk = (const int64_t[]){2, 2},
-        .record.size = 1,
-        .address = (int64_t)hs_little_endian(data, 2),
-        .stored_bytes = (int64_t)hs_little_endian(data + 2, 2),
-        .address_size = flags & SHORT_ADDRESSES ? 4 : 8,
-        .length_size = 8,
-        .filter_count = flags & FILTERED ? 1 : 0};
+    const hs_dataset dataset = {.file_bytes = (int64_t)size - HEADER,
+                                .axes = 2,
+                                .extent = (const int64_t[]){6, 8},
+                                .limit = (const int64_t[]){flags & GROWS_DOWN ? HS_NONE : 6,
+                                                           flags & GROWS_ACROSS ? HS_NONE : 8},
+                                .chunk = (const int64_t[]){2, 2},
+                                .record.size = 1,
+                                .address = (int64_t)hs_little_endian(data, 2),
+                                .stored_bytes = (int64_t)hs_little_endian(data + 2, 2),
+                                .address_size = flags & SHORT_ADDRESSES ? 4 : 8,
+                                .length_size = 8,
+                                .filter_count = flags & FILTERED ? 1 : 0};
     int file = memfd_create("index", 0);
     if (file < 0 || !hs_write_at(file, "memory", data + HEADER, dataset.file_bytes, 0))
         abort();

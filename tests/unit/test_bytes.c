@@ -52,16 +52,16 @@ static void check_fletcher(const uint8_t *bytes, int64_t count)
 
 static void check_names(void)
 {
-    static const char *const ordered[] = {"",   "0",   "a",  "a01", "a1",
-                                          "a1b", "a2", "a10", "a99999999999999999999999", "b"};
+    static const char *const ordered[] = {
+        "", "0", "a", "a01", "a1", "a1b", "a2", "a10", "a99999999999999999999999", "b"};
     for (int a = 0; a < HS_COUNT_OF(ordered); a++)
         for (int b = 0; b < HS_COUNT_OF(ordered); b++) {
             int order = hs_natural_order(ordered[a], ordered[b]);
             CHECK((order > 0) - (order < 0) == (a > b) - (a < b));
         }
-    static const char *const paths[][3] = {{"/", "x", "/x"},         {"/g", "/x", "/x"},
+    static const char *const paths[][3] = {{"/", "x", "/x"},          {"/g", "/x", "/x"},
                                            {"/g", "a//b/", "/g/a/b"}, {"/g/h", "../x", "/g/x"},
-                                           {"/g", ".", "/g"},        {"/g", "../..", "/"}};
+                                           {"/g", ".", "/g"},         {"/g", "../..", "/"}};
     hs_arena arena = {0};
     for (int k = 0; k < HS_COUNT_OF(paths); k++)
         CHECK(strcmp(hs_absolute_path(&arena, paths[k][0], paths[k][1]), paths[k][2]) == 0);

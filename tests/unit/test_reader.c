@@ -144,7 +144,8 @@ static void check_listed(const trial *t, hs_reader *reader, const hs_slab *slab)
         int32_t *records = hs_allocate(hs_chunk_bytes(dataset), 1);
         hs_coded coded = {stored, chunk->stored_bytes, (uint8_t *)records, hs_chunk_bytes(dataset)};
         CHECK(hs_read_stored(reader, t->storage, chunk, 0, chunk->stored_bytes, stored));
-        CHECK(hs_decode_chunk(&reader->decoder, dataset->filters, dataset->filter_count, 0, &coded));
+        CHECK(
+            hs_decode_chunk(&reader->decoder, dataset->filters, dataset->filter_count, 0, &coded));
         hs_slab corner = *slab;
         memcpy(corner.start, chunk->box.start, sizeof corner.start);
         CHECK(records[0] == expected_at(t->recipe, &corner, 0));
