@@ -28,6 +28,19 @@ if(HDF5_IS_PARALLEL) # its header includes mpi.h
   endforeach()
 endif()
 
+if(H5SIFT_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(H5SIFT_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Machine code for Turing, Ampere, Ada and Hopper; the driver compiles the PTX for later ones.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CUDA)
+  set(CMAKE_CUDA_LINKER_PREFERENCE_PROPAGATES OFF) # programs are linked as C
+endif()
+
 # The same bits on every device: nothing is fused or reordered.
 set(c_flags -ffp-contract=off -fno-math-errno -fno-trapping-math
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes

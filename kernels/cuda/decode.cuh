@@ -3,12 +3,20 @@
 #ifndef HS_CUDA_DECODE_CUH
 #define HS_CUDA_DECODE_CUH
 
-#include <cuda_runtime.h>
+#include <cuda_runtime_api.h>
 
 #include "backend.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 cudaError_t hs_cuda_inflate(cudaStream_t stream, const hs_encoded_chunk *chunks, int32_t count,
                             uint8_t *sound);
 cudaError_t hs_cuda_place(cudaStream_t stream, const hs_placement *placements, int32_t count);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -15,6 +15,14 @@
 enum { HS_WARP = 32 };
 static const uint32_t HS_ALL_LANES = 0xffffffffU;
 
+/* For __launch_bounds__: `wanted` blocks, or as many as a multiprocessor has threads for. */
+#if __CUDA_ARCH__ == 750
+#define HS_RESIDENT_BLOCKS(threads, wanted) \
+    ((threads) * (wanted) > 1024 ? 1024 / (threads) : (wanted))
+#else
+#define HS_RESIDENT_BLOCKS(threads, wanted) (wanted)
+#endif
+
 #ifdef __CUDACC__
 #define HS_UNROLL _Pragma("unroll")
 #define HS_NO_UNROLL _Pragma("unroll 1")
@@ -112,6 +120,15 @@ template <typename T> HS_DEVICE T hs_warp_sum(T value)
     return value;
 }
 
+HS_DEVICE uint32_t hs_warp_count(uint32_t count)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(HS_ALL_LANES, count);
+#else
+    return hs_warp_sum(count);
+#endif
+}
+
 /* The sum over this lane and those below it. */
 template <typename T> HS_DEVICE T hs_warp_scan(T value)
 {
@@ -143,6 +160,36 @@ HS_DEVICE double hs_atomic_add(double *word, double value)
 HS_DEVICE uint64_t hs_atomic_max(uint64_t *word, uint64_t value)
 {
     return atomicMax((unsigned long long *)word, (unsigned long long)value);
+}
+
+/* A word that other threads may be changing. */
+template <typename T> HS_DEVICE T hs_peek(const T *word)
+{
+    return *(const volatile T *)word;
+}
+
+HS_DEVICE void hs_publish(uint64_t *word, uint64_t value)
+{
+    *(volatile uint64_t *)word = value;
+}
+
+HS_DEVICE uint32_t hs_set_if_zero(uint32_t *word, uint32_t value)
+{
+    return atomicCAS(word, 0U, value);
+}
+
+HS_DEVICE uint64_t hs_set_if_zero(uint64_t *word, uint64_t value)
+{
+    return atomicCAS((unsigned long long *)word, 0ULL, (unsigned long long)value);
+}
+
+/* Whether a word holds this tag, after giving it the tag if it was zero. */
+template <typename T> HS_DEVICE bool hs_claim(T *word, T tag)
+{
+    T held = hs_peek(word);
+    if (held == 0)
+        held = hs_set_if_zero(word, tag);
+    return held == 0 || held == tag;
 }
 
 #endif

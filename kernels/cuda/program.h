@@ -1,0 +1,108 @@
+/* A scan as the GPU's interpreter runs it.
+ *
+ * Sinks that keep the same axes share a round, and so one reading of the columns. A round has up to
+ * two programs. The second is for what must follow the first over the whole tile: the position of
+ * a maximum, the limbs of an exact sum, and computed columns of the rows that were kept. */
+#ifndef HS_CUDA_PROGRAM_H
+#define HS_CUDA_PROGRAM_H
+
+#include "base/memory.h"
+#include "common/scan.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { HS_ROUND_REDUCERS = 16, HS_ROUND_SELECTORS = 4 };
+
+/* A thread holds this many bytes of each value: 16 rows, or 8 in a program with 64-bit values. */
+enum { HS_VALUE_BYTES = 64 };
+
+/* Steps that are not opcodes. */
+enum {
+    HS_STEP_MARK = HS_OPCODE_COUNT, /* writes the BOOL a to mask `entry` */
+    HS_STEP_EMIT,                   /* writes a to the kept rows of output `entry` */
+    HS_STEP_REDUCE                  /* feeds sink `entry`, which reads slots */
+};
+
+/* An operand is a slot, HS_NONE, or one of these. */
+enum { HS_FROM_LAST = -2 /* the previous step's value */, HS_FROM_CONSTANT = -3 };
+
+typedef struct {
+    int16_t op;
+    int16_t type;    /* of a */
+    int32_t a, b, c; /* c is never the last value or the constant */
+    int32_t keep;    /* the slot that gets the value, or HS_NONE */
+    int32_t entry;   /* of LOAD and POSITION: the round's access; else as in the instruction */
+    uint64_t constant;
+} __attribute__((aligned(16))) hs_step;
+
+/* Each word of a fold is the sum or the maximum of one term an element. */
+typedef enum {
+    HS_TERM_COUNT,
+    HS_TERM_INTEGER,
+    HS_TERM_SLICE, /* follows WINDOW */
+    HS_TERM_FLOAT,
+    HS_TERM_PAIR, /* two words */
+    HS_TERM_KEY,  /* this and the rest are maxima */
+    HS_TERM_LEADING_KEY,
+    HS_TERM_POSITION, /* follows LEADING_KEY */
+    HS_TERM_WINDOW
+} hs_term_kind;
+
+typedef struct {
+    hs_term_kind kind;
+    hs_type type;     /* of the fold's value */
+    hs_fold fold;     /* with slots for its value and position */
+    int32_t word;     /* among the reducer's */
+    int32_t table_at; /* where it starts in a block's table, in 32-bit words an entry */
+} hs_term;
+
+/* What one program does for a reducer. Values are slots. */
+typedef struct {
+    int32_t reducer; /* of the round */
+    bool tallies;
+    int32_t where, present;
+    hs_type present_type;
+    int32_t bin_axes;
+    int32_t bin_codes[HS_MAX_BIN_AXES], bin_counts[HS_MAX_BIN_AXES];
+    int32_t bin_slot; /* for its own use */
+    int32_t first_term, term_count;
+} hs_sink;
+
+typedef struct {
+    HS_LIST(hs_step) steps;
+    HS_LIST(hs_sink) sinks;
+    HS_LIST(hs_term) terms;
+    int32_t slots;
+    bool wide;
+} hs_program;
+
+/* A selector's column, or its offsets where `output` is HS_NONE. */
+typedef struct {
+    int32_t selector; /* of the round */
+    int32_t output;
+    int32_t column; /* that it is copied from, or HS_NONE */
+    int32_t value;  /* that a program emits, or HS_NONE */
+} hs_destination;
+
+typedef struct {
+    hs_axis_set kept_axes;
+    int32_t reducer_count, selector_count;
+    int32_t reducers[HS_ROUND_REDUCERS], selectors[HS_ROUND_SELECTORS];
+    int32_t table_words[HS_ROUND_REDUCERS]; /* 32-bit words an entry */
+    HS_LIST(int32_t) columns;               /* one for each access */
+    HS_LIST(hs_destination) destinations;   /* selector by selector */
+    hs_program programs[2];
+    bool alone; /* its one sink has a kernel of its own, for the tiles that suit it */
+} hs_round;
+
+typedef HS_LIST(hs_round) hs_rounds;
+
+bool hs_plan_rounds(const hs_scan *scan, hs_arena *arena, hs_rounds *rounds);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,73 @@
+# The GPU backend's own source, run on the host. It needs a C++ compiler, but no CUDA.
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER OR H5SIFT_SANITIZE OR H5SIFT_FUZZ) # sanitizers do not follow fibers
+  return()
+endif()
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(cxx_flags -O1 -ffp-contract=off -fno-strict-aliasing -Wall -Wextra -Wno-unknown-pragmas
+    $<$<BOOL:${H5SIFT_WERROR}>:-Werror>
+    # A GPU does not forgive an unaligned access.
+    -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
+
+set(cuda_dir ${PROJECT_SOURCE_DIR}/kernels/cuda)
+include(${cuda_dir}/sources.cmake)
+list(TRANSFORM cuda_host_sources PREPEND ${cuda_dir}/)
+list(TRANSFORM cuda_kernel_sources PREPEND ${cuda_dir}/)
+set_source_files_properties(${cuda_kernel_sources} PROPERTIES LANGUAGE CXX)
+h5sift_room(emulated SOURCES fibers.cpp runtime.cpp ${cuda_host_sources} ${cuda_kernel_sources}
+            USES hs_base)
+target_include_directories(hs_emulated PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+# A unit test of the GPU, as test_NAME_emulated.
+function(h5sift_emulated_test name)
+  add_executable(test_${name}_emulated ../unit/test_${name}.c)
+  target_link_libraries(test_${name}_emulated PRIVATE ${ARGN} hs_emulated)
+  set_target_properties(test_${name}_emulated PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+function(h5sift_emulated_run name shared_kib)
+  add_test(NAME emulated.${name} COMMAND ${ARGN})
+  set_tests_properties(emulated.${name} PROPERTIES LABELS emulated TIMEOUT 600
+                       ENVIRONMENT H5SIFT_EMULATED_SHARED_KIB=${shared_kib})
+endfunction()
+
+h5sift_emulated_test(backend hs_backend_trials)
+h5sift_emulated_run(backend.hopper 227 test_backend_emulated gpu 200 1)
+h5sift_emulated_run(backend.turing 64 test_backend_emulated gpu 200 1001)
+h5sift_emulated_test(kernels)
+h5sift_emulated_run(kernels 64 test_kernels_emulated)
+
+# The emulation must catch these faults. Each is planted in a copy of a kernel, which then takes the
+# place of the library's.
+function(h5sift_planted_fault name kernel right wrong)
+  file(READ ${cuda_dir}/${kernel}.cu source)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${cuda_dir}/${kernel}.cu)
+  string(REPLACE "${right}" "${wrong}" faulty "${source}")
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${faulty}" @ONLY)
+  add_executable(${name} ../unit/test_kernels.c ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE hs_emulated)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  h5sift_emulated_run(catches.${name} 64 ${name} ${kernel})
+  set_tests_properties(emulated.catches.${name} PROPERTIES PASS_REGULAR_EXPRESSION "failed: ")
+endfunction()
+
+h5sift_planted_fault(deleted_barrier histogram "hs_sync_block(); /* the counters are final */" "")
+h5sift_planted_fault(skipped_shuffle filter "before = hs_shuffle(before, 0);"
+                     "if (hs_lane_id() > 0) { before = hs_shuffle(before, 0); }")
+
+# The whole program, so that the pipeline that feeds a GPU is tested too.
+if(NOT TARGET h5sift)
+  return()
+endif()
+get_target_property(run_sources h5sift SOURCES)
+get_target_property(run_rooms h5sift LINK_LIBRARIES)
+list(TRANSFORM run_sources PREPEND ${PROJECT_SOURCE_DIR}/lib/run/)
+list(TRANSFORM run_rooms REPLACE hs_cuda hs_emulated)
+add_executable(h5sift-emulated ${run_sources})
+target_include_directories(h5sift-emulated PRIVATE ${PROJECT_SOURCE_DIR}/lib/include)
+target_compile_definitions(h5sift-emulated PRIVATE $<TARGET_PROPERTY:h5sift,COMPILE_DEFINITIONS>)
+target_link_libraries(h5sift-emulated PRIVATE hs_app ${run_rooms})
