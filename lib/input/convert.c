@@ -116,7 +116,7 @@ HS_VECTORISED static void mask_doubles(double *restrict block, int64_t count,
     double high = packing->has_max ? as_double(packing->valid_max, c->from) : INFINITY;
     if (packing->has_min || packing->has_max)
         for (int64_t i = 0; i < count; i++)
-            block[i] = (block[i] < low) | (block[i] > high) ? NAN : block[i];
+            block[i] = ((block[i] < low) | (block[i] > high)) ? NAN : block[i];
 }
 
 static bool is_masked(uint64_t word, const hs_conversion *c)

@@ -154,7 +154,7 @@ static bool describe_constant(hs_arena *arena, hs_object *object)
     long double product = 1;
     for (int64_t axis = 0; axis < shape->count; axis++) {
         long double length = hs_value_number(shape, axis);
-        product *= length ? length : 1;
+        product *= length > 0 ? length : 1;
         if (!(length >= 0 && product < 0x1p58L))
             return hs_fail("its attribute shape is not a shape");
         extent[axis] = (int64_t)length;
