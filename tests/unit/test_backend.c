@@ -329,8 +329,7 @@ int main(int argc, char **argv)
     for (current_seed = first; current_seed < first + trials; current_seed++) {
         trial *t = hs_allocate(1, sizeof *t);
         CHECK(t);
-        t->seed = random_word(&(uint64_t){current_seed});
-        draw_scan(t);
+        draw_scan(t, current_seed);
         run_trial(backend, t);
         hs_arena_free(&t->arena);
         free(t);

@@ -6,8 +6,8 @@
 void draw_shape(trial *t)
 {
     hs_shape *shape = &t->scan.shape;
-    /* A few are large enough for many blocks of a GPU, and for tallying 16-bit values. */
-    int64_t room = !t->simple ? 6000 : one_in(t, 30) ? 700000 : 40000;
+    /* A few are large enough for many blocks of a GPU. */
+    int64_t room = !t->simple ? 6000 : one_in(t, 30) ? 300000 : 40000;
     shape->axes = one_in(t, 40) ? HS_MAX_AXES : DRAW_FROM(t, int, 1, 1, 2, 2, 2, 3, 3, 4, 5);
     int64_t start = draw(t, 0, shape->axes - 1);
     for (int k = 0; k < shape->axes; k++) {

@@ -263,16 +263,43 @@ static void draw_selector(trial *t, hs_selector *selector)
     selector->outputs = outputs;
 }
 
-void draw_scan(trial *t)
+/* A histogram of packed 16-bit data, with enough of it that a backend may tally stored values. */
+static void draw_packed_histogram(trial *t)
 {
-    t->scan = (hs_scan){.instructions = t->instructions,
-                        .columns = t->columns,
-                        .bins = t->bins,
-                        .tables = t->tables,
-                        .reducers = t->reducers,
-                        .selectors = t->selectors};
-    t->simple = one_in(t, 2);
-    draw_shape(t);
+    t->scan.shape = (hs_shape){2, {draw(t, 900, 1100), 1025}};
+    int32_t stored =
+        refer(t, HS_OP_LOAD, HS_I32, draw_column(t, one_in(t, 2) ? HS_I16 : HS_U16), HS_NONE);
+    int32_t unpacked = apply(t, HS_OP_TO_F64_I32, HS_F64, stored, HS_NONE, HS_NONE);
+    int32_t root = apply(t, HS_OP_SQRT_F64, HS_F64, unpacked, HS_NONE, HS_NONE);
+    hs_reducer *reducer = &t->reducers[t->scan.reducer_count++];
+    *reducer = (hs_reducer){.where = one_in(t, 4) ? draw_comparison(t, stored) : HS_NONE,
+                            .present = one_in(t, 2) ? draw_comparison(t, stored) : root,
+                            .bin_axes = 1,
+                            .bin_codes = {bin(t, one_in(t, 2) ? unpacked : root, 1000)}};
+    reducer->bin_counts[0] = t->bins[0].count;
+    draw_fold(t, reducer, HS_FOLD_COUNT);
+    if (one_in(t, 2))
+        draw_selector(t, &t->selectors[t->scan.selector_count++]);
+}
+
+/* Sums of 16-bit values that pass 32 bits. */
+static void draw_deep_sum(trial *t)
+{
+    t->scan.shape = (hs_shape){2, {draw(t, 33000, 40000), 32}};
+    int32_t column = draw_column(t, HS_U16);
+    memset(t->stored[column].bytes, 0xff, t->stored[column].size);
+    int32_t value = refer(t, HS_OP_LOAD, HS_I32, column, HS_NONE);
+    t->reducers[t->scan.reducer_count++] =
+        (hs_reducer){.kept_axes = 2,
+                     .where = HS_NONE,
+                     .present = HS_NONE,
+                     .fold_count = 1,
+                     .folds = {{HS_FOLD_SUM_INT, value, HS_NONE, 0, 0, 0, UINT16_MAX}},
+                     .words = 1};
+}
+
+static void draw_sinks(trial *t)
+{
     int64_t sinks = t->simple       ? DRAW_FROM(t, int, 1, 1, 1, 2)
                     : one_in(t, 60) ? MAX_SINKS
                                     : draw(t, 1, 4);
@@ -281,5 +308,25 @@ void draw_scan(trial *t)
             draw_selector(t, &t->selectors[t->scan.selector_count++]);
         else
             draw_reducer(t, &t->reducers[t->scan.reducer_count++]);
+    }
+}
+
+void draw_scan(trial *t, uint64_t number)
+{
+    t->seed = random_word(&(uint64_t){number});
+    t->scan = (hs_scan){.instructions = t->instructions,
+                        .columns = t->columns,
+                        .bins = t->bins,
+                        .tables = t->tables,
+                        .reducers = t->reducers,
+                        .selectors = t->selectors};
+    t->simple = number % 100 == 0 || one_in(t, 2);
+    if (number % 300 == 0) {
+        draw_deep_sum(t);
+    } else if (number % 100 == 0) {
+        draw_packed_histogram(t);
+    } else {
+        draw_shape(t);
+        draw_sinks(t);
     }
 }

@@ -61,8 +61,8 @@ int32_t draw_table(trial *t, bool set);
 
 /* ---- scans.c ---- */
 
-/* For a trial that is all zeros but for its seed. */
-void draw_scan(trial *t);
+/* For a trial that is all zeros. Every hundredth has a million elements. */
+void draw_scan(trial *t, uint64_t number);
 
 /* ---- reference.c ---- */
 
