@@ -1,0 +1,265 @@
+/* Takes statements from planning to their results, and chooses what goes in each pass. */
+#include <stdlib.h>
+
+#include "query/statistics.h"
+
+/* A preparation this many times smaller than the largest scan is worth a pass of its own. */
+enum { SMALLER = 8 };
+
+static bool note_uses(hs_job *job, const hs_statement *statement)
+{
+    for (int32_t k = 0; k < statement->dependencies.count; k++) {
+        hs_dependency dependency = statement->dependencies.items[k];
+        job->works[dependency.statement].used = true;
+        if (!dependency.column)
+            continue;
+        hs_entry *use =
+            hs_recall(job, (hs_memo_key){HS_MEMO_COLUMN, .words = {dependency.statement},
+                                         .text = dependency.column});
+        if (!use)
+            return false;
+        use->number = 0;
+    }
+    return true;
+}
+
+static bool start_job(hs_job *job)
+{
+    int32_t count = job->open = job->script->statements.count;
+    job->works = HS_NEW(&job->arena, hs_work, count);
+    if (!job->works || !hs_graph_start(&job->graph, &job->arena))
+        return false;
+    for (int32_t k = 0; k < count; k++) {
+        const hs_statement *statement = &job->script->statements.items[k];
+        /* The script may grow, and move its statements, while results are still read. */
+        job->works[k].statement = hs_arena_copy(&job->arena, statement, sizeof *statement);
+        job->searches += statement->statistic && statement->statistic->start;
+        if (!job->works[k].statement || !note_uses(job, statement) ||
+            !HS_APPEND(&job->arena, &job->ready, &job->works[k]))
+            return false;
+    }
+    job->work_count = count;
+    return true;
+}
+
+hs_job *hs_job_create(const hs_script *script, const hs_names *names, const hs_job_options *options)
+{
+    hs_job *job = hs_allocate(1, sizeof *job);
+    if (!job)
+        return NULL;
+    job->script = script;
+    job->names = *names;
+    job->options = *options;
+    if (start_job(job))
+        return job;
+    hs_job_destroy(job);
+    return NULL;
+}
+
+void hs_job_destroy(hs_job *job)
+{
+    if (!job)
+        return;
+    for (int32_t k = 0; k < job->buffers.count; k++)
+        hs_buffer_release(job->buffers.items[k]);
+    hs_arena_free(&job->arena);
+    free(job);
+}
+
+/* A let that only renames may name what is no array, such as a group or a table. */
+static bool plan_let(hs_job *job, hs_work *work)
+{
+    const hs_syntax *value = work->statement->value;
+    if (value->kind == HS_SYNTAX_NAME) {
+        const hs_array *array = NULL;
+        if (value->name->definition != HS_NONE ||
+            !job->names.find(job->names.context, &value->name->reference, &array) || array)
+            return true;
+    }
+    return hs_bind_any(job, value, &work->term);
+}
+
+static bool plan_statement(hs_job *job, hs_work *work)
+{
+    switch (work->statement->kind) {
+    case HS_STATEMENT_LET:
+        return plan_let(job, work);
+    case HS_STATEMENT_EXPRESSION:
+        return hs_plan_expression(job, work);
+    case HS_STATEMENT_SELECT:
+        return hs_plan_selection(job, work);
+    default:
+        return hs_plan_reduction(job, work);
+    }
+}
+
+static bool release_waiters(hs_job *job, hs_work *work)
+{
+    for (; work->usable && work->waiters; work->waiters = work->waiters->next)
+        if (!HS_APPEND(&job->arena, &job->ready, work->waiters))
+            return false;
+    return true;
+}
+
+static bool wait_for_dependency(hs_job *job, hs_work *work)
+{
+    const hs_statement *statement = work->statement;
+    for (; work->satisfied < statement->dependencies.count; work->satisfied++) {
+        hs_work *needed = &job->works[statement->dependencies.items[work->satisfied].statement];
+        if (!needed->usable) {
+            work->next = needed->waiters;
+            needed->waiters = work;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A failure of the graph comes first, since what followed it was built on nothing. */
+static bool check_graph(hs_job *job, const hs_work *work)
+{
+    if (hs_graph_check(&job->graph))
+        return true;
+    hs_point_at(work->statement->name_span);
+    return false;
+}
+
+static void close_work(hs_job *job, hs_work *work)
+{
+    job->open -= !work->closed;
+    work->closed = true;
+}
+
+static bool advance(hs_job *job, hs_work *work)
+{
+    if (wait_for_dependency(job, work))
+        return true;
+    job->current = work;
+    job->waiting = false;
+    work->awaited.count = 0;
+    bool advanced = work->planned ? work->resume(job, work) : plan_statement(job, work);
+    job->current = NULL;
+    if (!check_graph(job, work) || (!advanced && !job->waiting))
+        return false;
+    work->planned = advanced;
+    if (advanced && !work->more)
+        close_work(job, work);
+    work->usable |= advanced && work->awaited.count == 0;
+    return (work->awaited.count == 0 || HS_APPEND(&job->arena, &job->active, work)) &&
+           release_waiters(job, work);
+}
+
+static int64_t elements_of(const hs_sink *sink)
+{
+    return hs_product(sink->shape.extent, sink->shape.axes);
+}
+
+/* Small preparations go first and alone, so that the large scans that need them can be shared. */
+static bool choose_sinks(hs_job *job)
+{
+    int64_t largest = 0;
+    int64_t smallest_preparation = INT64_MAX / SMALLER;
+    for (int32_t k = 0; k < job->pending.count; k++) {
+        hs_sink *sink = job->pending.items[k];
+        if (!sink->settled && !hs_hoist(job, sink))
+            return false;
+        largest = hs_max(largest, elements_of(sink));
+        if (sink->settled && sink->prepares)
+            smallest_preparation = hs_min(smallest_preparation, elements_of(sink));
+    }
+    bool only_small = smallest_preparation * SMALLER <= largest;
+    int32_t left = 0;
+    job->running.count = 0;
+    for (int32_t k = 0; k < job->pending.count; k++) {
+        hs_sink *sink = job->pending.items[k];
+        if (!sink->settled ||
+            (only_small && !(sink->prepares && elements_of(sink) * SMALLER <= largest)))
+            job->pending.items[left++] = sink;
+        else if (!HS_APPEND(&job->arena, &job->running, sink))
+            return false;
+    }
+    job->pending.count = left;
+    return true;
+}
+
+static int compare_works(const void *a, const void *b)
+{
+    const hs_work *first = *(hs_work *const *)a;
+    const hs_work *second = *(hs_work *const *)b;
+    return (first > second) - (first < second);
+}
+
+bool hs_job_next_pass(hs_job *job, hs_pass **pass)
+{
+    *pass = NULL;
+    if (job->ready.count > 1)
+        qsort((void *)job->ready.items, (size_t)job->ready.count, sizeof(void *), compare_works);
+    for (int32_t k = 0; k < job->ready.count; k++)
+        if (!advance(job, job->ready.items[k]))
+            return false;
+    job->ready.count = 0;
+    if (job->pending.count == 0)
+        return hs_gather_results(job);
+    hs_pass *next = HS_NEW(&job->arena, hs_pass, 1);
+    if (!next || !choose_sinks(job) || !hs_emit_pass(job, next))
+        return false;
+    next->last = job->open == 0 && job->pending.count == 0;
+    *pass = next;
+    return true;
+}
+
+static bool check_guard(const hs_sink *sink)
+{
+    return !sink->guards || sink->yield->tallies.missing == 0 ||
+           hs_fail("%s is masked or packed, so it reads as float64, which would round its larger "
+                   "integers; raw(%s) gives them exactly",
+                   sink->guards->name, sink->guards->name);
+}
+
+static bool is_awaiting(const hs_work *work)
+{
+    for (int32_t k = 0; k < work->awaited.count; k++)
+        if (!work->awaited.items[k]->done)
+            return true;
+    return false;
+}
+
+static bool conclude(hs_job *job, hs_work *work)
+{
+    job->current = work;
+    bool concluded = !work->planned || !work->conclude || work->conclude(job, work);
+    job->current = NULL;
+    if (!check_graph(job, work) || !concluded)
+        return false;
+    if (!work->planned || work->more)
+        return HS_APPEND(&job->arena, &job->ready, work);
+    close_work(job, work);
+    work->usable = true;
+    return release_waiters(job, work);
+}
+
+bool hs_job_accept(hs_job *job, hs_pass *pass)
+{
+    for (int32_t k = 0; k < job->running.count; k++) {
+        job->running.items[k]->done = true;
+        if (!check_guard(job->running.items[k]))
+            return false;
+    }
+    int32_t left = 0;
+    for (int32_t k = 0; k < job->active.count; k++) {
+        hs_work *work = job->active.items[k];
+        /* After the last pass they stay, in case it is run again. */
+        if (pass->last || is_awaiting(work))
+            job->active.items[left++] = work;
+        if (!is_awaiting(work) && !conclude(job, work))
+            return false;
+    }
+    job->active.count = left;
+    return !pass->last || hs_gather_results(job);
+}
+
+const hs_result *hs_job_results(const hs_job *job, int32_t *count)
+{
+    *count = job->result_count;
+    return job->results;
+}

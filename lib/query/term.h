@@ -1,0 +1,145 @@
+/* Terms: expressions whose names are bound, so that they have a type and a shape.
+ *
+ * A function here that returns false has either failed, or waits for a pass: see work.h. */
+#ifndef HS_QUERY_TERM_H
+#define HS_QUERY_TERM_H
+
+#include "query/graph.h"
+#include "query/syntax.h"
+
+/* An extent that a rehearsal cannot know. */
+enum { HS_UNKNOWN = -1 };
+
+/* Element k of an axis is element start + k * step along an axis of `array`, if there is one. */
+typedef struct {
+    const hs_array *array;
+    int64_t start, step;
+} hs_origin;
+
+typedef struct {
+    int64_t extent;
+    const char *name; /* or NULL */
+    bool aligns;      /* a NetCDF dimension, which lines up by name */
+    bool inserted;    /* by None */
+    hs_origin coordinate;
+    hs_origin joined; /* an array that is joined from the inputs along this axis */
+} hs_axis;
+
+/* A shape with its labels. What it points to never changes. */
+typedef struct {
+    int axes;
+    const hs_axis *axis;
+} hs_frame;
+
+typedef struct {
+    hs_wide literal; /* of an integer that is `exact` */
+    int32_t node;    /* an integer may be an I32 here, though it computes as int64 */
+    int32_t valid;   /* where an integer is not missing, or HS_NONE; a float has NaN for that */
+    int32_t stored;  /* the LOAD, if this is just an array or a part of one; else HS_NONE */
+    hs_type written; /* the type that it has in the output */
+    bool weak;       /* made of literals, so it adapts to float32 */
+    bool exact;      /* an integer made of literals, which does not wrap */
+    bool whole;      /* floats that are masked integers */
+    hs_frame frame;
+    const char *units, *calendar;
+    hs_span span;
+} hs_term;
+
+/* frame.c */
+
+/* An unknown extent becomes 0. */
+hs_shape hs_frame_shape(hs_frame frame);
+/* Copies the axes into the job, unless they hold too many elements. */
+bool hs_frame_create(hs_job *job, const hs_axis *axis, int axes, hs_span span, hs_frame *frame);
+hs_phrase hs_frame_text(hs_frame frame);
+
+/* Along the old axis k, counted from the end, the coordinate is start[k] + step[k] * (the
+ * coordinate along the new axis to[k]); or just start[k] where to[k] is HS_NONE. */
+typedef struct {
+    int8_t to[HS_MAX_AXES];
+    int64_t start[HS_MAX_AXES], step[HS_MAX_AXES];
+} hs_mapping;
+
+hs_mapping hs_identity_mapping(void);
+int32_t hs_remap_node(hs_graph *graph, const hs_mapping *mapping, int32_t node);
+/* Leaves the frame to the caller. */
+void hs_remap(hs_job *job, const hs_mapping *mapping, hs_term *term);
+/* Gives them all one frame. */
+bool hs_broadcast(hs_job *job, hs_term *terms, int count);
+
+/* places.c */
+
+bool hs_has_places(const hs_job *job, const hs_term *term);
+/* The flat position within some axes of a frame, counted from the front, times `scale`. */
+int32_t hs_position(hs_graph *graph, const hs_shape *shape, hs_axis_set axes, int64_t scale);
+/* Gives index() and file() their values. The statement's shape is the first `axes` of the term's.
+ */
+bool hs_resolve_places(hs_job *job, hs_term *term, int axes);
+
+/* subscripts.c */
+
+bool hs_bind_subscripts(hs_job *job, const hs_syntax *subscripts, hs_span span, hs_term *term);
+
+/* arrays.c */
+
+/* A term that has nothing but a node and a frame. */
+hs_term hs_term_of(const hs_job *job, int32_t node, hs_frame frame, hs_span span);
+/* What an array reads as, after its CF attributes. */
+bool hs_array_term(hs_job *job, const hs_array *array, hs_span span, hs_term *term);
+/* An array of values in C order that the job holds. They are unknown if `data` is NULL. */
+hs_array *hs_held_array(hs_job *job, hs_type type, int32_t size, hs_frame frame, const void *data);
+/* A held array as a term, with the units of `like`. A NULL array is a failure. */
+bool hs_held_term(hs_job *job, const hs_array *array, hs_frame frame, const hs_term *like,
+                  hs_term *term);
+/* The LOAD of a whole array that has this frame. A NULL array is a failure. */
+int32_t hs_load_whole(hs_graph *graph, const hs_array *array, hs_frame frame);
+/* Where a LOAD holds a value that only its valid range masks. */
+int32_t hs_is_out_of_range(hs_graph *graph, int32_t leaf);
+/* Where a LOAD of 64-bit integers holds an unmasked value that float64 cannot. */
+int32_t hs_would_round(hs_graph *graph, int32_t leaf);
+
+/* operators.c */
+
+bool hs_is_integer_term(const hs_job *job, const hs_term *term);
+/* Its value as F32 or F64, with NaN where it is missing. */
+int32_t hs_as_float(hs_job *job, const hs_term *term, hs_type type);
+/* Makes it a condition: whether it is not zero. */
+void hs_make_truth(hs_job *job, hs_term *term);
+/* A row of the opcode table by the language's rules. `b` is NULL, or has the frame of `a`. */
+hs_term hs_operate(hs_job *job, hs_opcode op, const hs_term *a, const hs_term *b);
+hs_term hs_pick_term(hs_job *job, const hs_term *condition, const hs_term *a, const hs_term *b);
+hs_term hs_literal_term(hs_job *job, hs_number number, hs_span span);
+/* Fails unless it is an integer or a condition. */
+bool hs_need_integer(const hs_job *job, const hs_term *term, const char *user);
+/* These leave the result in their first term. */
+bool hs_bind_unary(hs_job *job, hs_token_kind prefix, hs_term *term);
+bool hs_bind_binary(hs_job *job, hs_token_kind joiner, hs_term *left, const hs_term *right);
+
+/* sets.c */
+
+bool hs_bind_membership(hs_job *job, hs_term *term, const hs_term *set);
+
+/* bind.c */
+
+/* The second refuses text. */
+bool hs_bind_any(hs_job *job, const hs_syntax *syntax, hs_term *term);
+bool hs_bind(hs_job *job, const hs_syntax *syntax, hs_term *term);
+/* The name that an expression has without `as`, or NULL. */
+const char *hs_natural_name(const hs_job *job, const hs_syntax *syntax);
+
+/* values.c */
+
+typedef struct {
+    hs_type type;
+    int64_t count;
+    const void *data; /* NULL where a rehearsal cannot know it */
+} hs_values;
+
+hs_number hs_value_at(const hs_values *values, int64_t index);
+/* A term's elements, on the host of every rank, but for integers that are missing. */
+bool hs_fetch_values(hs_job *job, const hs_term *term, hs_values *values);
+/* `role` names it in a message: "the number of bins". */
+bool hs_bind_scalar(hs_job *job, const hs_syntax *syntax, const char *role, hs_number *number);
+bool hs_bind_list(hs_job *job, const hs_syntax *list, hs_term *term);
+
+#endif
