@@ -21,7 +21,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 find_package(Threads REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
-find_package(HDF5 1.10.8 REQUIRED COMPONENTS C HL)
+find_package(HDF5 1.10.8 REQUIRED COMPONENTS C)
 if(HDF5_IS_PARALLEL) # its header includes mpi.h
   foreach(target HDF5::HDF5 hdf5::hdf5)
     target_link_libraries(${target} INTERFACE MPI::MPI_C)

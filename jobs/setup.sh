@@ -16,7 +16,6 @@ build  required  mpicc               libopenmpi-dev  openmpi
 build  required  mpiexec             openmpi-bin     openmpi
 build  required  h5cc|h5pcc          libhdf5-dev     hdf5
 build  required  zlib.h              zlib1g-dev      zlib
-build  optional  pkg-config          pkg-config      pkg-config
 build  optional  libdeflate.h        libdeflate-dev  libdeflate
 build  optional  zstd.h              libzstd-dev     zstd
 build  optional  lz4.h               liblz4-dev      lz4-c
@@ -24,11 +23,13 @@ build  optional  blosc.h             libblosc-dev    blosc
 build  optional  lzf.h|liblzf/lzf.h  liblzf-dev      -
 build  optional  gnuplot             gnuplot-nox     -
 test   required  python3             python3         python
+test   optional  pkg-config          pkg-config      pkg-config
 test   optional  git                 git             -
 test   optional  ncdump              netcdf-bin      -
 test   optional  dpkg-shlibdeps      dpkg-dev        -
 test   optional  file                file            -
 test   optional  jq                  jq              -
+test   optional  strace              strace          -
 venv   required  ensurepip.py        python3-venv    python
 ci     required  clang-format        clang-format    -
 ci     required  clang-tidy          clang-tidy      -
