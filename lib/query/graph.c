@@ -205,8 +205,8 @@ static int32_t simplify(hs_graph *graph, hs_instruction is)
         return HS_NONE;
     if (is_known(graph, a) && is_known(graph, b))
         return hs_constant(graph, is.type,
-                           hs_evaluate(is.op, hs_node_at(graph, a)->is.constant,
-                                       hs_node_at(graph, b)->is.constant));
+                           hs_evaluate_scalar(is.op, hs_node_at(graph, a)->is.constant,
+                                              hs_node_at(graph, b)->is.constant));
     if (hs_is_constant(graph, a) && hs_is_constant(graph, b))
         return unknown_constant(graph, is.type);
     if (is.op == HS_OP_AND_BOOL || is.op == HS_OP_OR_BOOL || is.op == HS_OP_NOT_BOOL)

@@ -26,7 +26,7 @@ bool hs_same_operation(hs_opcode a, hs_opcode b)
         break;                         \
     }
 
-hs_scalar hs_evaluate(hs_opcode op, hs_scalar first, hs_scalar second)
+hs_scalar hs_evaluate_scalar(hs_opcode op, hs_scalar first, hs_scalar second)
 {
     hs_scalar result = {0};
     switch (op) {

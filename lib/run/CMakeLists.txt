@@ -1,6 +1,3 @@
-if(NOT (TARGET hs_query AND TARGET hs_input AND TARGET hs_cpu))
-  return()
-endif()
 add_library(h5sift SHARED
   # The public API.
   bind.c listing.c prepare.c query.c report.c results.c run.c settings.c
