@@ -246,7 +246,10 @@ static void draw_curve(FILE *script, const picture *drawn)
     }
     fputs("END\nset style fill solid 0.3 noborder\nplot ", script);
     if (along->pooled > 1)
-        fprintf(script, "$curve using 1:3:4 with filledcurves %s, ", ink);
+        fprintf(script,
+                "$curve using 1:3:4 with filledcurves %s, " /* which would lose a thin spike */
+                "for [k = 3:4] $curve using 1:k with lines linecolor rgb '#a9bfd6', ",
+                ink);
     else if (drawn->result->role == H5SIFT_HISTOGRAM)
         fprintf(script, "$curve using 1:2:(%.17e) with filledcurves %s, ", fmax(0, floor_value),
                 ink);

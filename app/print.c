@@ -96,6 +96,7 @@ void print_results(const session *work)
     }
     if (abridged && !failed()) {
         putchar('\n');
-        put_line(stdout, STYLE_FAINT, "Abridged: --all prints everything, and -o FILE saves it.");
+        put_line(stdout, STYLE_FAINT,
+                 "Abridged: --all prints everything, -o FILE saves it, and --plot DIR draws it.");
     }
 }
