@@ -1,7 +1,7 @@
 h5sift_room(query
   SOURCES
     # Text to syntax
-    source.c lex.c parse.c parse_expression.c script.c map.c
+    source.c lex.c parse.c parse_expression.c script.c
     # Syntax to typed terms
     graph.c range.c bind.c arrays.c frame.c subscripts.c places.c operators.c functions.c dates.c
     sets.c values.c

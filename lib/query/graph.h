@@ -7,8 +7,8 @@
 #ifndef HS_QUERY_GRAPH_H
 #define HS_QUERY_GRAPH_H
 
+#include "base/map.h"
 #include "query/job.h"
-#include "query/map.h"
 #include "query/number.h"
 
 /* Leaves that never reach a backend. INDEX and FILE wait for their statement's shape; the constant

@@ -2,10 +2,10 @@
 #ifndef HS_QUERY_SYNTAX_H
 #define HS_QUERY_SYNTAX_H
 
+#include "base/map.h"
 #include "common/scan.h"
 #include "query/job.h"
 #include "query/lex.h"
-#include "query/map.h"
 
 typedef enum {
     HS_SYNTAX_NUMBER,

@@ -1,5 +1,5 @@
 /* Open addressing with linear probing. */
-#include "query/map.h"
+#include "base/map.h"
 
 #include "common/types.h"
 

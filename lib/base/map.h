@@ -1,6 +1,6 @@
 /* A hash map from strings of bytes, which lives in an arena. All zeros is an empty one. */
-#ifndef HS_QUERY_MAP_H
-#define HS_QUERY_MAP_H
+#ifndef HS_BASE_MAP_H
+#define HS_BASE_MAP_H
 
 #include "base/memory.h"
 
