@@ -31,7 +31,7 @@ def test_instruction_sets(sift, isa):
     dump = sift.sample(3)
     results, report = sift.reporting(dump, MAIN_JOB)
     check_main_job(results, dump)
-    assert report["ranks"][0]["cpu"] == isa
+    assert report["ranks"][0]["cpu"].lower().replace("-", "") == isa
 
 
 @pytest.mark.gpu
