@@ -24,27 +24,27 @@ HS_INLINE int64_t hs_modulo_i64(int64_t a, int64_t b)
 }
 
 /* fmod, which gives `rest`, is exact. So these give the same bits on both devices. */
-#define HS_DEFINE_FLOOR_DIVISION(T, f)                                    \
-    HS_INLINE T hs_modulo_from##f(T rest, T b)                            \
-    {                                                                     \
-        T moved = (rest < 0) != (b < 0) ? rest + b : rest;                \
-        return rest == 0 ? copysign##f((T)0, b) : moved;                  \
-    }                                                                     \
-    HS_INLINE T hs_quotient_from##f(T rest, T a, T b)                     \
-    {                                                                     \
-        T quotient = (a - rest) / b;                                      \
-        quotient -= (rest != 0) & ((rest < 0) != (b < 0)) ? (T)1 : (T)0;  \
-        T whole = floor##f(quotient);                                     \
-        whole += quotient - whole > (T)0.5 ? (T)1 : (T)0;                 \
-        return quotient == 0 ? copysign##f((T)0, a / b) : whole;          \
-    }                                                                     \
-    HS_INLINE T hs_modulo##f(T a, T b)                                    \
-    {                                                                     \
-        return hs_modulo_from##f(fmod##f(a, b), b);                       \
-    }                                                                     \
-    HS_INLINE T hs_floor_divide##f(T a, T b)                              \
-    {                                                                     \
-        return b == 0 ? a / b : hs_quotient_from##f(fmod##f(a, b), a, b); \
+#define HS_DEFINE_FLOOR_DIVISION(T, f)                                     \
+    HS_INLINE T hs_modulo_from##f(T rest, T b)                             \
+    {                                                                      \
+        T moved = (rest < 0) != (b < 0) ? rest + b : rest;                 \
+        return rest == 0 ? copysign##f((T)0, b) : moved;                   \
+    }                                                                      \
+    HS_INLINE T hs_quotient_from##f(T rest, T a, T b)                      \
+    {                                                                      \
+        T quotient = (a - rest) / b;                                       \
+        quotient -= ((rest != 0) & ((rest < 0) != (b < 0))) ? (T)1 : (T)0; \
+        T whole = floor##f(quotient);                                      \
+        whole += quotient - whole > (T)0.5 ? (T)1 : (T)0;                  \
+        return quotient == 0 ? copysign##f((T)0, a / b) : whole;           \
+    }                                                                      \
+    HS_INLINE T hs_modulo##f(T a, T b)                                     \
+    {                                                                      \
+        return hs_modulo_from##f(fmod##f(a, b), b);                        \
+    }                                                                      \
+    HS_INLINE T hs_floor_divide##f(T a, T b)                               \
+    {                                                                      \
+        return b == 0 ? a / b : hs_quotient_from##f(fmod##f(a, b), a, b);  \
     }
 HS_DEFINE_FLOOR_DIVISION(double, )
 HS_DEFINE_FLOOR_DIVISION(float, f)

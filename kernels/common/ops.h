@@ -53,8 +53,8 @@
     X(PRODUCT_ERROR, F64, F64, fma(a, b, -(a * b))) \
     HS_ON_INTEGERS(X, MINIMUM, a < b ? a : b) \
     HS_ON_INTEGERS(X, MAXIMUM, a > b ? a : b) \
-    HS_ON_FLOATS(X, MINIMUM, (a < b) | (a != a) ? a : b) \
-    HS_ON_FLOATS(X, MAXIMUM, (a > b) | (a != a) ? a : b) \
+    HS_ON_FLOATS(X, MINIMUM, ((a < b) | (a != a)) ? a : b) \
+    HS_ON_FLOATS(X, MAXIMUM, ((a > b) | (a != a)) ? a : b) \
     HS_ON_INTEGERS(X, AND, a & b) X(AND, BOOL, BOOL, a & b) \
     HS_ON_INTEGERS(X, OR, a | b) X(OR, BOOL, BOOL, a | b) \
     HS_ON_INTEGERS(X, XOR, a ^ b) X(XOR, BOOL, BOOL, a ^ b) \

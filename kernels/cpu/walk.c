@@ -70,6 +70,7 @@ typedef struct {
 static void seek(cursor *at, const hs_walk *walk, int64_t step)
 {
     at->offset = 0;
+    at->index[0] = at->index[1] = 0;
     for (int axis = 0; axis < walk->axes; axis++) {
         bool within = step < walk->extent[axis];
         at->index[axis] = within ? step : step % walk->extent[axis];

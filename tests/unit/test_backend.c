@@ -132,15 +132,20 @@ static uint64_t digest_row(const run *r, int32_t s, const int64_t *index, const 
     return r->rows[s].offsets ? digest(row, &offset, sizeof offset) : row;
 }
 
-static void set_guards(const run *r, int32_t s, int64_t elements)
+static void fill_with_guard(const run *r, void *output, int64_t bytes)
 {
-    const hs_selector *selector = &r->t->selectors[s];
-    for (int32_t k = 0; k <= selector->output_count; k++) {
-        bool offsets = k == selector->output_count;
-        void *output = offsets ? r->rows[s].offsets : r->rows[s].outputs[k];
-        int64_t bytes = elements * (offsets ? 4 : selector->outputs[k].size) + GUARD_BYTES;
-        if (output)
-            copy(r, output, memset(r->buffer, GUARD, bytes), bytes);
+    copy(r, output, memset(r->buffer, GUARD, bytes + GUARD_BYTES), bytes + GUARD_BYTES);
+}
+
+static void set_guards(const run *r, int64_t elements)
+{
+    for (int32_t s = 0; s < r->t->scan.selector_count; s++) {
+        const hs_selector *selector = &r->t->selectors[s];
+        CHECK(r->rows[s].outputs);
+        for (int32_t k = 0; k < selector->output_count; k++)
+            fill_with_guard(r, r->rows[s].outputs[k], elements * selector->outputs[k].size);
+        if (r->rows[s].offsets)
+            fill_with_guard(r, r->rows[s].offsets, elements * 4);
     }
 }
 
@@ -235,8 +240,7 @@ static void run_tile(run *r, const hs_box *box)
         else
             views[column].origin += offset;
     }
-    for (int32_t s = 0; s < scan->selector_count; s++)
-        set_guards(r, s, hs_product(box->extent, box->axes));
+    set_guards(r, hs_product(box->extent, box->axes));
     CHECK(r->backend->run(r->lane, &(hs_tile){*box, views, r->rows}));
     int64_t kept[MAX_SINKS] = {0};
     expect_tile(r, box, kept);

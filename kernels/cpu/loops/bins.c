@@ -7,7 +7,7 @@
 #include "cpu/loops/vector.h"
 
 /* With no more bins than this, comparing with every edge beats searching. */
-enum { FEW_BINS = 16 };
+enum { FEW_BINS = 32 };
 
 /* Within 2^-21, and then one rounding. Whatever is below FLT_MIN counts as FLT_MIN. */
 HS_INLINE float rough_log2(float x)

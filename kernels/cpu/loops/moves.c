@@ -110,6 +110,24 @@ HS_INLINE uint64_t mask_bits(const hs_BOOL *mask)
 #endif
 }
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+/* AVX2 cannot compress. This lists, a byte each, the bits that are set in each 8-bit number. */
+#define LIST_BIT(n, bit) \
+    ((uint64_t)((n) >> (bit)&1) * (bit) << 8 * __builtin_popcount((n) & ((1 << (bit)) - 1)))
+#define LIST_1(n)                                                                         \
+    (LIST_BIT(n, 1) | LIST_BIT(n, 2) | LIST_BIT(n, 3) | LIST_BIT(n, 4) | LIST_BIT(n, 5) | \
+     LIST_BIT(n, 6) | LIST_BIT(n, 7))
+#define LIST_4(n) LIST_1(n), LIST_1((n) + 1), LIST_1((n) + 2), LIST_1((n) + 3)
+#define LIST_16(n) LIST_4(n), LIST_4((n) + 4), LIST_4((n) + 8), LIST_4((n) + 12)
+#define LIST_64(n) LIST_16(n), LIST_16((n) + 16), LIST_16((n) + 32), LIST_16((n) + 48)
+static const uint64_t set_bits[256] = {LIST_64(0), LIST_64(64), LIST_64(128), LIST_64(192)};
+
+HS_INLINE __m256i lanes_of(unsigned bits)
+{
+    return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)set_bits[bits]));
+}
+#endif
+
 /* Lists which of 64 elements are set, and may write HS_PICK_SLACK further. */
 HS_INLINE void list_many(int32_t *indices, int first, uint64_t bits)
 {
@@ -119,6 +137,13 @@ HS_INLINE void list_many(int32_t *indices, int first, uint64_t bits)
         __mmask16 part = (__mmask16)(bits >> i);
         __m512i all = _mm512_add_epi32(lanes, _mm512_set1_epi32(first + i));
         _mm512_storeu_si512(indices, _mm512_mask_compress_epi32(all, part, all));
+        indices += __builtin_popcount(part);
+    }
+#elif defined(__AVX2__)
+    for (int i = 0; i < 64; i += 8) {
+        uint8_t part = (uint8_t)(bits >> i);
+        _mm256_storeu_si256((__m256i *)indices,
+                            _mm256_add_epi32(lanes_of(part), _mm256_set1_epi32(first + i)));
         indices += __builtin_popcount(part);
     }
 #else
@@ -151,31 +176,41 @@ static void pick(hs_picks *picks, const hs_BOOL *mask, int count)
     *picks = (hs_picks){mask, indices, picked, count};
 }
 
-/* Takes what it can a register at a time, and returns how many that was. */
-HS_INLINE int compress(char *to, const char *from, const hs_picks *picks, int size)
+#ifdef __AVX2__
+/* Packs those of a register's elements whose bit is set, and writes a whole register. */
+HS_INLINE void compress_register(char *to, const char *from, unsigned bits, int size)
+{
+#ifdef __AVX512F__
+    __m512i all = _mm512_loadu_si512(from);
+    _mm512_storeu_si512(to, size == 4 ? _mm512_mask_compress_epi32(all, (__mmask16)bits, all)
+                                      : _mm512_mask_compress_epi64(all, (__mmask8)bits, all));
+#else
+    static const uint8_t doubled[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
+                                        0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
+    __m256i all = _mm256_loadu_si256((const __m256i *)from);
+    __m256i lanes = lanes_of(size == 4 ? bits : doubled[bits]);
+    _mm256_storeu_si256((__m256i *)to, _mm256_permutevar8x32_epi32(all, lanes));
+#endif
+}
+#endif
+
+/* Takes dense picks a register at a time, as long as a whole one more is to be written. Returns how
+ * many it took. */
+HS_INLINE int compress(char *to, const char *from, hs_picks picks, int size)
 {
     int taken = 0;
-#ifdef __AVX512F__
-    if (size < 4 || picks->count < picks->among / 32 * size)
+#ifdef __AVX2__
+    int lanes = HS_REGISTER_BYTES / size;
+    if (size < 4 || picks.count < 2 * picks.among / lanes)
         return 0;
-    const hs_BOOL *mask = picks->mask;
-    int among = picks->among;
-    int lanes = 64 / size;
-    for (int first = 0; first + 64 <= among; first += 64) {
-        uint64_t bits = mask_bits(mask + first);
+    for (int first = 0; first + 64 <= picks.among; first += 64) {
+        uint64_t bits = mask_bits(picks.mask + first);
         for (int i = 0; i < 64; i += lanes) {
+            if (taken + lanes > picks.count)
+                return taken;
             unsigned part = (unsigned)(bits >> i) & ((1U << lanes) - 1);
-            int set = __builtin_popcount(part);
-            unsigned filled = _bzhi_u32(~0U, set);
-            __m512i all = _mm512_loadu_si512(from + (first + i) * size);
-            /* Compressing straight to memory is microcoded on some processors. */
-            if (size == 4)
-                _mm512_mask_storeu_epi32(to + taken * size, (__mmask16)filled,
-                                         _mm512_mask_compress_epi32(all, (__mmask16)part, all));
-            else
-                _mm512_mask_storeu_epi64(to + taken * size, (__mmask8)filled,
-                                         _mm512_mask_compress_epi64(all, (__mmask8)part, all));
-            taken += set;
+            compress_register(to + taken * size, from + (first + i) * size, part, size);
+            taken += __builtin_popcount(part);
         }
     }
 #else
@@ -195,7 +230,7 @@ HS_INLINE void take_from(int first, char *to, const char *from, int64_t stride,
 HS_INLINE void take_sized(char *to, const char *from, int64_t stride, const hs_picks *picks,
                           int size)
 {
-    take_from(stride == size ? compress(to, from, picks, size) : 0, to, from, stride, picks, size);
+    take_from(stride == size ? compress(to, from, *picks, size) : 0, to, from, stride, picks, size);
 }
 
 static void take(void *to, const void *from, int64_t stride, const hs_picks *picks, int size)
