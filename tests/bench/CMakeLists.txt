@@ -1,1 +1,14 @@
 # Benchmarks are built with the tests, but are not tests: nothing here has a time limit to meet.
+
+if(CMAKE_CUDA_COMPILER_LOADED)
+  find_package(ZLIB REQUIRED)
+  add_executable(bench-inflate bench_inflate.cu)
+  target_link_libraries(bench-inflate PRIVATE hs_cuda ZLIB::ZLIB)
+  find_path(NVCOMP_INCLUDE_DIR nvcomp/deflate.h)
+  find_library(NVCOMP_LIBRARY nvcomp)
+  if(NVCOMP_INCLUDE_DIR AND NVCOMP_LIBRARY)
+    target_compile_definitions(bench-inflate PRIVATE HS_HAVE_NVCOMP)
+    target_include_directories(bench-inflate SYSTEM PRIVATE ${NVCOMP_INCLUDE_DIR})
+    target_link_libraries(bench-inflate PRIVATE ${NVCOMP_LIBRARY})
+  endif()
+endif()

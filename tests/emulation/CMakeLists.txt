@@ -1,7 +1,7 @@
 # The GPU backend's own source, run on the host. It needs a C++ compiler, but no CUDA.
 include(CheckLanguage)
 check_language(CXX)
-if(NOT CMAKE_CXX_COMPILER OR H5SIFT_SANITIZE OR H5SIFT_FUZZ) # sanitizers do not follow fibers
+if(NOT CMAKE_CXX_COMPILER OR (H5SIFT_SANITIZE AND NOT H5SIFT_FUZZ)) # they do not follow fibers
   return()
 endif()
 enable_language(CXX)
@@ -21,6 +21,13 @@ h5sift_room(emulated SOURCES fibers.cpp runtime.cpp ${cuda_host_sources} ${cuda_
             USES hs_base)
 target_include_directories(hs_emulated PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
+if(H5SIFT_FUZZ) # only the decoder is watched, and not its stack
+  target_compile_options(hs_emulated PRIVATE -fno-sanitize=all)
+  set_source_files_properties(${cuda_dir}/inflate.cu PROPERTIES COMPILE_OPTIONS
+                              "${sanitize};-fsanitize=fuzzer-no-link;-mllvm;-asan-stack=0")
+  return()
+endif()
+
 # A unit test of the GPU, as test_NAME_emulated.
 function(h5sift_emulated_test name)
   add_executable(test_${name}_emulated ../unit/test_${name}.c)
@@ -38,6 +45,9 @@ endfunction()
 h5sift_emulated_test(backend hs_backend_trials)
 h5sift_emulated_run(backend.hopper 227 test_backend_emulated gpu 200 1)
 h5sift_emulated_run(backend.turing 64 test_backend_emulated gpu 200 1001)
+find_package(ZLIB REQUIRED)
+h5sift_emulated_test(inflate ZLIB::ZLIB)
+h5sift_emulated_run(inflate 64 test_inflate_emulated)
 h5sift_emulated_test(kernels)
 h5sift_emulated_run(kernels 64 test_kernels_emulated)
 

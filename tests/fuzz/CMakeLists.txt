@@ -22,3 +22,8 @@ endfunction()
 h5sift_fuzzer(codecs hs_input)
 h5sift_fuzzer(conventions hs_input)
 h5sift_fuzzer(index hs_input)
+if(TARGET hs_emulated)
+  enable_language(CXX) # to link with
+  find_package(ZLIB REQUIRED)
+  h5sift_fuzzer(inflate hs_emulated ZLIB::ZLIB)
+endif()

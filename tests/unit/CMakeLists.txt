@@ -55,3 +55,16 @@ add_test(NAME unit.kernels.huge COMMAND test_kernels huge)
 add_test(NAME unit.backend.gpu COMMAND test_backend gpu)
 set_tests_properties(unit.kernels unit.kernels.huge unit.backend.gpu PROPERTIES
                      LABELS gpu SKIP_RETURN_CODE 77 TIMEOUT 300)
+
+find_package(ZLIB REQUIRED)
+h5sift_unit_test(inflate hs_cuda ZLIB::ZLIB)
+set_tests_properties(unit.inflate PROPERTIES LABELS gpu TIMEOUT 300)
+if(CMAKE_CUDA_COMPILER_LOADED)
+  add_executable(test_functions_gpu test_functions_gpu.cu)
+  target_link_libraries(test_functions_gpu PRIVATE hs_base)
+  target_compile_options(test_functions_gpu PRIVATE -Xcompiler=-ffp-contract=off)
+  set_target_properties(test_functions_gpu PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME unit.functions.gpu COMMAND test_functions_gpu)
+  set_tests_properties(unit.functions.gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+endif()
