@@ -76,6 +76,38 @@ static int64_t record_count(hs_surveyor *surveyor, hid_t id)
     return length;
 }
 
+static const char *key_of(hs_arena *arena, hobj_ref_t address)
+{
+    return hs_arena_format(arena, "%llx", (unsigned long long)address);
+}
+
+static herr_t note_path(hid_t root, const char *name, const H5L_info_t *info, void *context)
+{
+    (void)root;
+    hs_surveyor *surveyor = context;
+    hs_arena *arena = surveyor->describer.arena;
+    /* An address before HDF5 1.12, and since then a token that begins with one. */
+    hobj_ref_t address = 0;
+    memcpy(&address, &info->u, sizeof address);
+    const char *key = info->type == H5L_TYPE_HARD ? key_of(arena, address) : NULL;
+    return key && !hs_lookup_get(&surveyor->paths, key) &&
+           !hs_lookup_put(&surveyor->paths, arena, key, hs_arena_format(arena, "/%s", name));
+}
+
+/* H5Iget_name searches the whole file at every call, so it serves only for linked files. */
+static const char *path_of_scale(hs_surveyor *surveyor, hid_t id, hobj_ref_t address,
+                                 const char *file)
+{
+    hs_arena *arena = surveyor->describer.arena;
+    bool here = strcmp(file, surveyor->name) == 0;
+    if (here && surveyor->paths.count == 0)
+        H5Lvisit(surveyor->file, H5_INDEX_NAME, H5_ITER_NATIVE, note_path, surveyor);
+    const char *key = here ? key_of(arena, address) : NULL;
+    const char *path = key ? hs_lookup_get(&surveyor->paths, key) : NULL;
+    char found[PATH_MAX];
+    return path || H5Iget_name(id, found, sizeof found) <= 0 ? path : hs_text_copy(arena, found);
+}
+
 /* The scale at an address in the file of `holder`. It has no path if the reference is stale. */
 static const scale *scale_at(hs_surveyor *surveyor, hid_t holder, hobj_ref_t address)
 {
@@ -89,10 +121,9 @@ static const scale *scale_at(hs_surveyor *surveyor, hid_t holder, hobj_ref_t add
     found = HS_NEW(arena, scale, 1);
     bool ok = found && hs_lookup_put(&surveyor->scales, arena, key, found);
     hid_t id = H5Rdereference2(holder, H5P_DEFAULT, H5R_OBJECT, &address);
-    if (ok && H5Iget_name(id, text, sizeof text) > 0) {
+    if (ok && id >= 0) {
         found->length = record_count(surveyor, id);
-        found->path = hs_text_copy(arena, text);
-        ok = found->path != NULL;
+        found->path = path_of_scale(surveyor, id, address, text);
     }
     hs_hdf5_release(id);
     return ok ? found : NULL;
@@ -188,6 +219,8 @@ static bool offer_variable(hs_surveyor *surveyor, hid_t id, const char *path, ca
     const scale *scales[HS_MAX_AXES] = {0};
     if (!find_scales(surveyor, id, axes, scales))
         return false;
+    for (int axis = 0; axis < axes; axis++)
+        offered.name = scales[axis] ? "/" : offered.name;
     if (scales[first])
         offered.name = hs_last_name(scales[first]->path);
     else if (first == 0 && H5Aexists(id, "_Netcdf4Dimid") > 0 && offered.unlimited)

@@ -112,8 +112,11 @@ static void carry_dataset(hs_wire *wire, hs_dataset *dataset)
     CARRY(wire, dataset->mappings, dataset->mapping_count);
     for (int32_t k = 0; k < dataset->mapping_count; k++) {
         hs_mapping *mapping = &dataset->mappings[k];
-        CARRY(wire, mapping->source, 1);
-        carry_dataset(wire, mapping->source);
+        if (mapping->first_user == k) {
+            CARRY(wire, mapping->source, 1);
+            carry_dataset(wire, mapping->source);
+        }
+        mapping->source = dataset->mappings[mapping->first_user].source;
         CARRY(wire, mapping->axes, dataset->axes);
         CARRY(wire, mapping->source_start, mapping->source->axes);
     }

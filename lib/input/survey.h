@@ -16,6 +16,7 @@ typedef struct {
     HS_LIST(hs_object) objects;
     hs_lookup by_path; /* their indices */
     hs_lookup scales;  /* dimension scales, by file and address */
+    hs_lookup paths;   /* of all objects, by address, once a scale has needed them */
 } hs_surveyor;
 
 /* Sets *index to that of the object at an absolute path; HS_NONE if there is none. An object that
@@ -32,7 +33,8 @@ bool hs_survey_tree(hs_surveyor *surveyor, const char *group, hs_texts *paths);
 bool hs_is_bare_dimension(const hs_object *object);
 /* Names an object's axes, and surveys their coordinates. */
 bool hs_survey_dimensions(hs_surveyor *surveyor, hid_t id, int32_t index);
-/* The name of the unlimited dimension, else of the first one of the largest variable; or "". */
+/* The name of the unlimited dimension, else of the first one of the largest variable: "/" if that
+ * axis has no name, and "" if no variable has dimensions. */
 const char *hs_joining_dimension(hs_surveyor *surveyor);
 
 /* What netCDF puts before the name of a variable that has a dimension's name. */

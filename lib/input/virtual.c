@@ -12,12 +12,6 @@ typedef struct {
     int64_t start[HS_MAX_AXES], step[HS_MAX_AXES], count[HS_MAX_AXES];
 } lattice;
 
-/* Mappings that follow each other often share their source. */
-typedef struct {
-    char file[PATH_MAX], path[PATH_MAX];
-    hs_dataset *dataset;
-} latest_source;
-
 static const char *if_present(const char *file)
 {
     return file && access(file, F_OK) == 0 ? file : NULL;
@@ -186,25 +180,26 @@ static void bound_mappings(hs_dataset *dataset)
     }
 }
 
-/* Sets no source if the mapping names none in particular. */
-static bool source_of(hs_describer *describer, hid_t creation, size_t index, hs_dataset *dataset,
-                      latest_source *latest)
+/* Sets no source if the mapping names none in particular. `known` holds earlier mappings. */
+static bool find_mapping_source(hs_describer *describer, hid_t creation, size_t index,
+                                hs_dataset *dataset, hs_lookup *known)
 {
-    latest_source next = {.dataset = NULL};
-    if (H5Pget_virtual_filename(creation, index, next.file, sizeof next.file) < 0 ||
-        H5Pget_virtual_dsetname(creation, index, next.path, sizeof next.path) < 0)
+    hs_mapping *mapping = &dataset->mappings[dataset->mapping_count];
+    char file[PATH_MAX] = "";
+    char path[PATH_MAX] = "";
+    if (H5Pget_virtual_filename(creation, index, file, sizeof file - 1) < 0 ||
+        H5Pget_virtual_dsetname(creation, index, path, sizeof path - 1) < 0)
         return hs_fail("its virtual mapping is damaged (%s)", hs_hdf5_cause());
-    if (unescape(next.file) && unescape(next.path)) {
-        if (latest->dataset && strcmp(next.file, latest->file) == 0 &&
-            strcmp(next.path, latest->path) == 0)
-            return true;
-        next.dataset = describe_source(describer, dataset, next.file, next.path);
-        if (!next.dataset)
-            return false;
-        dataset->stored_bytes += next.dataset->stored_bytes;
-    }
-    *latest = next;
-    return true;
+    if (!unescape(file) || !unescape(path))
+        return true;
+    const char *key = hs_arena_format(describer->arena, "%zu %s%s", strlen(file), file, path);
+    const hs_mapping *earlier = key ? hs_lookup_get(known, key) : NULL;
+    mapping->first_user = earlier ? earlier->first_user : dataset->mapping_count;
+    mapping->source = earlier ? earlier->source : describe_source(describer, dataset, file, path);
+    if (earlier || !mapping->source)
+        return earlier != NULL;
+    dataset->stored_bytes += mapping->source->stored_bytes;
+    return hs_lookup_put(known, describer->arena, key, mapping);
 }
 
 bool hs_describe_virtual(hs_describer *describer, hid_t creation, hs_dataset *dataset)
@@ -216,18 +211,15 @@ bool hs_describe_virtual(hs_describer *describer, hid_t creation, hs_dataset *da
     dataset->mappings = HS_NEW(describer->arena, hs_mapping, (int64_t)count);
     if (!dataset->mappings)
         return false;
-    latest_source latest = {.dataset = NULL};
+    hs_lookup known = {0};
     bool boxes = true;
     for (size_t k = 0; k < count; k++) {
-        hs_mapping mapping = {0};
-        if (!source_of(describer, creation, k, dataset, &latest))
+        hs_mapping *mapping = &dataset->mappings[dataset->mapping_count];
+        if (!find_mapping_source(describer, creation, k, dataset, &known) ||
+            (mapping->source && !map_box(describer->arena, creation, k, dataset, mapping)))
             return false;
-        mapping.source = latest.dataset;
-        if (mapping.source && !map_box(describer->arena, creation, k, dataset, &mapping))
-            return false;
-        boxes &= mapping.axes != NULL;
-        if (mapping.source)
-            dataset->mappings[dataset->mapping_count++] = mapping;
+        boxes &= mapping->axes != NULL;
+        dataset->mapping_count += mapping->source != NULL;
     }
     dataset->placing = count == 0 ? HS_UNWRITTEN : boxes ? HS_VIRTUAL : HS_BY_HDF5;
     if (boxes)

@@ -137,7 +137,7 @@ static void check_listed(const trial *t, hs_reader *reader, const hs_slab *slab)
     CHECK(hs_reader_chunks(reader, t->storage, slab, chunks, HS_COUNT_OF(chunks), &count));
     CHECK(count == HS_NONE || (count > 0 && t->storage->layout.inflatable));
     const hs_dataset *dataset = t->storage->pieces->dataset;
-    for (const hs_stored_chunk *chunk = chunks; chunk < chunks + count; chunk++) {
+    for (const hs_stored_chunk *chunk = chunks; chunk - chunks < count; chunk++) {
         CHECK(chunk->shuffle == 4 * t->recipe->shuffle);
         CHECK((int)chunk->checksum == (3 - t->recipe->checksum) % 3);
         uint8_t *stored = hs_allocate(chunk->stored_bytes, 1);
