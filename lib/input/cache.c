@@ -21,8 +21,8 @@ static void enter_bucket(hs_cache *cache, hs_kept *kept)
 
 static void leave_queue(hs_cache *cache, hs_kept *kept)
 {
-    *(kept->older ? &kept->older->newer : &cache->oldest) = kept->newer;
-    *(kept->newer ? &kept->newer->older : &cache->newest) = kept->older;
+    *(kept == cache->oldest ? &cache->oldest : &kept->older->newer) = kept->newer;
+    *(kept == cache->newest ? &cache->newest : &kept->newer->older) = kept->older;
 }
 
 static void make_newest(hs_cache *cache, hs_kept *kept)
@@ -156,14 +156,15 @@ hs_kept *hs_cache_add(hs_cache *cache, const hs_storage *storage, const hs_sourc
                       int64_t number)
 {
     int64_t bytes = hs_chunk_bytes(source->dataset);
+    if (cache->count >= cache->bucket_count && !grow_buckets(cache))
+        return NULL;
     hs_kept *kept = make_room(cache, storage, bytes);
     if (kept && kept->room.capacity / 2 > bytes) {
         discard(kept);
         kept = NULL;
     }
     kept = kept ? kept : hs_allocate(1, sizeof *kept);
-    if (!kept || !hs_room_reserve(&kept->room, bytes) ||
-        (cache->count >= cache->bucket_count && !grow_buckets(cache))) {
+    if (!kept || !hs_room_reserve(&kept->room, bytes)) {
         discard(kept);
         return NULL;
     }

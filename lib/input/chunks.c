@@ -109,7 +109,7 @@ static bool fail_damaged(const tour *t, const visit *v)
     size_t used = 0;
     for (int axis = 0; axis < t->slab->axes; axis++)
         used += (size_t)snprintf(start + used, sizeof start - used, "%s%lld", axis ? ", " : "",
-                                 (long long)(v->place[axis] * t->dataset->chunk[axis]));
+                                 (long long)v->place[axis] * t->dataset->chunk[axis]);
     return hs_fail_within("%s: %s: cannot read the chunk at (%s)", t->dataset->file,
                           t->dataset->path, start);
 }

@@ -142,8 +142,10 @@ static bool keep_parts_with_rows(joining *j, const hs_parts *parts)
             return false;
         hash = empty ? hash : hs_hash_word(hash, (uintptr_t)object);
     }
-    if (j->parts.count == 0)
+    if (!j->parts.items)
         j->parts = (hs_parts){parts->items, 1, 1};
+    if (!j->parts.items)
+        return hs_fail("there is nothing to join");
     j->identity = hs_arena_format(j->arena, "%p %d %llx", (void *)j->parts.items->object,
                                   j->parts.count, (unsigned long long)hash);
     return j->identity != NULL;

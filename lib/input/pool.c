@@ -32,7 +32,8 @@ static void enqueue(hs_pool *pool, hs_slot *slot)
 static void make_room(hs_pool *pool)
 {
     for (int64_t left = pool->count;
-         left > 0 && pool->cost >= pool->limit && pool->count > pool->least; left--) {
+         left > 0 && pool->first && pool->cost >= pool->limit && pool->count > pool->least;
+         left--) {
         hs_slot *slot = pool->first;
         pool->first = slot->next;
         int idle = 1;

@@ -87,7 +87,7 @@ static const char *path_of(hs_sources *sources, const hs_dataset *dataset, const
 static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece_chunks)
 {
     hs_layout *layout = &storage->layout;
-    habits leading = {0};
+    habits leading = habits_of(sources, storage->pieces->dataset);
     int32_t leader = 0;
     for (int32_t k = 0; k < layout->piece_count; k++) {
         const int64_t *starts = layout->piece_starts;
@@ -98,7 +98,7 @@ static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece
         layout->stored_bytes += storage->pieces[k].dataset->stored_bytes;
         layout->reader_bytes = hs_max(layout->reader_bytes, h.reader_bytes);
         bool longer = starts[k + 1] - starts[k] > starts[leader + 1] - starts[leader];
-        if (k == 0 || (h.whole_chunks == leading.whole_chunks ? longer : h.whole_chunks)) {
+        if (h.whole_chunks == leading.whole_chunks ? longer : h.whole_chunks) {
             leading = h;
             leader = k;
         }
