@@ -1,0 +1,252 @@
+"""Several inputs as one: lists and patterns, pieces that differ, NetCDF, CF and openPMD."""
+
+import resource
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+from harness import Stored, same
+
+NAN = np.nan
+
+
+def netcdf(path, variables, unlimited=("time",)):
+    """`variables` maps a name to its dimensions, its stored values and its attributes."""
+    netcdf4 = pytest.importorskip("netCDF4")
+    with netcdf4.Dataset(path, "w") as file:
+        for dimensions, values, _ in variables.values():
+            for dimension, length in zip(dimensions.split(), np.shape(values), strict=True):
+                if dimension not in file.dimensions:
+                    file.createDimension(dimension, None if dimension in unlimited else length)
+        for name, (dimensions, stored, given) in variables.items():
+            values, attributes = np.asarray(stored), dict(given)
+            fill = attributes.pop("_FillValue", None)
+            made = file.createVariable(name, values.dtype, dimensions.split(), fill_value=fill)
+            made.set_auto_maskandscale(False)
+            made.setncatts(attributes)
+            made[tuple(slice(n) for n in values.shape)] = values
+    return path
+
+
+@pytest.mark.ranks
+def test_patterns_and_wildcards_expand_in_natural_order(sift):
+    for k in range(12):
+        steps = {f"data/{step}/e/x": np.full(k, 100 * k + step) for step in (10, 9)}
+        sift.write(steps | {"data/notes/x": [0]}, f"dump.{k}.h5")
+    out = sift("dump.*.h5", "s = select x, file() as f", "--group", "/data/*/e")
+    same(out["s/x"], [100 * k + step for k in range(12) for step in (9, 10) for _ in range(k)])
+    same(out["s/f"], out["s/x"] // 100)
+
+
+def test_a_name_that_looks_like_a_pattern(sift):
+    sift.write({"energy [MeV]": [1, 2], "energy M": [9]}, "run[1].h5")
+    sift.write({"energy [MeV]": [50]}, "run1.h5")
+    same(sift("run[1].h5", 's = sum("energy [MeV]")')["s"], 3)
+    sift.refuses(1, ["no file matches", "walk*.h5"], "walk*.h5", "s = sum(x)")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b"\xef\xbb\xbfa b.h5\r\n\r\n\xc3\xa9.h5",
+        "a b.h5\r\né.h5\r\n".encode("utf-16"),
+        '# inputs\r\t"a b.h5" \r\u201cé.h5\u201d\u00a0\r'.encode(),
+        b"a*.h5\n \n./\xc3\xa9.h5\n",
+    ],
+    ids=["mark", "utf16", "quotes", "pattern"],
+)
+def test_lists_as_people_save_them(sift, saved):
+    sift.write({"x": [1]}, "a b.h5")
+    sift.write({"x": [2]}, "é.h5")
+    (sift.folder / "list.txt").write_bytes(saved)
+    sift.env["LC_ALL"] = "C"
+    same(sift("@list.txt", "s = select x")["s/x"], [1, 2])
+
+
+def test_a_list_names_its_faulty_line(sift):
+    sift.write({"x": [1]})
+    (sift.folder / "list.txt").write_text("in.h5\n\ngone.h5\n")
+    sift.refuses(1, ["list.txt", "line 3", "gone.h5"], "@list.txt", "s = sum(x)")
+    (sift.folder / "list.txt").write_text("\n")
+    sift.refuses(1, ["list.txt", "no files"], "@list.txt", "s = sum(x)")
+
+
+@pytest.mark.parametrize("read", [None, "hdf5"])
+def test_more_files_than_descriptors(sift, read):
+    first = sift.write({"x": Stored(np.arange(9), chunks=(4,)), "y": np.ones(9)}, "0.h5")
+    for k in range(1, 600):
+        shutil.copy(first, sift.folder / f"{k}.h5")
+    sift.env["H5SIFT_READ"] = read
+    done = sift.launch(
+        *("*.h5", "-e", "s = sum(x * y * file())", "--threads", 8),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)),
+    )
+    assert str(36 * 600 * 599 // 2) in done.stdout.replace(",", ""), done.stderr
+
+
+@pytest.mark.ranks(1, 3)
+def test_absent_and_empty_pieces(sift):
+    inputs = [{"y": [0]}, {"x": np.ones((2, 3))}, {"x": np.zeros(0, "S1")}, {"x": [[2, 2, 2]]}]
+    same(sift(inputs, "s = sum(x * file()) over 1", "--skip-absent")["s"], [3, 3, 18])
+    sift.refuses(1, ["in0.h5", "/x", "--skip-absent"], inputs, "s = sum(x)")
+    sift.refuses(2, ["in1.h5", "(2, 3)", "(1, 2)"], [{"x": [[1, 2]]}, inputs[1]], "s = sum(x)")
+
+
+def test_misspelt_names_and_groups(sift):
+    sift.write({"gas/density": [1], "gas/mass": [1]})
+    sift.refuses(2, ["density"], "in.h5", "s = sum(denisty)", "--group", "gas")
+    sift.refuses(2, ["gas/mass"], "in.h5", "s = sum(mass)")
+    sift.refuses(2, ["group gass", "/gas"], "in.h5", "s = sum(mass)", "--group", "gass")
+
+
+@pytest.mark.parametrize(
+    ("types", "joined"),
+    [
+        (["u1", "i1"], "i2"),
+        (["?", "u2", ">u4"], "u4"),
+        (["u4", "i2"], "i8"),
+        (["i8", "u8"], "u8"),
+        (["f2", ">f4"], "f4"),
+        (["f4", "i2"], "f8"),
+        (["<f8", ">f8"], "f8"),
+        (["S1", "S3"], "S3"),
+    ],
+)
+def test_pieces_of_different_types(sift, types, joined):
+    pieces = [(np.arange(700 + k) % 101).astype(t) for k, t in enumerate(types)]
+    out = sift([{"x": piece} for piece in pieces], "s = select x")
+    same(out["s/x"], np.concatenate([piece.astype(joined) for piece in pieces]), dtype=joined)
+
+
+def test_tables_whose_members_lie_differently(sift):
+    one = np.array([(1, [2, 3])], [("a", "i4"), ("p", "f4", 2)])
+    two = np.array([([5, 6], 0, 4)], [("p", ">f8", 2), ("extra", "u1"), ("a", "i4")])
+    out = sift([{"t": one}, {"t": two}], "s = select t.a, t.p")
+    same(out["s/a"], [1, 4], dtype="i4")
+    same(out["s/p"], [[2, 3], [5, 6]], dtype="f8")
+    sift.refuses(1, ["in1.h5", "extra"], [{"t": two}, {"t": one}], "s = sum(t.extra)")
+
+
+CONVENTIONS = [
+    (np.int16([1, -9, 3]), {"_FillValue": np.int16(-9), "scale_factor": 0.5}, [0.5, NAN, 1.5]),
+    (np.int8([-1, -2, 3]), {"_Unsigned": "true", "_FillValue": np.int8(-1)}, [NAN, 254, 3]),
+    (np.int8([-9, -2, 3]), {"_Unsigned": "true", "valid_range": np.int8([4, -3])}, [247, NAN, NAN]),
+    (np.uint8([200, 1, 2]), {"_Unsigned": "false", "missing_value": [1, 2]}, [200, NAN, NAN]),
+    (np.float32([1e20, 1, 2]), {"missing_value": 1e20}, [NAN, 1, 2]),
+    (np.float32([-1e34, 1, 2]), {"missing_value": np.bytes_("-1.e+34f")}, [NAN, 1, 2]),
+    (np.float16([0.1, 1, 2]), {"_FillValue": 0.1, "valid_max": 1.5}, [NAN, 1, NAN]),
+    (np.int32([0, 1, 2]), {"valid_min": 0.5, "valid_max": 1e30, "add_offset": "2"}, [NAN, 3, 4]),
+    (np.uint8([0, 255, 1]), {"_FillValue": -1, "missing_value": 1.5}, [0, 255, 1]),
+    (np.int16([0, 1, 2]), {"valid_min": 10**6}, [NAN, NAN, NAN]),
+    (np.int64([1 - 2**63, 2**60, 5]), {"_FillValue": 1 - 2**63}, [NAN, 2.0**60, 5]),
+    (np.uint64([2**64 - 1, 9, 5]), {"valid_max": np.uint64(2**63)}, [NAN, 9, 5]),
+]
+
+
+@pytest.mark.gpu
+def test_cf_attributes_mean_the_same_alone_and_joined(sift):
+    """Alone, the compiled program applies them; beside a plain piece, the reader does."""
+    stored = {f"v{k}": Stored(case[0], case[1]) for k, case in enumerate(CONVENTIONS)}
+    plain = {name: np.zeros(1, item.data.dtype) for name, item in stored.items()}
+    job = "\n".join(f"s{name} = select {name} as v, raw({name}) as r" for name in stored)
+    alone, joined = sift(stored, job), sift([stored, plain], job)
+    for k, (values, _, want) in enumerate(CONVENTIONS):
+        same(alone[f"sv{k}/v"], want)
+        same(joined[f"sv{k}/v"], [*want, 0], dtype=alone[f"sv{k}/v"].dtype)
+        same(joined[f"sv{k}/r"], np.append(values, plain[f"v{k}"]))
+
+
+def test_values_that_cannot_be_decoded_are_refused(sift):
+    ids = {"x": Stored([2**53 + 1], {"_FillValue": -1})}
+    sift.refuses(1, ["in0.h5", "9007199254740993", "raw()"], [ids, {"x": [1]}], "s = sum(x)")
+    sift.refuses(1, ["in1.h5", "negative"], [{"x": np.uint64([1])}, {"x": [-1]}], "s = sum(x)")
+    sift.refuses(1, ["scale_factor"], {"x": Stored([1], {"scale_factor": "n/a"})}, "s = sum(x)")
+    lengths = [{"x": Stored([1.0], {"units": units})} for units in ("m", "km")]
+    sift.refuses(1, ["in1.h5", "km"], lengths, "s = sum(x)")
+
+
+@pytest.mark.ranks(1, 3)
+def test_what_is_not_joined_must_agree(sift):
+    def dump(unit, dt):
+        return {"x": Stored([1.0], {"unit": unit, "box": [[1, 2]]}), "dt": dt}
+
+    inputs = [dump(np.float32([0.5]), 2), dump(0.5, 2.0), dump(0.25, np.uint8(3))]
+    out = sift(inputs[:2], "s = sum(x * x@unit * dt); b = x@box")
+    same(out["s"], 2)
+    same(out["b"], [[1, 2]])
+    same(sift(inputs, "s = sum(x)")["s"], 3)
+    sift.refuses(1, ["in2.h5", "unit"], inputs, "s = sum(x * x@unit)")
+    sift.refuses(1, ["in2.h5", "dt"], inputs, "s = sum(x * dt)")
+    sift.refuses(2, ["no attribute mass"], inputs, "s = sum(x@mass)")
+
+
+def test_openpmd_constants(sift):
+    for k, (value, rows) in enumerate([(2.0, 3), (2.0, 1), (5.0, 2)]):
+        with h5py.File(sift.write({"x": np.ones(rows)}, f"{k}.h5"), "r+") as file:
+            file.create_group("mass").attrs.update(value=value, shape=np.uint64([rows]), unitSI=10)
+    sift.write({"x": [1.0], "mass": Stored([7.0], {"unitSI": 10})}, "3.h5")
+    job = "s = select mass * mass@unitSI * x as m; t = select *"
+    same(sift("[01].h5", job)["s/m"], [20] * 4)
+    out = sift("?.h5", job)
+    same(out["s/m"], [20] * 4 + [50, 50, 70])
+    same(out["t/mass"], [2] * 4 + [5, 5, 7])
+
+
+@pytest.mark.ranks(1, 3)
+@pytest.mark.parametrize("unlimited", [(), ("time",)])
+def test_netcdf_joins_along_its_record_dimension(sift, unlimited):
+    sift.env["H5SIFT_TILE_BYTES"] = 200
+    t = np.arange(7 * 3 * 5, dtype="i2").reshape(7, 3, 5)
+    files = []
+    for k, rows in enumerate([np.s_[:2], np.s_[2:3], np.s_[3:]]):
+        variables = {
+            "t": ("time lat lon", t[rows], {"scale_factor": 1.0 + k}),
+            "across": ("lat time", t[rows, :, 0].T, {}),
+            "lat": ("lat", np.array([1, 2, 4], ["f4", "f8", "i2"][k]), {}),
+        }
+        files.append(netcdf(sift.folder / f"{k}.nc", variables, unlimited))
+    out = sift(files, "s = sum(t * lat) over lon; a = select across; n = sum(lat)")
+    scaled = t * np.reshape([1, 1, 2, 3, 3, 3, 3], (7, 1, 1))
+    same(out["s"], scaled.sum(2) * [1, 2, 4])
+    same(out["a/across"], t[:, :, 0].T)
+    same(out["n"], 7)
+
+
+def test_netcdf_record_variables_shorter_than_their_dimension(sift):
+    variables = {
+        "long": ("time", np.arange(5.0), {}),
+        "short": ("time x", np.int16([[1, 2], [3, 4]]), {"_FillValue": -9}),
+        "default": ("time", np.float32([1, 2, 3]), {}),
+        "x": ("time", np.ones(5), {}),  # has a dimension's name, but is not its coordinate
+    }
+    source = netcdf(sift.folder / "in.nc", variables)
+    out = sift([source, source], "a = sum(short * long) over x; b = select default; c = sum(x)")
+    same(out["a"], [0, 7, 0, 0, 0] * 2)
+    same(out["b/default"], [1, 2, 3, NAN, NAN] * 2, dtype="f4")
+    same(out["c"], 10)
+    sift.refuses(2, ["time"], source, "s = sum(time)")
+
+
+def test_times_take_the_first_files_units(sift):
+    def month(name, units, calendar):
+        time = ("time", np.int32([0, 12]), {"units": units, "calendar": calendar, "bounds": "b"})
+        variables = {"time": time, "b": ("time two", [[0, 6], [6, 24]], {})}
+        return netcdf(sift.folder / name, variables)
+
+    first = month("a.nc", "days since 2000-01-01", "noleap")
+    second = month("b.nc", "hours since 2000-3-1 12:00", "365_day")
+    out = sift([first, second], "s = select time, b")
+    same(out["s/time"], [0, 12, 59.5, 60])
+    same(out["s/b"], [[0, 6], [6, 24], [59.5, 59.75], [59.75, 60.5]])
+    other = month("c.nc", "days since 2000-01-01", "360_day")
+    sift.refuses(1, ["c.nc", "calendar"], [first, other], "s = select time")
+
+
+def test_read_takes_other_files_from_their_root(sift):
+    for k in (1, 2):
+        sift.write({"w": [k]}, f"weights{k}.h5")
+    job = 's = sum(x * read("weights?.h5", "w"))'
+    same(sift({"g/x": [10, 100]}, job, "--group", "g")["s"], 210)
+    sift.refuses(1, ["gone.h5"], {"x": [1]}, 's = sum(read("gone.h5", "w"))')
