@@ -101,7 +101,7 @@ phrase format_shape(int axes, const int64_t *shape, const char *const *dimension
         return phrase_of("scalar");
     phrase text = phrase_of("(");
     for (int axis = 0; axis < axes; axis++) {
-        if (dimensions && dimensions[axis])
+        if (dimensions && dimensions[axis] && *dimensions[axis])
             phrase_append(&text, "%s: ", dimensions[axis]);
         if (shape[axis] < 0)
             phrase_append(&text, "?");

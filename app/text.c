@@ -15,7 +15,9 @@ enum { ESCAPE_WIDTH = sizeof "\\xNN" - 1, DEFAULT_WIDTH = 100, LEAST_WIDTH = 40 
 bool is_terminal(FILE *stream)
 {
     const char *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+    /* mpirun gives its ranks a terminal, even when its own output goes to a file. */
+    return isatty(fileno(stream)) && !getenv("OMPI_COMM_WORLD_SIZE") &&
+           !(kind && strcmp(kind, "dumb") == 0);
 }
 
 const char *style(FILE *stream, text_style wanted)

@@ -1,7 +1,5 @@
 add_executable(h5sift-sample sample.c)
 target_link_libraries(h5sift-sample PRIVATE hdf5::hdf5 m)
 
-if(TARGET h5sift)
-  add_executable(h5sift-in-situ in_situ.c)
-  target_link_libraries(h5sift-in-situ PRIVATE h5sift MPI::MPI_C m)
-endif()
+add_executable(h5sift-in-situ in_situ.c)
+target_link_libraries(h5sift-in-situ PRIVATE h5sift MPI::MPI_C m)

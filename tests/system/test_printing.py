@@ -76,8 +76,8 @@ def write_weather(sift):
 def test_listing(sift):
     listing = shown(sift, write_weather(sift))
     assert listing.count("in.h5: 4 datasets") == 1
-    (line,) = (row for row in rows(listing) if row[0] == "/t")
-    assert line[:5] == ["/t", "(time: 2, lat: 3, lon: 4)", "float64", "192 B", "(2, 3, 4)"]
+    (line,) = (row for row in rows(listing) if row[0] == "t")
+    assert line[:5] == ["t", "(time: 2, lat: 3, lon: 4)", "float64", "192 B", "(2, 3, 4)"]
     assert line[5].startswith("deflate")
     assert line[6] == "K"
     histogram, picture = run_suggestions(sift, listing)
@@ -118,12 +118,12 @@ def test_suggestions_avoid_what_would_fail(sift):
 def test_long_listings_are_folded(sift):
     words = [a + b for a in "abcdefghijklmnop" for b in "abcdefghijklm"]
     sift.write({f"data/{step}/{name}": [1.0, 2] for step in range(100) for name in ("x", "y")})
-    assert rows(shown(sift, "in.h5"))[1][:4] == ["/data/*/x", "100", "(2)", "float64"]
+    assert rows(shown(sift, "in.h5"))[1][:4] == ["data/*/x", "100", "(2)", "float64"]
     assert len(rows(shown(sift, "in.h5", "--all"))) == 202
 
     sift.write({f"{group}/{word}": [1.0, 2] for group in ("hits", "tracks") for word in words})
     listing = shown(sift, "in.h5")
-    assert [row[:2] for row in rows(listing)[1:3]] == [["/hits/", "208"], ["/tracks/", "208"]]
+    assert [row[:2] for row in rows(listing)[1:3]] == [["hits/", "208"], ["tracks/", "208"]]
     assert "--group" in listing
     listing = shown(sift, "in.h5", "--group", "/hits")
     assert "tracks" not in listing
@@ -135,8 +135,8 @@ def test_names_cannot_control_the_terminal(sift):
     name = f"{ESCAPE}[2J\x07\n\x9b"
     sift.write({name: Stored([1], {"units": name}), "s": np.array([b"\x1b[2J\xff"]), "温度": [1]})
     listing = shown(sift, "in.h5")
-    assert r"/\x1b[2J\x07\x0a\xc2\x9b" in listing
-    plain, wide = (next(x for x in listing.splitlines() if key in x) for key in ("/s ", "/温度"))
+    assert r"\x1b[2J\x07\x0a\xc2\x9b" in listing
+    plain, wide = (next(x for x in listing.splitlines() if key in x) for key in (" s ", "温度"))
     assert plain.index("(") == wide.index("(") + 2
     table = shown(sift, "in.h5", "-e", "a = select s")
     assert r'"\x1b[2J\xff"' in table

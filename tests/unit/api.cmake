@@ -1,7 +1,4 @@
 # The public API and the in-situ example: alone and across ranks, on host and device arrays.
-if(NOT TARGET h5sift)
-  return()
-endif()
 h5sift_unit_test(api h5sift MPI::MPI_C m ${CMAKE_DL_LIBS})
 target_sources(test_api PRIVATE api_allocations.c api_main.c api_mistakes.c)
 if(H5SIFT_SANITIZE)
