@@ -37,7 +37,7 @@ static const char option_list[] =
     "  --skip-absent          a file without the dataset adds no rows\n"
     "  --exact                the same bits for any ranks, threads, chunks and device\n"
     "  --overwrite            replace a file that h5sift did not write\n"
-    "  --report FILE          write each rank's device, bytes, memory and times as JSON\n"
+    "  --report FILE          each rank's device, bytes, memory and times, as JSON\n"
     "  -q, --quiet            no progress, warnings or summary\n"
     "  -h, --help             this text\n"
     "  -V, --version          the version\n"

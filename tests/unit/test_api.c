@@ -237,7 +237,7 @@ static void test_descriptions_and_parts(void)
     OK(h5sift_add_statements(query, "h = histogram x logbins 2 from 10 to 1000 weight x"));
     OK(h5sift_add_job(query, "job", "odd = select x where x % 2 == 1 ignored", 31));
     OK(h5sift_prepare(query));
-    CHECK(h5sift_result_count(query) == 4 && h5sift_result_named(query, "odd/x")->shape[0] == -1);
+    CHECK(h5sift_result_count(query) == 5 && h5sift_result_named(query, "odd/x")->shape[0] == -1);
     OK(h5sift_run(query));
     for (int k = 0; k < h5sift_result_count(query); k++)
         CHECK(h5sift_result_named(query, h5sift_result_at(query, k)->path) ==
