@@ -85,9 +85,9 @@ typedef struct {
 static bool write_units(hid_t dataset, const char *units)
 {
     hid_t type = H5Tcreate(H5T_STRING, strlen(units)), space = H5Screate(H5S_SCALAR);
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
     hid_t attribute = H5Acreate2(dataset, "units", type, space, H5P_DEFAULT, H5P_DEFAULT);
-    bool written = H5Tset_strpad(type, H5T_STR_NULLPAD) >= 0 && attribute >= 0 &&
-                   H5Awrite(attribute, type, units) >= 0;
+    bool written = attribute >= 0 && H5Awrite(attribute, type, units) >= 0;
     H5Aclose(attribute);
     H5Sclose(space);
     H5Tclose(type);
