@@ -81,3 +81,15 @@ add_executable(h5sift-emulated ${run_sources})
 target_include_directories(h5sift-emulated PRIVATE ${PROJECT_SOURCE_DIR}/lib/include)
 target_compile_definitions(h5sift-emulated PRIVATE $<TARGET_PROPERTY:h5sift,COMPILE_DEFINITIONS>)
 target_link_libraries(h5sift-emulated PRIVATE hs_app ${run_rooms})
+
+# The public API on device arrays.
+get_target_property(api_sources test_api SOURCES)
+list(TRANSFORM api_sources PREPEND ../unit/)
+add_executable(test_api_emulated ${api_sources} ${run_sources})
+target_include_directories(test_api_emulated PRIVATE ${PROJECT_SOURCE_DIR}/lib/include)
+target_compile_definitions(test_api_emulated PRIVATE TEST_WITH_CUDA TEST_WITHOUT_COUNTING
+                           $<TARGET_PROPERTY:h5sift,COMPILE_DEFINITIONS>)
+target_link_libraries(test_api_emulated PRIVATE ${run_rooms})
+set_target_properties(test_api_emulated PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+h5sift_emulated_run(api 227 test_api_emulated alone gpu)

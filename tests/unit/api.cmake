@@ -2,7 +2,7 @@
 h5sift_unit_test(api h5sift MPI::MPI_C m ${CMAKE_DL_LIBS})
 target_sources(test_api PRIVATE api_allocations.c api_main.c api_mistakes.c)
 if(H5SIFT_SANITIZE)
-  target_compile_definitions(test_api PRIVATE TEST_WITH_SANITIZER)
+  target_compile_definitions(test_api PRIVATE TEST_WITHOUT_COUNTING)
 endif()
 if(CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit REQUIRED)

@@ -46,7 +46,7 @@ const char *temporary_file(void);
 bool mpi_is_cuda_aware(void);
 
 /* Calls of malloc, mmap and their kin between the two. With `library_only`, those that MPI and
- * libc make for themselves do not count. Negative under a sanitizer, which has its own malloc. */
+ * libc make for themselves do not count. Negative in a build that cannot count. */
 void start_counting_allocations(bool library_only);
 int64_t stop_counting_allocations(void);
 

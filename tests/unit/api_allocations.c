@@ -20,7 +20,7 @@ void start_counting_allocations(bool library_only)
     counting = true;
 }
 
-#ifdef TEST_WITH_SANITIZER
+#ifdef TEST_WITHOUT_COUNTING
 int64_t stop_counting_allocations(void)
 {
     return -1;

@@ -51,20 +51,24 @@ static void free_device_blocks(void)
         CHECK(cudaFree(device_blocks[--device_block_count]) == cudaSuccess);
 }
 
+#ifdef CUDART_VERSION
 static void dawdle(void *unused)
 {
     (void)unused;
     usleep(5000);
 }
+#endif
 
 /* The stream holds the copy back, so a library that did not wait for it would read old values. */
 static void copy_to_device(void *place, const void *host, size_t bytes)
 {
     void *staged = device_block(bytes);
-    CHECK(cudaMemcpyAsync(staged, host, bytes, cudaMemcpyHostToDevice, stream) == cudaSuccess);
+    CHECK(cudaMemcpyAsync(staged, host, bytes, cudaMemcpyDefault, stream) == cudaSuccess);
     CHECK(cudaStreamSynchronize(stream) == cudaSuccess);
+#ifdef CUDART_VERSION /* the emulation puts off all work anyway */
     CHECK(cudaLaunchHostFunc(stream, dawdle, NULL) == cudaSuccess);
-    CHECK(cudaMemcpyAsync(place, staged, bytes, cudaMemcpyDeviceToDevice, stream) == cudaSuccess);
+#endif
+    CHECK(cudaMemcpyAsync(place, staged, bytes, cudaMemcpyDefault, stream) == cudaSuccess);
 }
 
 static void copy_from_device(void *host, const void *place, size_t bytes)
@@ -72,7 +76,8 @@ static void copy_from_device(void *host, const void *place, size_t bytes)
     struct cudaPointerAttributes kind;
     CHECK(cudaPointerGetAttributes(&kind, place) == cudaSuccess);
     CHECK(kind.type == cudaMemoryTypeDevice);
-    CHECK(cudaMemcpy(host, place, bytes, cudaMemcpyDeviceToHost) == cudaSuccess);
+    CHECK(cudaMemcpyAsync(host, place, bytes, cudaMemcpyDefault, stream) == cudaSuccess);
+    CHECK(cudaStreamSynchronize(stream) == cudaSuccess);
 }
 #else
 static void *const stream = NULL;
