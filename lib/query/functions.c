@@ -16,6 +16,11 @@ static bool bind_rounding(hs_job *job, const hs_syntax *call, hs_term *term)
     return hs_is_integer_term(job, term) || bind_row(job, call, term);
 }
 
+static bool bind_abs(hs_job *job, const hs_syntax *call, hs_term *term)
+{
+    return hs_type_of(&job->graph, term->node) == HS_U64 || bind_row(job, call, term);
+}
+
 static bool bind_xor(hs_job *job, const hs_syntax *call, hs_term *arguments)
 {
     return hs_need_integer(job, &arguments[0], "xor") &&
@@ -129,7 +134,7 @@ static bool bind_place(hs_job *job, const hs_syntax *call, hs_term *term)
 }
 
 static const hs_function functions[] = {
-    {"abs", 1, 1, bind_row, HS_OP_ABS_I64},
+    {"abs", 1, 1, bind_abs, HS_OP_ABS_I64},
     {"sqrt", 1, 1, bind_row, HS_OP_SQRT_F64},
     {"exp", 1, 1, bind_row, HS_OP_EXP_F64},
     {"log", 1, 1, bind_row, HS_OP_LOG_F64},
