@@ -1,13 +1,10 @@
 # What `cmake --install` and CPack deliver. The installed tree can be moved.
-if(NOT TARGET h5sift-program OR NOT TARGET h5sift)
-  return()
-endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# Until 1.0, a minor version may change the interface.
+# Within a major version the interface only grows.
 set_target_properties(h5sift PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # The program finds the library beside it, and both find MPI and HDF5 where the build did.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -24,7 +21,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN *.1 EXCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/inputs TYPE DOC FILES_MATCHING PATTERN *.sift)
 
 install(EXPORT h5sift NAMESPACE h5sift:: FILE h5sift-config.cmake DESTINATION ${cmake_dir})
-write_basic_package_version_file(h5sift-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(h5sift-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/h5sift-config-version.cmake DESTINATION ${cmake_dir})
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

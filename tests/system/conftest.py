@@ -21,7 +21,7 @@ MARKS = (
     "ranks(*counts): runs at each of these rank counts, by default 1, 2, 3 and 7; unmarked, at 1",
     "gpu: also runs under --device gpu",
     "gpu_only: runs only under --device gpu",
-    "unsanitized: measures memory or handles gigabytes, so is left out under --sanitized",
+    "unsanitized: measures memory or handles gigabytes, so not for --sanitized or --emulated",
 )
 SKIPPED = 77  # the exit status that CTest shows so
 
@@ -48,6 +48,7 @@ def pytest_addoption(parser):
         help="counts for the tests with a bare `ranks` mark",
     )
     parser.addoption("--sanitized", action="store_true", help="the program has sanitizers")
+    parser.addoption("--emulated", action="store_true", help="the program emulates its GPU")
 
 
 def pytest_configure(config):
@@ -56,7 +57,8 @@ def pytest_configure(config):
 
 
 def pytest_sessionstart(session):
-    if session.config.option.device == "gpu" and not gpu_count():
+    option = session.config.option
+    if option.device == "gpu" and not option.emulated and not gpu_count():
         pytest.exit("there is no GPU", SKIPPED)
 
 
@@ -70,7 +72,7 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
         marks = {mark.name for mark in item.iter_markers()}
-        if config.option.sanitized and "unsanitized" in marks:
+        if (config.option.sanitized or config.option.emulated) and "unsanitized" in marks:
             return False
         if config.option.device == "gpu":
             return bool(marks & {"gpu", "gpu_only"})
