@@ -6,12 +6,24 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "failure.h"
+
+bool gnuplot_is_installed(void)
+{
+    for (const char *folder = getenv("PATH"); folder && *folder; folder += *folder == ':') {
+        int length = (int)strcspn(folder, ":");
+        if (access(phrase_of("%.*s/gnuplot", length, folder).text, X_OK) == 0)
+            return true;
+        folder += length;
+    }
+    return false;
+}
 
 static FILE *memory_file(void)
 {

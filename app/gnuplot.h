@@ -7,6 +7,8 @@
 
 enum { PICTURE_WIDTH = 960, PICTURE_HEIGHT = 600 };
 
+bool gnuplot_is_installed(void);
+
 /* A script that is set to draw a PNG; or NULL. */
 FILE *gnuplot_begin(void);
 /* Writes `command "text"`, in which gnuplot finds no commands, macros or markup. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "failure.h"
+#include "gnuplot.h"
 #include "session.h"
 
 /* Past these, the first file alone makes a better first try. */
@@ -60,7 +61,8 @@ static double interest(const h5sift_dataset *dataset)
     if (!dataset->numeric || !*dataset->expression || dataset->bytes == 0)
         return 0;
     return element_count(dataset) * (dataset->integer ? 1 : 4) * (*dataset->units ? 8 : 1) *
-           (dataset->is_coordinate ? 1e-6 : 1) * (dataset->stored_bytes > 0 ? 1 : 1e-3);
+           (dataset->is_coordinate ? 1e-6 : 1) *
+           (dataset->stored_bytes > 0 || dataset->is_member ? 1 : 1e-3);
 }
 
 /* Fills `best` with the most interesting datasets, in order; NULL follows if there are fewer. */
@@ -87,11 +89,11 @@ static void suggest_picture(const command *base, const h5sift_dataset *dataset)
         return;
     const char *dimension = dataset->dimensions ? dataset->dimensions[0] : NULL;
     const char *const axes[] = {dimension, "0"};
-    for (size_t k = dimension ? 0 : 1; k < 2; k++) {
+    for (size_t k = dimension && *dimension ? 0 : 1; k < 2; k++) {
         char *statement = formatted("average = mean(%s) over %s", dataset->expression, axes[k]);
         bool works = statement && would_run(base, statement);
         if (works)
-            print_command(base, statement, " --plot .");
+            print_command(base, statement, gnuplot_is_installed() ? " --plot ." : "");
         free(statement);
         if (works)
             return;
