@@ -47,7 +47,8 @@ static bool has_axis_across(const layout *laid)
 static alignment label_alignment(const result_axis *axis)
 {
     const h5sift_result *coordinate = axis->coordinates.result;
-    if ((axis->is_binned && !axis->by_integer) || (coordinate && coordinate->type == H5SIFT_STRING))
+    if ((axis->is_binned && !axis->by_integer) || axis->dates ||
+        (coordinate && coordinate->type == H5SIFT_STRING))
         return ALIGN_LEFT;
     return ALIGN_POINT;
 }

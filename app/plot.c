@@ -9,24 +9,13 @@
 #include "files.h"
 #include "gnuplot.h"
 #include "numbers.h"
+#include "scale.h"
 #include "session.h"
-#include "values.h"
 
 enum { MOST_POINTS = 4096, MAP_WIDTH = 720, MAP_HEIGHT = 480, MARKED_POINTS = 64 };
 enum { LONGEST_TITLE = 90 };
 static const char png_signature[] = "\211PNG";
 static const char ink[] = "linecolor rgb '#2a6099'";
-
-/* An axis of the picture, whose cells are pools of the result's. */
-typedef struct {
-    int count;
-    int64_t pooled;  /* of the result's cells in each */
-    double *edges;   /* count + 1, in the order of the cells; they rise or fall throughout */
-    double *centres; /* count */
-    bool is_binned, is_logarithmic;
-    bool is_whole; /* its cells stand for integers */
-    phrase title;
-} scale;
 
 /* The finite values of one cell of the picture. */
 typedef struct {
@@ -41,83 +30,6 @@ typedef struct {
     pool all;            /* of the pools' means, or with one axis of their extremes */
     double low_positive; /* likewise */
 } picture;
-
-static int64_t end_of_pool(const scale *along, const result_axis *axis, int k)
-{
-    int64_t end = (k + 1) * along->pooled;
-    return end < axis->length ? end : axis->length;
-}
-
-static bool is_monotonic(const double *points, int count)
-{
-    for (int k = 0; k < count; k++)
-        if (!isfinite(points[k]) ||
-            (k > 0 &&
-             (points[k] == points[k - 1] || (points[k] > points[k - 1]) != (points[1] > *points))))
-            return false;
-    return true;
-}
-
-static bool place_by_edges(scale *along, result_axis *axis)
-{
-    double *edges = along->edges;
-    int count = along->count;
-    for (int k = 0; k <= count; k++)
-        edges[k] = value_at(&axis->edges, k ? end_of_pool(along, axis, k - 1) : 0);
-    /* An open bin is drawn as wide as its neighbour. */
-    if (count > 1 && isinf(edges[0]))
-        edges[0] = 2 * edges[1] - edges[2];
-    if (count > 1 && isinf(edges[count]))
-        edges[count] = 2 * edges[count - 1] - edges[count - 2];
-    for (int k = 0; k < count; k++)
-        along->centres[k] = edges[k] / 2 + edges[k + 1] / 2;
-    return is_monotonic(edges, count + 1) && (!axis->is_logarithmic || edges[0] > 0);
-}
-
-/* By coordinates, or by index if `coordinates` is NULL. Edges lie halfway. */
-static bool place_by_centres(scale *along, const result_axis *axis, values *coordinates)
-{
-    double *centres = along->centres;
-    int count = along->count;
-    for (int k = 0; k < count; k++) {
-        int64_t first = k * along->pooled;
-        int64_t last = end_of_pool(along, axis, k) - 1;
-        centres[k] = coordinates
-                         ? value_at(coordinates, first) / 2 + value_at(coordinates, last) / 2
-                         : (double)(first + last) / 2;
-    }
-    for (int k = 1; k < count; k++)
-        along->edges[k] = centres[k - 1] / 2 + centres[k] / 2;
-    along->edges[0] = count > 1 ? 2 * centres[0] - along->edges[1] : centres[0] - 0.5;
-    along->edges[count] = 2 * centres[count - 1] - along->edges[count - 1];
-    return is_monotonic(centres, count) && is_monotonic(along->edges, count + 1);
-}
-
-static bool open_scale(scale *along, h5sift_query *query, const h5sift_result *result, int number,
-                       int most)
-{
-    result_axis axis = axis_open(query, result, number);
-    along->pooled = axis.length > most ? (axis.length + most - 1) / most : 1;
-    along->count = (int)((axis.length + along->pooled - 1) / along->pooled);
-    along->title = axis.title;
-    along->edges = allocate(along->count + 1, sizeof(double));
-    along->centres = allocate(along->count, sizeof(double));
-    if (along->edges && along->centres && along->count > 0) {
-        bool has_places = axis.is_binned || axis.coordinates.result;
-        bool placed = axis.is_binned
-                          ? place_by_edges(along, &axis)
-                          : has_places && place_by_centres(along, &axis, &axis.coordinates);
-        if (!placed)
-            place_by_centres(along, &axis, NULL);
-        if (!placed && has_places)
-            along->title = phrase_of("index along %s", axis.title.text);
-        along->is_binned = axis.is_binned;
-        along->is_logarithmic = placed && axis.is_logarithmic;
-        along->is_whole = !placed || axis.by_integer;
-    }
-    axis_close(&axis);
-    return !failed();
-}
 
 static void add_to_pool(pool *to, double value)
 {
@@ -183,9 +95,22 @@ static void set_range(FILE *script, const char *axis, double low, double high, b
     else if (high - low < 1e-4 * fmax(-low, high)) /* six digits would label all ticks alike */
         fprintf(script, "set format %s '%%.%dg'\n", axis,
                 digits_to_resolve(fabs(high), high - low));
+    else if (fmax(-low, high) >= 1e6 && fmax(-low, high) < 1e8) /* shorter without an exponent */
+        fprintf(script, "set format %s '%%.10g'\n", axis);
     if (logarithmic && high >= 1e4 * low)
         fprintf(script, "set format %s '10^{%%L}'\n", axis);
     fprintf(script, "set %srange [%.17e:%.17e]\n", axis, low, high);
+}
+
+/* On two lines or three, since dates are wide. */
+static const char *date_format(double seconds)
+{
+    double days = seconds / (24 * 3600);
+    if (days > 300)
+        return days > 3000 ? "%Y" : "%b\\n%Y";
+    if (days > 10)
+        return "%b %d\\n%Y";
+    return seconds > 600 ? "%H:%M\\n%b %d\\n%Y" : "%H:%M:%S\\n%b %d\\n%Y";
 }
 
 static void set_scale(FILE *script, const char *axis, const scale *along)
@@ -193,6 +118,11 @@ static void set_scale(FILE *script, const char *axis, const scale *along)
     double low = fmin(along->edges[0], along->edges[along->count]);
     double high = fmax(along->edges[0], along->edges[along->count]);
     set_range(script, axis, low, high, along->is_logarithmic);
+    if (along->is_dated)
+        fprintf(
+            script,
+            "set %sdata time\nset timefmt '%%s'\nset format %s \"%s\" timedate\nunset m%stics\n",
+            axis, axis, date_format(high - low), axis);
     if (along->is_whole && high - low <= 12)
         fprintf(script, "set %stics 1\n", axis);
     gnuplot_text(script, phrase_of("set %slabel", axis).text, along->title.text);
@@ -247,32 +177,16 @@ static void draw_curve(FILE *script, const picture *drawn)
     fputs("END\nset style fill solid 0.3 noborder\nplot ", script);
     if (along->pooled > 1)
         fprintf(script,
-                "$curve using 1:3:4 with filledcurves %s, " /* which would lose a thin spike */
-                "for [k = 3:4] $curve using 1:k with lines linecolor rgb '#a9bfd6', ",
+                "$curve using ($1):3:4 with filledcurves %s, " /* which would lose a thin spike */
+                "for [k = 3:4] $curve using ($1):k with lines linecolor rgb '#a9bfd6', ",
                 ink);
     else if (drawn->result->role == H5SIFT_HISTOGRAM)
-        fprintf(script, "$curve using 1:2:(%.17e) with filledcurves %s, ", fmax(0, floor_value),
+        fprintf(script, "$curve using ($1):2:(%.17e) with filledcurves %s, ", fmax(0, floor_value),
                 ink);
     bool marked = !along->is_binned && along->count <= MARKED_POINTS;
-    fprintf(script, "$curve using 1:2 with %s linewidth %g %s\n",
+    fprintf(script, "$curve using ($1):2 with %s linewidth %g %s\n",
             marked ? "linespoints pointtype 7 pointsize 0.8" : "lines",
             along->count > 1000 ? 1 : 1.5, ink);
-}
-
-/* The cell under the middle of each pixel, from the low end of the axis. */
-static void find_cells(const scale *along, int *cells, int pixels)
-{
-    double first = along->edges[0];
-    double last = along->edges[along->count];
-    bool rising = last > first;
-    for (int pixel = 0, cell = 0; pixel < pixels; pixel++) {
-        double share = (pixel + 0.5) / pixels;
-        double at = along->is_logarithmic ? exp(log(first) * (1 - share) + log(last) * share)
-                                          : first * (1 - share) + last * share;
-        while (cell + 1 < along->count && (at >= along->edges[cell + 1]) == rising)
-            cell++;
-        cells[rising ? pixel : pixels - 1 - pixel] = cell;
-    }
 }
 
 /* gnuplot's images have even pixels on linear axes. So the map is sampled here and laid on a hidden
@@ -283,8 +197,8 @@ static void draw_map(FILE *script, const picture *drawn)
     int across = drawn->result->bin_axes == 2 ? 0 : 1;
     int columns[MAP_WIDTH];
     int rows[MAP_HEIGHT];
-    find_cells(&drawn->axes[across], columns, MAP_WIDTH);
-    find_cells(&drawn->axes[!across], rows, MAP_HEIGHT);
+    scale_find_cells(&drawn->axes[across], columns, MAP_WIDTH);
+    scale_find_cells(&drawn->axes[!across], rows, MAP_HEIGHT);
     set_scale(script, "x", &drawn->axes[across]);
     set_scale(script, "y", &drawn->axes[!across]);
     set_value_range(script, "cb", drawn, 0);
@@ -329,7 +243,7 @@ static bool gather(picture *drawn, h5sift_query *query)
     bool first_across = result->bin_axes == 2;
     int most[2] = {first_across ? MAP_WIDTH : MAP_HEIGHT, first_across ? MAP_HEIGHT : MAP_WIDTH};
     for (int k = 0; k < result->axes; k++)
-        if (!open_scale(&drawn->axes[k], query, result, k, is_map ? most[k] : MOST_POINTS))
+        if (!scale_open(&drawn->axes[k], query, result, k, is_map ? most[k] : MOST_POINTS))
             return false;
     drawn->pools = allocate(drawn->axes[0].count * drawn->axes[1].count, sizeof(pool));
     if (drawn->pools)
@@ -349,10 +263,8 @@ static bool draw(const session *work, const h5sift_result *result, const char *p
         }
         side_file_close(&file);
     }
-    for (int k = 0; k < 2; k++) {
-        free(drawn.axes[k].edges);
-        free(drawn.axes[k].centres);
-    }
+    for (int k = 0; k < 2; k++)
+        scale_close(&drawn.axes[k]);
     free(drawn.pools);
     return !failed();
 }

@@ -45,11 +45,10 @@ static void print_scalar(h5sift_query *query, const h5sift_result *result)
 {
     values from = values_open(query, result);
     phrase value = value_text(&from, 0, ALL_DIGITS);
-    /* "1" is how CF says that there are none, and would read as part of the number. */
-    bool has_units = result->units && *result->units && strcmp(result->units, "1") != 0;
+    const char *units = has_units(result->units) ? result->units : "";
     if (!failed())
-        put_line(stdout, STYLE_PLAIN, "%s = %s%s%s", result->path, value.text, has_units ? " " : "",
-                 has_units ? result->units : "");
+        put_line(stdout, STYLE_PLAIN, "%s = %s%s%s", result->path, value.text, *units ? " " : "",
+                 units);
     values_close(&from);
 }
 

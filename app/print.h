@@ -2,8 +2,8 @@
 #ifndef APP_PRINT_H
 #define APP_PRINT_H
 
+#include "axis.h"
 #include "table.h"
-#include "values.h"
 
 /* The positions that are shown along an axis: its first `head`, a gap, and its last `tail`. */
 typedef struct {

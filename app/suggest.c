@@ -17,7 +17,9 @@ typedef struct {
     bool skip_absent;
 } command;
 
-static bool would_run(const command *base, const char *statement)
+typedef enum { REFUSED, PLANNED, PLANNED_THROUGH_HDF5, COMPUTED } outcome;
+
+static outcome try_out(const command *base, const char *statement, bool compute)
 {
     h5sift_query *trial = h5sift_create();
     bool ok = trial && h5sift_set(trial, "device", "cpu") == H5SIFT_OK &&
@@ -26,9 +28,29 @@ static bool would_run(const command *base, const char *statement)
               h5sift_add_statements(trial, statement) == H5SIFT_OK;
     for (int k = 0; ok && k < base->input_count; k++)
         ok = h5sift_add_input(trial, base->inputs[k]) == H5SIFT_OK;
-    ok = ok && h5sift_prepare(trial) == H5SIFT_OK;
+    const h5sift_plan *plan = NULL;
+    outcome reached = ok && h5sift_explain(trial, &plan) == H5SIFT_OK ? PLANNED : REFUSED;
+    if (reached == PLANNED && plan->read_count > 0 && strstr(plan->reads[0]->path, "H5Dread"))
+        reached = PLANNED_THROUGH_HDF5;
+    if (reached != REFUSED && compute)
+        reached = h5sift_run(trial) == H5SIFT_OK ? COMPUTED : REFUSED;
     h5sift_destroy(trial);
-    return ok;
+    return reached;
+}
+
+/* Only reading an element shows whether HDF5 has the plugin that a filter needs. */
+static bool would_run(const command *base, const h5sift_dataset *dataset, const char *statement)
+{
+    outcome reached = try_out(base, statement, false);
+    if (reached != PLANNED_THROUGH_HDF5 || dataset->axes == 0)
+        return reached != REFUSED;
+    phrase corner = {""};
+    for (int axis = 0; axis < dataset->axes; axis++)
+        phrase_append(&corner, axis ? ", 0" : "0");
+    char *probe = formatted("probe = max(%s[%s])", dataset->expression, corner.text);
+    bool readable = probe && try_out(base, probe, true) == COMPUTED;
+    free(probe);
+    return readable;
 }
 
 static void print_command(const command *base, const char *statement, const char *more)
@@ -91,7 +113,7 @@ static void suggest_picture(const command *base, const h5sift_dataset *dataset)
     const char *const axes[] = {dimension, "0"};
     for (size_t k = dimension && *dimension ? 0 : 1; k < 2; k++) {
         char *statement = formatted("average = mean(%s) over %s", dataset->expression, axes[k]);
-        bool works = statement && would_run(base, statement);
+        bool works = statement && would_run(base, dataset, statement);
         if (works)
             print_command(base, statement, gnuplot_is_installed() ? " --plot ." : "");
         free(statement);
@@ -105,7 +127,7 @@ static bool suggest(const command *base, const h5sift_dataset *dataset)
     bool is_single = element_count(dataset) == 1;
     char *statement = is_single ? formatted("value = max(%s)", dataset->expression)
                                 : formatted("counts = histogram %s bins 20", dataset->expression);
-    bool works = statement && would_run(base, statement);
+    bool works = statement && would_run(base, dataset, statement);
     if (works) {
         putchar('\n');
         put_line(stdout, STYLE_HEADING, "Try:");

@@ -1,6 +1,7 @@
 /* The closing summary: what was kept and left out, how fast it went, and on what. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "failure.h"
 #include "numbers.h"
@@ -106,7 +107,6 @@ h5sift_rank_report sum_of_ranks(const h5sift_report *report)
         sum.stored_bytes += rank->stored_bytes;
         sum.decoded_bytes += rank->decoded_bytes;
         sum.spilled_bytes += rank->spilled_bytes;
-        sum.written_bytes += rank->written_bytes;
         sum.mpi_device_buffers |= rank->mpi_device_buffers;
         sum.seconds = rank->seconds > sum.seconds ? rank->seconds : sum.seconds;
         if (*rank->gpu)
@@ -158,9 +158,10 @@ void print_summary(const session *work)
     print_notes(work->query);
     print_throughput(work->report, &sum);
     print_devices(work->report, &sum);
-    if (settings[SETTING_OUTPUT])
+    struct stat output;
+    if (settings[SETTING_OUTPUT] && stat(settings[SETTING_OUTPUT], &output) == 0)
         put_line(stderr, STYLE_PLAIN, "wrote %s (%s)", settings[SETTING_OUTPUT],
-                 format_bytes((double)sum.written_bytes).text);
+                 format_bytes((double)output.st_size).text);
     if (settings[SETTING_PLOT] && work->pictures > 0)
         put_line(stderr, STYLE_PLAIN, "drew %s in %s",
                  format_plural(work->pictures, "picture", "pictures").text, settings[SETTING_PLOT]);

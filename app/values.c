@@ -1,4 +1,4 @@
-/* Fetches elements of results, and names the cells along their axes. */
+/* Fetches elements of results, from whichever ranks hold them. */
 #include "values.h"
 
 #include <inttypes.h>
@@ -185,10 +185,15 @@ phrase value_text(values *from, int64_t position, int digits)
                        digits);
 }
 
+bool has_units(const char *units)
+{
+    return units && *units && strcmp(units, "1") != 0;
+}
+
 phrase with_units(const char *name, const char *units)
 {
     phrase text = one_line(name, LONGEST_TITLE);
-    if (units && *units)
+    if (has_units(units))
         phrase_append(&text, " (%s)", one_line(units, LONGEST_TITLE).text);
     return text;
 }
@@ -197,81 +202,4 @@ bool is_main_array(const h5sift_result *result)
 {
     return result->role == H5SIFT_STATISTIC || result->role == H5SIFT_HISTOGRAM ||
            result->role == H5SIFT_EXPRESSION;
-}
-
-static void survey_edges(result_axis *axis)
-{
-    double low = value_at(&axis->edges, 0);
-    axis->by_integer = low - floor(low) == 0.5;
-    for (int64_t k = 1; k <= axis->length && !failed(); k++) {
-        double high = value_at(&axis->edges, k);
-        int digits = isfinite(high - low) ? digits_to_resolve(fabs(high), high - low) : 0;
-        axis->digits = digits > axis->digits ? digits : axis->digits;
-        axis->by_integer &= high - low == 1;
-        low = high;
-    }
-}
-
-static void open_bins(result_axis *axis, h5sift_query *query, const h5sift_result *result, int k)
-{
-    char *path = formatted("%s_edges_%d", result->path, k);
-    const h5sift_result *edges = path ? h5sift_result_named(query, path) : NULL;
-    free(path);
-    axis->title = with_units(result->bin_labels[k], edges ? edges->units : NULL);
-    axis->edges = values_open(query, edges);
-    axis->is_binned = edges != NULL;
-    axis->is_logarithmic = axis->is_binned && result->log_bins >> k & 1;
-    if (axis->is_binned)
-        survey_edges(axis);
-}
-
-result_axis axis_open(h5sift_query *query, const h5sift_result *result, int axis)
-{
-    result_axis opened = {.length = result->shape[axis], .digits = digits_to_resolve(0, 0)};
-    const char *name = result->dimensions ? result->dimensions[axis] : NULL;
-    int kept_axes = result->axes - result->bin_axes;
-    if (axis >= kept_axes) {
-        open_bins(&opened, query, result, axis - kept_axes);
-        return opened;
-    }
-    const h5sift_result *coordinate = name ? h5sift_result_named(query, name) : NULL;
-    if (coordinate && coordinate->role == H5SIFT_COORDINATE && coordinate->axes == 1 &&
-        coordinate->shape[0] == opened.length) {
-        opened.coordinates = values_open(query, coordinate);
-        opened.title = with_units(name, coordinate->units);
-    } else if (name) {
-        opened.title = with_units(name, "index");
-    } else {
-        opened.title = kept_axes == 1 ? phrase_of("index") : phrase_of("index %d", axis);
-    }
-    return opened;
-}
-
-void axis_close(result_axis *axis)
-{
-    values_close(&axis->edges);
-    values_close(&axis->coordinates);
-}
-
-static phrase edge_text(const result_axis *axis, double edge)
-{
-    /* linspace leaves a crumb where an edge should be 0.3. */
-    double rounded = strtod(phrase_of("%.*g", axis->digits, edge).text, NULL);
-    return format_real(edge == floor(edge) ? edge : rounded, H5SIFT_FLOAT64, ALL_DIGITS);
-}
-
-phrase axis_label(result_axis *axis, int64_t first, int64_t end)
-{
-    if (axis->coordinates.result)
-        return value_text(&axis->coordinates, first, ALL_DIGITS);
-    if (!axis->is_binned)
-        return phrase_of("%" PRId64, first);
-    double low = value_at(&axis->edges, first);
-    double high = value_at(&axis->edges, end);
-    if (axis->by_integer && end == first + 1)
-        return phrase_of("%.0f", low + 0.5);
-    if (axis->by_integer)
-        return phrase_of("%.0f to %.0f", low + 0.5, high - 0.5);
-    return phrase_of("[%s, %s%c", edge_text(axis, low).text, edge_text(axis, high).text,
-                     end == axis->length ? ']' : ')');
 }

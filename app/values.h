@@ -27,23 +27,8 @@ double value_at(values *from, int64_t position);
 /* Floats have at most `digits` digits, as in format_real. */
 phrase value_text(values *from, int64_t position, int digits);
 
-/* One axis of a result, and what its cells stand for. */
-typedef struct {
-    int64_t length;
-    phrase title;       /* with its units */
-    values edges;       /* of a bin axis */
-    values coordinates; /* of a kept axis that has them */
-    bool is_binned;
-    bool is_logarithmic;
-    bool by_integer; /* a bin for each integer */
-    int digits;      /* that tell its edges apart */
-} result_axis;
-
-result_axis axis_open(h5sift_query *query, const h5sift_result *result, int axis);
-void axis_close(result_axis *axis);
-/* The bin, coordinate or index of the cells from `first` to before `end`. */
-phrase axis_label(result_axis *axis, int64_t first, int64_t end);
-
+/* "1" is how CF says that there are none. */
+bool has_units(const char *units);
 /* "NAME (UNITS)" */
 phrase with_units(const char *name, const char *units);
 /* Whether a statement made it, other than a selection; and not as an aside, like edges. */

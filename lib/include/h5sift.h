@@ -145,6 +145,7 @@ typedef struct {
     int64_t examined;                    /* the rows that a selection chose from */
     int64_t missing, invalid;            /* elements left out; of those, by a valid range */
     const void *fill_value;              /* marks empty cells of an integer result, or NULL */
+    const char *calendar;                /* of a CF time, or NULL */
 } h5sift_result;
 
 /* After a run; or after h5sift_prepare, without values. */
@@ -161,6 +162,14 @@ H5SIFT_API h5sift_status h5sift_local_values(h5sift_query *query, const char *pa
  * host memory of every rank. */
 H5SIFT_API h5sift_status h5sift_copy_values(h5sift_query *query, const char *path, int64_t first,
                                             int64_t count, void *values);
+
+typedef struct {
+    int year, month, day;
+    double seconds; /* since midnight, in UTC */
+} h5sift_date;
+
+/* Reads `value` in the result's units and calendar. False unless those are of a CF time. */
+H5SIFT_API bool h5sift_date_of(const h5sift_result *result, double value, h5sift_date *date);
 
 /* ---- Looking into inputs, plans and runs ---- */
 

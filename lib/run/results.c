@@ -37,6 +37,7 @@ static h5sift_result show(const hs_result *result)
         .missing = result->missing,
         .invalid = result->invalid,
         .fill_value = attribute_values(result, "_FillValue"),
+        .calendar = attribute_values(result, "calendar"),
     };
 }
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import re
+import shutil
 import termios
 
 import h5py
@@ -115,6 +116,14 @@ def test_suggestions_avoid_what_would_fail(sift):
     assert "0 datasets" in shown(sift, sift.write({}))
 
 
+def test_suggestions_avoid_a_missing_plugin(sift):
+    with h5py.File(sift.write({"plain": [1, 2]}), "r+") as file:
+        unknown = {"compression": 256, "allow_unknown_filter": True}
+        packed = file.create_dataset("packed", (1000,), "f8", chunks=(1000,), **unknown)
+        packed.id.write_direct_chunk((0,), bytes(100))
+    assert "histogram plain" in run_suggestions(sift, shown(sift, "in.h5"))[0]
+
+
 def test_long_listings_are_folded(sift):
     words = [a + b for a in "abcdefghijklmnop" for b in "abcdefghijklm"]
     sift.write({f"data/{step}/{name}": [1.0, 2] for step in range(100) for name in ("x", "y")})
@@ -205,6 +214,28 @@ def test_tables_have_coordinates_and_units(sift):
     assert cube[1][2:] == ["[0, 0.1)", "[0.1, 20]"]
     assert cube[2] == ["6", "-0.1", "1", "3"]
     assert cube[-1] == ["18", "0.1", "0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("calendar", "times", "labels"),
+    [
+        ("standard", [-1, 59], ["1999-12-31", "2000-02-29"]),
+        ("360_day", [59, 60.25], ["2000-02-30 00:00", "2000-03-01 06:00"]),
+        ("noleap", [59, 59 + 1 / 86400], ["2000-03-01 00:00:00", "2000-03-01 00:00:01"]),
+        ("standard", [0, 1e-6], ["0", "1e-06"]),
+        ("lunar", [0, 1], ["0", "1"]),
+    ],
+)
+def test_times_are_shown_as_dates(sift, calendar, times, labels):
+    time = Stored(times, {"units": "days since 2000-01-01", "calendar": calendar})
+    with h5py.File(sift.write({"time": time, "t": [1, 2]}), "r+") as file:
+        file["time"].make_scale("time")
+        file["t"].dims[0].attach_scale(file["time"])
+    heading, *body = rows(shown(sift, "in.h5", "-e", "y = t"))
+    assert [row[0] for row in body] == labels
+    assert ("days since" in heading[0]) == (labels[0] == "0")
+    if shutil.which("gnuplot"):
+        shown(sift, "in.h5", "-e", "y = t", "--plot", ".")
 
 
 @pytest.mark.ranks(1, 3)

@@ -34,6 +34,11 @@ static void test_without_a_query(void)
     CHECK(h5sift_result_count(NULL) == 0 && !h5sift_result_at(NULL, 0));
     CHECK(!h5sift_result_named(NULL, "s") && *h5sift_message(NULL));
     CHECK(h5sift_stage_name(H5SIFT_STAGE_COUNT));
+    h5sift_date date;
+    const h5sift_result time = {.units = "hours since 2000-02-28", .calendar = "360_day"};
+    CHECK(h5sift_date_of(&time, 49.5, &date) && date.day == 30 && date.seconds == 5400);
+    CHECK(!h5sift_date_of(&time, 1e300, &date) && !h5sift_date_of(&time, 0, NULL));
+    CHECK(!h5sift_date_of(NULL, 0, &date) && !h5sift_date_of(&(h5sift_result){0}, 0, &date));
     h5sift_cancel(NULL);
     h5sift_destroy(NULL);
 }
