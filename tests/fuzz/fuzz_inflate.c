@@ -1,5 +1,8 @@
 /* The GPU's decoder, run on the host, against zlib. An input is a byte that picks the filters, two
- * that give the decoded size, and the stored chunk. */
+ * that give the decoded size, and the stored chunk.
+ *
+ * Fuzz with H5SIFT_SANITIZE=undefined. The address sanitizer works, but slows every switch of
+ * fibers, and the emulated memory ends at guard pages anyway. */
 #include "../unit/inflate_trial.h"
 #include "fuzz.h"
 
