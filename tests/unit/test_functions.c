@@ -13,11 +13,11 @@ typedef struct {
     double worst[2]; /* in ulp: float64, float32 */
 } function;
 
-#define FUNCTIONS(X)                                                                      \
-    X(exp, x)                                                                             \
-    X(log, x)                                                                             \
-    X(log2, x) X(log10, x) X(sin, x) X(cos, x) X(tan, x) X(asin, x) X(acos, x) X(atan, x) \
-        X(pow, x, y) X(atan2, x, y) X(hypot, x, y)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(exp, x) X(log, x) X(log2, x) X(log10, x) X(sin, x) X(cos, x) X(tan, x) X(asin, x) \
+    X(acos, x) X(atan, x) X(pow, x, y) X(atan2, x, y) X(hypot, x, y)
+/* clang-format on */
 
 #define WRAP(T, name, call) \
     static T name(T x, T y) \

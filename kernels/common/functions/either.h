@@ -81,8 +81,8 @@ HS_INLINE HS_F(hs_factors) HS_F(hs_factor_normal)(HS_REAL x)
     HS_REAL_BITS moved = HS_TO_BITS(x) + (HS_TO_BITS(1) - lowest);
     HS_REAL shifted = HS_FROM_BITS(HS_TO_BITS(HS_ROUNDER) | moved >> HS_DIGITS);
     HS_REAL_BITS fraction = moved & (((HS_REAL_BITS)1 << HS_DIGITS) - 1);
-    HS_F(hs_factors)
-    factors = {shifted - (HS_ROUNDER + HS_BIAS), HS_FROM_BITS(fraction + lowest) - 1};
+    HS_REAL exponent = shifted - (HS_ROUNDER + HS_BIAS);
+    HS_F(hs_factors) factors = {exponent, HS_FROM_BITS(fraction + lowest) - 1};
     return factors;
 }
 
