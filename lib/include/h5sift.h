@@ -59,7 +59,8 @@ H5SIFT_API const char *h5sift_message(const h5sift_query *query);
 
 /* The program's options, without their dashes: "device", "threads", "memory", "scratch", "group"
  * and "output"; the switches "skip-absent", "exact" and "overwrite", which take "true" or "false";
- * and "command", which goes into the output's history. */
+ * and "command", which goes into the output's history. The switch "map" allows cached inputs to be
+ * mapped rather than copied, which is faster, but installs a handler for SIGBUS. */
 H5SIFT_API h5sift_status h5sift_set(h5sift_query *query, const char *option, const char *value);
 
 /* A file, a pattern or an @list. */

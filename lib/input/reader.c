@@ -308,6 +308,23 @@ bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *
     return ok;
 }
 
+const void *hs_borrow(hs_reader *reader, hs_storage *storage, hs_slab *slab)
+{
+    const hs_layout *layout = &storage->layout;
+    int axis = layout->join_axis;
+    portion p = {0};
+    if (layout->whole_chunks || slab->axes == 0 || !next_portion(layout, slab, &p) ||
+        p.slab.count[axis] < slab->count[axis])
+        return NULL;
+    hs_slab block;
+    const void *records = hs_borrow_from_piece(reader, &storage->pieces[p.piece], &p.slab, &block);
+    if (records) {
+        *slab = block;
+        slab->start[axis] += layout->piece_starts[p.piece];
+    }
+    return records;
+}
+
 void hs_read_ahead(hs_reader *reader, hs_storage *storage, const hs_slab *slab)
 {
     if (reader->cold == 0)

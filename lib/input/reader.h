@@ -52,6 +52,13 @@ const hs_read_totals *hs_reader_totals(const hs_reader *reader);
 /* Fills `records` with the slab, in C order. Touches only the chunks that hold part of it. */
 bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records);
 
+/* Instead of hs_read, where the slab lies in the page cache just as it is wanted: widens it to the
+ * block of records around it, and returns the start of that. Only the records asked for may be
+ * touched. Otherwise returns NULL, which is no error. */
+const void *hs_borrow(hs_reader *reader, hs_storage *storage, hs_slab *slab);
+/* Ends all loans. Fails if what they showed was not what the files hold. */
+bool hs_return_loans(hs_reader *reader);
+
 /* Asks the system to start fetching a slab that will be read soon. Costs next to nothing while
  * this reader's data has been coming from the page cache. */
 void hs_read_ahead(hs_reader *reader, hs_storage *storage, const hs_slab *slab);

@@ -21,7 +21,10 @@ enum { MAX_DESCRIPTORS = 1024 };
 
 static void close_file(void *owner)
 {
-    close(((hs_file *)owner)->descriptor);
+    hs_file *file = owner;
+    hs_mirror_close(file->mirror);
+    file->mirror = NULL;
+    close(file->descriptor);
 }
 
 static void close_map(void *owner)
@@ -118,17 +121,19 @@ bool hs_is_spilled(const hs_sources *sources, const hs_dataset *dataset)
     return spilled;
 }
 
-static bool open_file(hs_slot *slot, void *unused)
+static bool open_file(hs_slot *slot, void *context)
 {
-    (void)unused;
+    const hs_sources *sources = context;
     hs_file *file = slot->owner;
     slot->cost = 1;
     file->descriptor = open(file->name, O_RDONLY | O_CLOEXEC);
     if (file->descriptor < 0)
         return hs_fail_errno(errno, "cannot open %s", file->name);
     struct stat status;
-    if (fstat(file->descriptor, &status) != 0 || status.st_size == file->bytes)
+    if (fstat(file->descriptor, &status) != 0 || status.st_size == file->bytes) {
+        file->mirror = sources->options->map ? hs_mirror_open(file->descriptor, file->bytes) : NULL;
         return true;
+    }
     close_file(file);
     return hs_fail("%s %s while it was being read", file->name,
                    status.st_size < file->bytes ? "was truncated" : "changed");
@@ -136,7 +141,8 @@ static bool open_file(hs_slot *slot, void *unused)
 
 bool hs_hold_file(hs_source *source)
 {
-    return hs_pool_hold(&source->sources->descriptors, &source->file->slot, open_file, NULL);
+    return hs_pool_hold(&source->sources->descriptors, &source->file->slot, open_file,
+                        source->sources);
 }
 
 static bool open_map(hs_slot *slot, void *unused)

@@ -6,6 +6,7 @@
 #include "input/catalog.h"
 #include "input/index.h"
 #include "input/lookup.h"
+#include "input/mirror.h"
 #include "input/pool.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     const char *name;
     int64_t bytes;
     int descriptor;
+    hs_mirror *mirror; /* or NULL */
 } hs_file;
 
 typedef struct {

@@ -100,7 +100,14 @@ void hs_cache_drop(hs_cache *cache, hs_kept *kept);
 /* Slabs that must be rearranged or converted are read in parts of this size. */
 #define HS_STAGING_BYTES (2 * HS_MIB)
 
+enum {
+    HS_MAX_LOANS = 32,
+    HS_SPARSEST_LOAN = 8 /* a slab that uses less of what it spans is gathered instead */
+};
+
 struct hs_reader {
+    hs_file *loans[HS_MAX_LOANS]; /* each is held */
+    int loan_count;
     hs_read_totals totals;
     hs_decoder decoder;
     hs_cache cache;
@@ -115,6 +122,10 @@ bool hs_read_chunked(hs_reader *reader, hs_source *source, const hs_slab *slab,
                      const hs_target *target);
 bool hs_read_by_hdf5(hs_reader *reader, hs_source *source, const hs_slab *slab,
                      const hs_target *target);
+
+/* hs_borrow, in a piece's own coordinates. */
+const void *hs_borrow_from_piece(hs_reader *reader, const hs_piece *piece, const hs_slab *slab,
+                                 hs_slab *block);
 
 /* Decodes a chunk into scratch unless it is there. Undone by hs_pool_release of the spill's slot.
  */

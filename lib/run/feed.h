@@ -9,7 +9,8 @@
 /* A fetch's place in a worker's memory, and the slab that is there. */
 typedef struct {
     const hs_fetch *fetch;
-    void *records; /* NULL if the array is used where it is */
+    void *records;    /* NULL if the array is used where it is */
+    const void *lent; /* or NULL: the slab is there instead, until the box is done */
     hs_slab slab;
     bool stale; /* the slab has yet to be read */
 } hs_slot;

@@ -12,6 +12,8 @@
 
 /* Past this, dividing a reduction among the ranks beats merging their copies of it. */
 #define STATE_BYTES (256 * HS_MIB)
+/* Mapped pages count as resident, and the kernel may map far more than is touched. */
+#define MAPPING_BYTES (4 * HS_GIB)
 #define LEAST_STATE_BYTES (64 * HS_KIB)
 
 static bool find_name(void *context, const hs_reference *reference, const hs_array **array)
@@ -107,6 +109,7 @@ void hs_catalog_options_of(const h5sift_query *query, hs_catalog_options *option
         .skip_absent = query->settings.skip_absent,
         .chunk_bytes = hs_max(query->rank.memory / 8, HS_MIB),
         .scratch = ".",
+        .map = query->settings.map && query->rank.memory >= MAPPING_BYTES,
         .through_hdf5 = read && strcmp(read, "hdf5") == 0,
     };
 }

@@ -10,7 +10,7 @@ typedef struct {
     int threads;    /* or 0 */
     int64_t memory; /* or 0 */
     const char *scratch, *group, *output, *command;
-    bool skip_absent, exact, overwrite;
+    bool skip_absent, exact, overwrite, map;
 } hs_settings;
 
 typedef struct {

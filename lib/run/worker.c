@@ -20,12 +20,15 @@ static bool fill_slots(hs_worker *worker, const hs_box *box)
             continue;
         hs_slab slab;
         hs_fetch_slab(slot->fetch, box, &slab);
-        if (same_slab(&slab, &slot->slab))
+        if (!slot->lent && same_slab(&slab, &slot->slab))
             continue;
         slot->slab = slab;
         slot->stale = worker->on_gpu;
-        if (!worker->on_gpu &&
-            !hs_read(worker->reader, slot->fetch->array->storage, &slab, slot->records))
+        if (worker->on_gpu)
+            continue;
+        hs_storage *storage = slot->fetch->array->storage;
+        slot->lent = hs_borrow(worker->reader, storage, &slot->slab);
+        if (!slot->lent && !hs_read(worker->reader, storage, &slab, slot->records))
             return false;
     }
     return !worker->on_gpu || hs_feed_slots(&worker->feed);
@@ -39,8 +42,8 @@ static void point_views(hs_worker *worker, const hs_box *box)
         int32_t f = sweep->fetches.of_column[c];
         const hs_slot *slot = f == HS_NONE ? NULL : &worker->slots[f];
         if (slot && slot->records)
-            hs_view_in_slab(access, &slot->slab, slot->fetch->record_size, slot->records, box,
-                            &worker->views[c]);
+            hs_view_in_slab(access, &slot->slab, slot->fetch->record_size,
+                            slot->lent ? slot->lent : slot->records, box, &worker->views[c]);
         else
             hs_view_in_place(access, box, &worker->views[c]);
     }
@@ -139,12 +142,8 @@ static bool evaluate(hs_worker *worker, const hs_box *box, double *clock)
     return !has_rows || collect_rows(worker, box);
 }
 
-bool hs_worker_take(hs_worker *worker, const hs_box *box)
+static bool evaluate_in_steps(hs_worker *worker, const hs_box *box)
 {
-    if (hs_box_elements(box) == 0)
-        return hs_aim_windows(worker, box);
-    if (!fill_slots(worker, box))
-        return false;
     double clock = hs_seconds();
     if (!hs_aim_windows(worker, box))
         return false;
@@ -157,6 +156,14 @@ bool hs_worker_take(hs_worker *worker, const hs_box *box)
     charge(&worker->effort.store_seconds, &clock);
     worker->effort.tiles++;
     return true;
+}
+
+bool hs_worker_take(hs_worker *worker, const hs_box *box)
+{
+    if (hs_box_elements(box) == 0)
+        return hs_aim_windows(worker, box);
+    bool ok = fill_slots(worker, box) && evaluate_in_steps(worker, box);
+    return hs_return_loans(worker->reader) && ok;
 }
 
 bool hs_worker_begin(hs_worker *worker)
