@@ -1,4 +1,5 @@
 /* Reads attributes into plain values. */
+#include "base/text.h"
 #include "input/bytes.h"
 #include "input/describe.h"
 
@@ -80,6 +81,29 @@ static bool read_value(hs_arena *arena, hid_t attribute, hs_value *value)
     return ok;
 }
 
+/* Units reach the output, which is UTF-8. Fortran pads them, and old files hold Latin-1. */
+static bool tidy_units(hs_arena *arena, hs_value *value)
+{
+    if (value->type != HS_BYTES || value->count != 1)
+        return true;
+    char *tidy = hs_arena_allocate(arena, 2 * (int64_t)value->size + 1, 1);
+    if (!tidy)
+        return false;
+    char *end = tidy;
+    for (const char *at = value->elements; *at;) {
+        uint32_t character = 0;
+        int bytes = hs_utf8_decode(at, &character);
+        const uint8_t latin[] = {0xc0 | (uint8_t)*at >> 6, 0x80 | (*at & 0x3f)};
+        end = bytes ? mempcpy(end, at, (size_t)bytes) : mempcpy(end, latin, sizeof latin);
+        at += bytes ? bytes : 1;
+    }
+    while (end > tidy && end[-1] == ' ')
+        *--end = '\0';
+    value->elements = tidy;
+    value->size = (int32_t)hs_max(end - tidy, 1);
+    return true;
+}
+
 static herr_t collect(hid_t object, const char *name, const H5A_info_t *info, void *context)
 {
     (void)info;
@@ -89,7 +113,9 @@ static herr_t collect(hid_t object, const char *name, const H5A_info_t *info, vo
         return 0;
     hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     bool ok = (attribute >= 0 || hs_fail("%s", hs_hdf5_cause())) &&
-              read_value(c->arena, attribute, &value) && HS_APPEND(c->arena, &c->values, value);
+              read_value(c->arena, attribute, &value) &&
+              (strcmp(name, "units") != 0 || tidy_units(c->arena, &value)) &&
+              HS_APPEND(c->arena, &c->values, value);
     hs_hdf5_release(attribute);
     c->failed = !ok && !hs_fail_within("its attribute %s cannot be read", name);
     return c->failed;

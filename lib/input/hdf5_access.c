@@ -187,12 +187,14 @@ bool hs_hdf5_has_filters(const hs_dataset *dataset)
     for (int32_t k = 0; k < dataset->filter_count; k++) {
         uint32_t id = dataset->filters[k].id;
         const char *name = hs_filter_name(id);
+        bool optional = id == HS_BLOSC || id == HS_LZ4 || id == HS_BITSHUFFLE || id == HS_ZSTD;
         if (H5Zfilter_avail((H5Z_filter_t)id) <= 0)
             return hs_fail("%s: %s needs a plugin for the filter %s%s%u%s. Point HDF5_PLUGIN_PATH "
                            "at a folder that holds it; `pip install hdf5plugin` has most, in its "
-                           "folder `plugins`",
+                           "folder `plugins`%s",
                            dataset->file, dataset->path, name ? name : "", name ? " (" : "", id,
-                           name ? ")" : "");
+                           name ? ")" : "",
+                           optional ? ". Or build h5sift with that codec's library" : "");
     }
     for (int32_t k = 0; k < dataset->mapping_count; k++)
         if (!hs_hdf5_has_filters(dataset->mappings[k].source))

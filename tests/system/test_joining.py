@@ -244,6 +244,19 @@ def test_times_take_the_first_files_units(sift):
     sift.refuses(1, ["c.nc", "calendar"], [first, other], "s = select time")
 
 
+def test_units_as_old_writers_spell_them(sift):
+    spellings = [np.bytes_(b"\xb0C   "), "°C"]
+    sift([{"x": Stored([1.0], {"units": units})} for units in spellings], "m = mean(x)")
+    assert sift.attributes("m")["units"] in ("°C", "°C".encode())
+
+
+def test_scales_on_some_axes_only(sift):
+    with h5py.File(sift.write({"frames": np.ones((2, 3)), "x": [1, 2, 4]}), "r+") as file:
+        file["x"].make_scale()
+        file["frames"].dims[1].attach_scale(file["x"])
+    same(sift(["in.h5", "in.h5"], "s = sum(frames * x)")["s"], 28)
+
+
 def test_read_takes_other_files_from_their_root(sift):
     for k in (1, 2):
         sift.write({"w": [k]}, f"weights{k}.h5")

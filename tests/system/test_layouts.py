@@ -76,6 +76,9 @@ def random_dataset(rng, file, name):
     written = random_slices(rng, shape)[0] if rng.random() < 0.3 else ()
     written = tuple(s if (s.step or 1) > 0 else np.s_[:] for s in written)
     dataset[written] = data[written]
+    if options and rng.random() < 0.3:
+        most = [m or n + 9 for n, m in zip(shape, options["maxshape"], strict=True)]
+        dataset.resize([rng.integers(1, n + 1) for n in most])
     return (f"{name}.v", dataset["v"]) if table else (name, dataset[()])
 
 
