@@ -145,6 +145,22 @@ static bool same_bytes(const hs_record *a, const hs_record *b)
     return same;
 }
 
+/* HDF5 would read whatever follows the source in its file. One that may still grow has a fill. */
+static bool overruns(hid_t space, const hs_dataset *source)
+{
+    hsize_t first[H5S_MAX_RANK];
+    hsize_t last[H5S_MAX_RANK];
+    if (H5Sget_select_type(space) != H5S_SEL_HYPERSLABS ||
+        H5Sget_simple_extent_ndims(space) != source->axes ||
+        H5Sget_select_bounds(space, first, last) < 0)
+        return false;
+    bool over = false;
+    for (int axis = 0; axis < source->axes; axis++)
+        over |= last[axis] != H5S_UNLIMITED && source->limit[axis] != HS_NONE &&
+                last[axis] >= (hsize_t)source->limit[axis];
+    return over;
+}
+
 /* Leaves the mapping without axes if it is not a box of records that can be copied. */
 static bool map_box(hs_arena *arena, hid_t creation, size_t index, const hs_dataset *dataset,
                     hs_mapping *mapping)
@@ -159,8 +175,12 @@ static bool map_box(hs_arena *arena, hid_t creation, size_t index, const hs_data
                as_lattice(virtual_space, dataset, &mine) &&
                as_lattice(source_space, source, &theirs) &&
                pair_axes(&mine, dataset->axes, &theirs, source->axes, axes);
+    bool too_short = overruns(source_space, source);
     hs_hdf5_release(virtual_space);
     hs_hdf5_release(source_space);
+    if (too_short)
+        return hs_fail("its virtual source %s in %s is smaller than what is mapped from it",
+                       source->path, source->file);
     mapping->axes = box ? axes : NULL;
     mapping->source_start = hs_arena_copy(arena, theirs.start, source->axes * sizeof(int64_t));
     return axes && mapping->source_start;

@@ -265,6 +265,8 @@ def test_virtual_datasets(sift):
         same(out[name], values)
     explained = sift.launch("master.h5", "-e", "s = sum(stacked)", "--explain").stdout
     assert "direct, virtual" in explained
+    sift.write({"d": ARANGE[:4]}, "part3.h5")
+    sift.refuses(1, ["part3.h5", "smaller"], "master.h5", "s = sum(spaced)")
     (sift.folder / "part3.h5").unlink()
     sift.refuses(1, ["part3.h5", "absent"], "master.h5", "s = sum(stacked)")
     sift.refuses(1, ["part3.h5", "absent"], "master.h5", "s = sum(reshaped)")
