@@ -106,5 +106,6 @@ def test_fetch_content(sift, cache):
     inherited = ("CMAKE_C_COMPILER", "MPI_C_COMPILER", "CMAKE_PREFIX_PATH")
     options = [f"-D{name}={cache[name]}" for name in inherited if name in cache]
     options += [f"-DH5SIFT_URL={repository.as_uri()}", "-DH5SIFT_CUDA=OFF"]
+    options += ["-DCMAKE_BUILD_TYPE=Debug"]  # the quickest to compile
     sift.seconds = 1000
     check_consumer(sift, build_consumer(sift, cache, *options), cache)
