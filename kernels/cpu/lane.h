@@ -17,7 +17,7 @@ typedef struct {
 /* How often each stored value of one narrow column has been seen. */
 typedef struct {
     int32_t column;   /* all that the reducer depends on, or HS_NONE */
-    uint32_t *counts; /* zero when nothing is pending */
+    uint32_t *counts; /* HS_STREAMS copies, zero when nothing is pending */
     int64_t seen;     /* elements since `begin` */
     int64_t pending;  /* of those, in `counts` */
     bool active;      /* for this tile */
@@ -42,6 +42,11 @@ typedef struct {
     int32_t strip;        /* kept cells in a strip: a power of two, or 0 if there are none */
     unsigned narrow;      /* bit k: fold k is narrow in HS_LAYOUT_ACROSS */
     int64_t narrow_depth; /* how many more elements a narrow cell is sure to hold */
+
+    /* In HS_LAYOUT_ACROSS, a tile that covers the state and has no bins adds its depth here, for
+     * all cells at once. Its vectors then only take off the elements that do not count. */
+    int64_t common_count;
+    bool counted; /* for this tile */
 
     hs_walk walk; /* through the kept cells */
     int64_t origin;
@@ -126,7 +131,7 @@ void hs_merge_states(hs_lane *lane, const hs_reducer *reducer, const hs_state *i
 
 /* ---- reduce.c ---- */
 
-/* Kept runs shorter than this are spread in HS_RUN_COPIES copies. */
+/* Kept runs shorter than this are spread in a multiple of HS_RUN_COPIES copies. */
 enum { HS_SHORT_KEPT_RUN = 32, HS_RUN_COPIES = 16 };
 
 void hs_reduce_vector(hs_lane *lane, hs_accumulator *accumulator);

@@ -103,9 +103,10 @@ typedef struct {
 /* ---- folds.c ---- */
 
 /* What a fold's loop adds, and to what. NARROW ones add to 32-bit integers that lie where the
- * words start. KEY and ARG take keys, already inverted for a minimum. */
+ * words start. KEY and ARG take keys, already inverted for a minimum. GAP takes 1 off where
+ * a mask is not set. */
 #define HS_ADDENDS(X) X(ONE) X(BOOL) X(I32) X(I64) X(F32) X(F64) X(PAIR) X(EXACT) X(KEY) X(ARG)
-#define HS_NARROW_ADDENDS(X) X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I32)
+#define HS_NARROW_ADDENDS(X) X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I32) X(NARROW_GAP)
 #define HS_ADDEND_NAME(NAME) HS_ADD_##NAME,
 typedef enum {
     HS_ADDENDS(HS_ADDEND_NAME) HS_NARROW_ADDENDS(HS_ADDEND_NAME) HS_ADD_COUNT

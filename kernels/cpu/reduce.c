@@ -83,7 +83,11 @@ static void fold_blocks(const batch *vector, const hs_block *blocks, int block_c
         hs_addend addend = neutralise(vector, k, &folding);
         if (addend == HS_ADD_F32 || addend == HS_ADD_F64)
             folding.upcoming = hs_upcoming(vector->lane, folding.fold->value);
-        if (narrow >> k & 1)
+        if (accumulator->counted && addend == HS_ADD_ONE)
+            continue;
+        if (accumulator->counted && folding.fold->kind == HS_FOLD_COUNT)
+            addend = HS_ADD_NARROW_GAP;
+        else if (narrow >> k & 1)
             addend += HS_ADD_NARROW_ONE - HS_ADD_ONE;
         ways[addend](&folding, blocks, block_count, row_stride);
     }
@@ -100,12 +104,17 @@ static void spread_short_rows(batch *vector)
         return;
     hs_block block = vector->blocks[b];
     vector->blocks[b] = vector->blocks[--vector->block_count];
-    hs_move_spread(vector->lane, vector->accumulator, block.offset, block.length, HS_RUN_COPIES);
-    int rows = block.rows / HS_RUN_COPIES;
-    int length = block.length * HS_RUN_COPIES;
+    /* More copies make longer rows, but take longer to merge. */
+    hs_accumulator *accumulator = vector->accumulator;
+    int most =
+        (int)hs_min(accumulator->spread.capacity / block.length, accumulator->walk.extent[1] / 128);
+    int copies = HS_RUN_COPIES * (int)hs_max(most / HS_RUN_COPIES, 1);
+    hs_move_spread(vector->lane, accumulator, block.offset, block.length, copies);
+    int rows = block.rows / copies;
+    int length = block.length * copies;
     hs_block long_rows[] = {
         {0, block.first, rows, length},
-        {0, block.first + rows * length, 1, block.rows % HS_RUN_COPIES * block.length}};
+        {0, block.first + rows * length, 1, block.rows % copies * block.length}};
     fold_blocks(vector, long_rows, long_rows[1].length ? 2 : 1, 0, true);
 }
 
@@ -272,7 +281,8 @@ void hs_reduce_vector(hs_lane *lane, hs_accumulator *accumulator)
     const hs_walk *walk = &accumulator->walk;
     batch vector = {.lane = lane, .accumulator = accumulator, .blocks = lane->scratch.blocks};
     vector.screened = screen(lane, accumulator);
-    if (vector.screened.mask && !memchr(vector.screened.mask, 1, lane->count))
+    if (vector.screened.mask && !accumulator->counted &&
+        !memchr(vector.screened.mask, 1, lane->count))
         return;
     vector.block_count = hs_walk_blocks(walk, lane->first, lane->count, vector.blocks);
     for (int b = 0; b < vector.block_count; b++)

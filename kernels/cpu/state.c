@@ -95,6 +95,7 @@ bool hs_accumulator_begin(hs_lane *lane, hs_accumulator *accumulator, const hs_s
     memset(state->words, 0, state->cells * reducer->words * sizeof *state->words);
     bool deep = depth_of(reducer, shape->extent, shape->axes) >= MIN_DEPTH;
     accumulator->layout = deep ? HS_LAYOUT_EMPTY : HS_LAYOUT_PLAIN;
+    accumulator->common_count = 0;
     accumulator->narrow_depth = INT64_MAX;
     for (int k = 0; k < reducer->fold_count; k++)
         if (narrow_bound(accumulator, k))
@@ -128,14 +129,20 @@ void hs_accumulator_enter(hs_lane *lane, hs_accumulator *accumulator, const hs_b
     int64_t strides[HS_MAX_AXES];
     accumulator->origin = locate(strides, reducer, &accumulator->state, box);
     hs_walk_start(walk, order, strides);
+    accumulator->counted = false;
     if (accumulator->layout == HS_LAYOUT_PLAIN)
         return;
-    accumulator->narrow_depth -= depth_of(reducer, box->extent, box->axes);
-    if (walk->stride[0] == 1 && walk->extent[0] >= HS_SHORT_KEPT_RUN &&
-        accumulator->narrow_depth >= 0 && (accumulator->strip || !reducer->bin_axes))
-        accumulator->layout = HS_LAYOUT_ACROSS;
-    else
+    int64_t depth = depth_of(reducer, box->extent, box->axes);
+    accumulator->narrow_depth -= depth;
+    if (walk->stride[0] != 1 || walk->extent[0] < HS_SHORT_KEPT_RUN ||
+        accumulator->narrow_depth < 0 || (reducer->bin_axes && !accumulator->strip)) {
         hs_settle(lane, accumulator);
+        return;
+    }
+    accumulator->layout = HS_LAYOUT_ACROSS;
+    accumulator->counted = !reducer->bin_axes && hs_cell_count(reducer, box->extent, box->axes) ==
+                                                     accumulator->state.cells;
+    accumulator->common_count += accumulator->counted ? depth : 0;
 }
 
 /* In place: the upper half of the sums goes where none lies, then the upper half of the rest. */
@@ -170,10 +177,14 @@ void hs_settle(hs_lane *lane, hs_accumulator *accumulator)
     const hs_reducer *reducer = accumulator->reducer;
     const hs_state *state = &accumulator->state;
     if (accumulator->layout == HS_LAYOUT_ACROSS) {
-        for (int k = 0; k < reducer->fold_count; k++)
+        for (int k = 0; k < reducer->fold_count; k++) {
+            uint64_t *words = state->words + reducer->folds[k].word * state->cells;
             if (accumulator->narrow >> k & 1)
-                widen_sums(lane, state->words + reducer->folds[k].word * state->cells,
-                           state->cells);
+                widen_sums(lane, words, state->cells);
+            if (reducer->folds[k].kind == HS_FOLD_COUNT && accumulator->common_count)
+                lane->loops.operations->of_opcode[HS_OP_ADD_I64][HS_SECOND_SCALAR](
+                    words, words, &accumulator->common_count, NULL, (int)state->cells);
+        }
         for (int32_t word = 0; word < reducer->words && accumulator->strip; word++)
             transpose_strips(lane, accumulator, state->words + word * state->cells);
     }
@@ -195,7 +206,7 @@ void hs_move_spread(hs_lane *lane, hs_accumulator *accumulator, int64_t first_ce
 {
     hs_spread *spread = &accumulator->spread;
     const hs_state *state = &accumulator->state;
-    if (spread->first_cell == first_cell && spread->cells == cells)
+    if (spread->first_cell == first_cell && spread->cells == cells && spread->copies == copies)
         return;
     for (int32_t copy = 0; copy < spread->copies; copy++)
         merge_run(lane, accumulator->reducer, state->words + spread->first_cell, state->cells,

@@ -42,6 +42,16 @@ static int32_t value_count(const hs_lane *lane, const hs_tally *tally)
     return 1 << 8 * lane->scan->columns[tally->column].size;
 }
 
+static int64_t copy_stride(const hs_lane *lane, const hs_tally *tally)
+{
+    return value_count(lane, tally) + COPY_PADDING;
+}
+
+static int64_t table_bytes(const hs_lane *lane, const hs_tally *tally)
+{
+    return copy_stride(lane, tally) * HS_STREAMS * (int64_t)sizeof *tally->counts;
+}
+
 bool hs_tallies_open(hs_lane *lane)
 {
     const hs_scan *scan = lane->scan;
@@ -61,10 +71,10 @@ bool hs_tallies_open(hs_lane *lane)
             opened < MAX_TALLIES ? column_to_tally(scan, &scan->reducers[r], sources) : HS_NONE;
         if (tally->column == HS_NONE)
             continue;
-        tally->counts = hs_lane_allocate(lane, value_count(lane, tally) + COPY_PADDING,
-                                         HS_STREAMS * sizeof *tally->counts);
-        if (!tally->counts || (!opened++ && !(lane->stand_ins = hs_lane_allocate(
-                                                  lane, scan->column_count, sizeof(hs_view)))))
+        tally->counts = hs_lane_allocate(lane, table_bytes(lane, tally), 1);
+        if (opened++ == 0)
+            lane->stand_ins = hs_lane_allocate(lane, scan->column_count, sizeof(hs_view));
+        if (!tally->counts || !lane->stand_ins)
             return false;
     }
     return true;
@@ -73,8 +83,7 @@ bool hs_tallies_open(hs_lane *lane)
 void hs_tally_begin(const hs_lane *lane, hs_tally *tally)
 {
     if (tally->pending)
-        memset(tally->counts, 0,
-               HS_STREAMS * sizeof *tally->counts * (value_count(lane, tally) + COPY_PADDING));
+        memset(tally->counts, 0, table_bytes(lane, tally));
     tally->pending = 0;
     tally->seen = 0;
 }
@@ -96,32 +105,37 @@ HS_INLINE int stored_at(const void *stored, int size, int64_t i)
     return size == 1 ? ((const uint8_t *)stored)[i] : ((const uint16_t *)stored)[i];
 }
 
-HS_INLINE void count_values(uint32_t *counts, int64_t copy_stride, const void *stored, int size,
-                            int count)
+/* Copies keep equal neighbours from waiting for each other, but 16-bit ones crowd the cache. */
+HS_INLINE void count_values(uint32_t *counts, bool copies, const void *stored, int size, int count)
 {
+    int64_t stride = copies ? (1 << 8 * size) + COPY_PADDING : 0;
     int64_t i = 0;
-    for (; i + HS_STREAMS <= count; i += HS_STREAMS)
-        _Pragma("GCC unroll 4") for (int copy = 0; copy < HS_STREAMS; copy++)
-            counts[copy * copy_stride + stored_at(stored, size, i + copy)]++;
+    for (; i + HS_STREAMS <= count; i += HS_STREAMS) {
+#pragma GCC unroll 4
+        for (int copy = 0; copy < HS_STREAMS; copy++)
+            counts[copy * stride + stored_at(stored, size, i + copy)]++;
+    }
     for (; i < count; i++)
         counts[stored_at(stored, size, i)]++;
 }
 
-/* Copies keep equal neighbours from waiting for each other, but 16-bit ones crowd the cache. */
+static bool repeats_often(const uint16_t *stored, int count)
+{
+    int equal = 0;
+    for (int i = 0; i < SAMPLE && count > SAMPLE; i++)
+        equal += stored[i] == stored[i + 1];
+    return equal >= SAMPLE / 8;
+}
+
 void hs_tally_vector(hs_lane *lane, hs_tally *tally)
 {
     const void *stored = hs_stored(lane, lane->scratch.values, tally->column);
-    if (lane->scan->columns[tally->column].size == 1) {
-        count_values(tally->counts, (1 << 8) + COPY_PADDING, stored, 1, lane->count);
-        return;
-    }
-    int equal = 0;
-    for (int i = 0; i < SAMPLE && lane->count > SAMPLE; i++)
-        equal += stored_at(stored, 2, i) == stored_at(stored, 2, i + 1);
-    if (equal >= SAMPLE / 8)
-        count_values(tally->counts, (1 << 16) + COPY_PADDING, stored, 2, lane->count);
+    if (lane->scan->columns[tally->column].size == 1)
+        count_values(tally->counts, true, stored, 1, lane->count);
+    else if (repeats_often(stored, lane->count))
+        count_values(tally->counts, true, stored, 2, lane->count);
     else
-        count_values(tally->counts, 0, stored, 2, lane->count);
+        count_values(tally->counts, false, stored, 2, lane->count);
 }
 
 /* Adds element i of the vector, as often as it occurred. */
@@ -183,7 +197,7 @@ static int drain(const hs_lane *lane, const hs_tally *tally, int32_t *next, void
     for (; *next < values && count < lane->width; ++*next) {
         repeats[count] = 0;
         for (int copy = 0; copy < HS_STREAMS; copy++) {
-            uint32_t *counted = &tally->counts[copy * (values + COPY_PADDING) + *next];
+            uint32_t *counted = &tally->counts[copy * copy_stride(lane, tally) + *next];
             repeats[count] += *counted;
             if (*counted) /* pages that were never written stay unmapped */
                 *counted = 0;

@@ -19,9 +19,9 @@ HS_INLINE double limb_radix(const hs_fold *fold)
  * x, and is not if x is for hs_exact_add: for a window that must rise, or one at either extreme. */
 HS_INLINE double scale_to_window(double x, uint64_t window, uint32_t limb_bits)
 {
-    int64_t exponent = 1023 + 1074 + (int64_t)limb_bits - (int64_t)((uint32_t)window * limb_bits);
-    bool usable = (exponent > 0) & (exponent < 2046) & (limb_bits <= MAX_FAST_LIMB_BITS);
-    double scaled = x * hs_f64_from_bits((uint64_t)(usable ? exponent : 2047) << 52);
+    uint64_t exponent = 1023 + 1074 + limb_bits - (uint64_t)(uint32_t)window * limb_bits;
+    uint64_t usable = limb_bits <= MAX_FAST_LIMB_BITS ? 2045 : 0;
+    double scaled = x * hs_f64_from_bits((exponent - 1 < usable ? exponent : 2047) << 52);
     return x == 0 ? 0 : scaled;
 }
 
@@ -37,45 +37,79 @@ HS_INLINE uint64_t take_slice(double *rest, double radix)
 #endif
 }
 
-HS_INLINE void exact_add(const hs_fold *fold, uint64_t *words, int64_t plane, double x)
+HS_INLINE void add_slices(const hs_fold *fold, uint64_t *words, int64_t plane, double rest)
 {
     double radix = limb_radix(fold);
-    double rest = scale_to_window(x, *words, fold->limb_bits);
-    if (fabs(rest) < radix) {
-        for (int limb = 1; limb <= fold->limbs; limb++)
-            words[limb * plane] += take_slice(&rest, radix);
-    } else {
-        hs_exact_add(fold, words, plane, x);
-    }
+    for (int limb = fold->limbs; limb > 0; limb--)
+        *(words += plane) += take_slice(&rest, radix);
 }
 
-/* Each value to its own cell. */
-static void exact_across(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
-                         int count)
+/* For any value. A cell's first comes here, since it raises the window. */
+static __attribute__((noinline)) void add_one(const hs_fold *fold, uint64_t *words, int64_t plane,
+                                              double x)
 {
-    _Alignas(64) double rests[HS_MAX_WIDTH];
+    hs_exact_raise(fold, words, plane, hs_exact_window(fold, x));
+    double scaled = scale_to_window(x, *words, fold->limb_bits);
+    if (fabs(scaled) < limb_radix(fold))
+        add_slices(fold, words, plane, scaled);
+    else
+        hs_exact_add(fold, words, plane, x);
+}
+
+HS_INLINE void exact_add(const hs_fold *fold, uint64_t *words, int64_t plane, double x)
+{
+    double scaled = scale_to_window(x, *words, fold->limb_bits);
+    if (fabs(scaled) < limb_radix(fold))
+        add_slices(fold, words, plane, scaled);
+    else
+        add_one(fold, words, plane, x);
+}
+
+/* Each value to its own cell, but for those that do not fit its window. Returns if there are any.
+ */
+HS_INLINE bool add_what_fits(const hs_fold *fold, uint64_t *words, int64_t plane,
+                             const double *values, int count, int limbs)
+{
     double radix = limb_radix(fold);
     uint32_t limb_bits = fold->limb_bits;
     int64_t misfits = 0;
     HS_EACH (i, count) {
-        rests[i] = scale_to_window(values[i], words[i], limb_bits);
-        misfits += !(fabs(rests[i]) < radix);
+        double rest = scale_to_window(values[i], words[i], limb_bits);
+        bool fits = fabs(rest) < radix;
+        misfits += !fits;
+        rest = fits ? rest : 0;
+        for (int limb = 1; limb <= limbs; limb++)
+            words[limb * plane + i] += take_slice(&rest, radix);
     }
-    for (int i = 0; misfits && i < count; i++) {
-        if (fabs(rests[i]) < radix)
-            continue;
-        hs_exact_raise(fold, words + i, plane, hs_exact_window(fold, values[i]));
-        rests[i] = scale_to_window(values[i], words[i], limb_bits);
-        if (!(fabs(rests[i]) < radix)) {
-            hs_exact_add(fold, words + i, plane, values[i]);
-            rests[i] = 0;
-        }
+    return misfits;
+}
+
+static void exact_across(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
+                         int count)
+{
+    /* The loop vectorises for a constant number of limbs, and sums have three or four. */
+    bool usual = fold->limbs == 3 || fold->limbs == 4;
+    if (usual && !(fold->limbs == 3 ? add_what_fits(fold, words, plane, values, count, 3)
+                                    : add_what_fits(fold, words, plane, values, count, 4)))
+        return;
+    for (int i = 0; i < count; i++)
+        if (!usual ||
+            !(fabs(scale_to_window(values[i], words[i], fold->limb_bits)) < limb_radix(fold)))
+            add_one(fold, words + i, plane, values[i]);
+}
+
+HS_INLINE void sum_slices(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
+                          int count, double scale, int limbs)
+{
+    double radix = limb_radix(fold);
+    uint64_t sums[HS_MAX_LIMBS] = {0};
+    for (int i = 0; i < count; i++) {
+        double rest = values[i] * scale;
+        for (int limb = 0; limb < limbs; limb++)
+            sums[limb] += take_slice(&rest, radix);
     }
-    for (int limb = 1; limb <= fold->limbs; limb++) {
-        uint64_t *sums = words + limb * plane;
-        HS_EACH (i, count)
-            sums[i] += take_slice(&rests[i], radix);
-    }
+    for (int limb = 0; limb < limbs; limb++)
+        words[(1 + limb) * plane] += sums[limb];
 }
 
 /* All values to one cell. */
@@ -92,25 +126,15 @@ static void exact_along(const hs_fold *fold, uint64_t *words, int64_t plane, con
     double scale = scale_to_window(1, *words, fold->limb_bits);
     if (isinf(scale)) {
         for (int i = 0; i < count; i++)
-            hs_exact_add(fold, words, plane, values[i]);
+            add_one(fold, words, plane, values[i]);
         return;
     }
-    _Alignas(64) double rests[HS_MAX_WIDTH];
-    double radix = limb_radix(fold);
-    /* Two limbs a pass; the second is dropped if it is past the last. */
-    for (int limb = 1; limb <= fold->limbs; limb += 2, values = rests, scale = 1) {
-        uint64_t high = 0;
-        uint64_t low = 0;
-        HS_EACH (i, count) {
-            double rest = values[i] * scale;
-            high += take_slice(&rest, radix);
-            low += take_slice(&rest, radix);
-            rests[i] = rest;
-        }
-        words[limb * plane] += high;
-        if (limb < fold->limbs)
-            words[(limb + 1) * plane] += low;
-    }
+    if (fold->limbs == 3)
+        sum_slices(fold, words, plane, values, count, scale, 3);
+    else if (fold->limbs == 4)
+        sum_slices(fold, words, plane, values, count, scale, 4);
+    else
+        sum_slices(fold, words, plane, values, count, scale, fold->limbs);
 }
 
 #endif

@@ -15,6 +15,8 @@ HS_INLINE int64_t integer_at(hs_addend addend, const void *values, int64_t i)
 {
     if (addend == HS_ADD_ONE || addend == HS_ADD_NARROW_ONE)
         return 1;
+    if (addend == HS_ADD_NARROW_GAP)
+        return ((const hs_BOOL *)values)[i] - 1;
     if (addend == HS_ADD_BOOL || addend == HS_ADD_NARROW_BOOL)
         return ((const hs_BOOL *)values)[i];
     return addend == HS_ADD_I64 ? ((const int64_t *)values)[i] : ((const int32_t *)values)[i];

@@ -186,8 +186,8 @@ static void draw_fold(trial *t, hs_reducer *reducer, hs_fold_kind kind)
     if (kind == HS_FOLD_SUM_EXACT) {
         int64_t elements = hs_product(t->scan.shape.extent, t->scan.shape.axes);
         int widest = __builtin_clzll((uint64_t)elements | 1) - 1;
-        fold.limb_bits = (int32_t)(one_in(t, 2) ? widest : draw(t, 20, widest));
-        fold.limbs = (int32_t)draw(t, 2, one_in(t, 4) ? HS_MAX_LIMBS : 4);
+        fold.limb_bits = (int32_t)(one_in(t, 2) ? hs_min(widest, 40) : draw(t, 20, widest));
+        fold.limbs = (int32_t)(one_in(t, 4) ? draw(t, 2, HS_MAX_LIMBS) : draw(t, 3, 4));
     }
     if (kind >= HS_FOLD_ARGMAX)
         fold.position = refer(t, HS_OP_POSITION, HS_I64, draw_position(t), HS_NONE);
