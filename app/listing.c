@@ -16,8 +16,7 @@ typedef struct {
     char *pattern; /* that its datasets' paths fold to */
     int first;     /* the earliest of them */
     int count;
-    bool is_group; /* the pattern stops short of their names */
-    bool alike;    /* in type and shape */
+    bool one_type, one_shape;
     double bytes;
 } entry;
 
@@ -35,13 +34,12 @@ static int depth_of(const char *path)
     return depth;
 }
 
-/* Turns each number into a wildcard, and keeps `depth` levels. */
+/* Turns each number into a wildcard, and stops at the slash that follows `depth` others. */
 static void fold(entry *line, const char *path, int depth)
 {
     char *to = line->pattern;
-    line->is_group = false;
-    for (const char *at = path; *at && !line->is_group; at++) {
-        line->is_group = *at == '/' && depth-- == 0;
+    for (const char *at = path; *at && depth >= 0; at++) {
+        depth -= *at == '/';
         if (!isdigit((unsigned char)*at))
             *to++ = *at;
         else if (!isdigit((unsigned char)at[1]))
@@ -61,9 +59,9 @@ static int by_pattern(const void *a, const void *b)
     return order ? order : by_position(a, b);
 }
 
-static bool are_alike(const h5sift_dataset *a, const h5sift_dataset *b)
+static bool have_one_shape(const h5sift_dataset *a, const h5sift_dataset *b)
 {
-    return strcmp(a->type, b->type) == 0 && a->axes == b->axes &&
+    return a->axes == b->axes &&
            (a->axes == 0 || memcmp(a->shape, b->shape, (size_t)a->axes * sizeof *a->shape) == 0);
 }
 
@@ -84,7 +82,10 @@ static void fold_entries(outline *lines, int depth)
         }
         last->count += next.count;
         last->bytes += next.bytes;
-        last->alike &= next.alike && are_alike(datasets[last->first], datasets[next.first]);
+        const h5sift_dataset *a = datasets[last->first];
+        const h5sift_dataset *b = datasets[next.first];
+        last->one_type &= next.one_type && strcmp(a->type, b->type) == 0;
+        last->one_shape &= next.one_shape && have_one_shape(a, b);
     }
     lines->count = kept;
     qsort(lines->entries, (size_t)lines->count, sizeof(entry), by_position);
@@ -116,13 +117,11 @@ static void shorten(outline *lines)
 static void add_entry(table *cells, const entry *line, const h5sift_dataset *dataset)
 {
     bool alone = line->count == 1;
-    bool detailed = alone || (line->alike && !line->is_group);
+    phrase shape = format_shape(dataset->axes, dataset->shape, dataset->dimensions);
     table_add(cells, alone ? dataset->path : line->pattern);
     table_add(cells, alone ? "" : format_count(line->count).text);
-    table_add(cells, detailed
-                         ? format_shape(dataset->axes, dataset->shape, dataset->dimensions).text
-                         : "");
-    table_add(cells, detailed ? dataset->type : "");
+    table_add(cells, line->one_shape ? shape.text : "various");
+    table_add(cells, line->one_type ? dataset->type : "various");
     table_add(cells, alone && dataset->is_member ? "" : format_bytes(line->bytes).text);
     if (!alone) {
         table_fill_row(cells, "");
@@ -196,7 +195,7 @@ void print_listing(const session *work, const h5sift_listing *listing)
         for (int k = 0; k < count; k++) {
             const h5sift_dataset *dataset = listing->datasets[k];
             double bytes = dataset->is_member ? 0 : (double)dataset->bytes;
-            lines.entries[k] = (entry){next, k, 1, false, true, bytes};
+            lines.entries[k] = (entry){next, k, 1, true, true, bytes};
             next += strlen(dataset->path) + 1;
         }
         bool abridged = count > MOST_LINES && !work->given.settings[SETTING_ALL];

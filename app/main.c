@@ -132,6 +132,8 @@ int main(int argc, char **argv)
     occupy_closed_streams();
     /* Whole lines, so that other tasks' output cannot cut into them. */
     setvbuf(stderr, NULL, _IOLBF, 0);
+    /* A CUDA context then starts and ends 0.1 s sooner, and nothing that we do is slower. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
     catch_signals();
     options_parse(&work.given, argc, argv);
 

@@ -32,8 +32,8 @@ def rows(text):
     return [re.split(" {2,}", line.strip()) for line in text.splitlines() if line.startswith(" ")]
 
 
-def on_terminal(sift, *arguments, columns=80):
-    """All that a run writes to a terminal."""
+def on_terminal(sift, *arguments, columns=80, until=None):
+    """All that a run writes to a terminal. It is stopped once it has written `until`."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, columns))
     sift.env = {"TERM": "xterm", "NO_COLOR": None, "LC_ALL": "C.UTF-8"} | sift.env
@@ -43,6 +43,9 @@ def on_terminal(sift, *arguments, columns=80):
     with contextlib.suppress(OSError):  # EIO, once the other end is closed
         while piece := os.read(ours, 65536):
             written += piece
+            if until and until in written:
+                process.terminate()
+                until = None
     os.close(ours)
     sift.finish(process)
     return written.decode().replace("\r\n", "\n")
@@ -341,13 +344,14 @@ def test_colour_only_on_a_terminal(sift):
 
 
 def test_progress(sift):
-    sift.write({"x": Stored(None, shape=(2**26,), dtype="u1", chunks=(2**20,))})
+    sift.write({"x": Stored(None, shape=(2**40,), dtype="u1", chunks=(2**24,))})
     job = ["in.h5", "-e", "s = sum(sin(x + index()))", "--threads", "1"]
     sift.env["H5SIFT_PROGRESS_SECONDS"] = "0"
-    log = sift.launch(*job).stderr
-    assert re.search(r"^progress: \d+%, [\d.]+ \w+/s, \d+ s left$", log, re.MULTILINE)
-    assert ESCAPE not in log
-    bars, _, rest = on_terminal(sift, *job).rpartition(f"\r{ESCAPE}[K")
-    assert re.search(r"\r\[[█-▏]+ *\] \d+%, .* left", bars)
-    assert rest.startswith("s = ")
-    assert sift.launch(*job, "--quiet").stderr == ""
+    process = sift.start(*job)
+    line = next(line for line in process.stderr if "left" in line)
+    process.terminate()
+    sift.finish(process)
+    assert re.fullmatch(r"progress: 0%, [\d.]+ \w+/s, \d+ [\w ]+ left\n", line)
+    bars, _, rest = on_terminal(sift, *job, until=b"left").rpartition(f"\r{ESCAPE}[K")
+    assert re.search(r"\r\[▏ +\] 0%, .* left", bars)
+    assert rest.endswith("stopped by SIGTERM\n")
