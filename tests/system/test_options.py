@@ -12,6 +12,7 @@ from harness import ROOT, Stored, read_all, same
 
 DATA = {"x": np.arange(10.0)}
 SRUN = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
+MPI_LEAKS = {"LSAN_OPTIONS": "detect_leaks=0"}  # where a test starts MPI itself
 
 
 def message(done, status):
@@ -111,6 +112,7 @@ def test_statements_come_in_the_order_given(sift):
 )
 def test_every_rank_ends_alike(sift, arguments, status, words):
     sift.write(DATA)
+    sift.env = MPI_LEAKS
     wrapper = ["sh", "-c", '"$@"; echo "status $?"', "sh", sift.program, "in.h5", *arguments]
     done = sift.finish(sift.spawn([sift.mpiexec, "-n", "3", *wrapper]))
     assert done.stdout.splitlines() == [f"status {status}"] * 3
@@ -119,6 +121,7 @@ def test_every_rank_ends_alike(sift, arguments, status, words):
 
 def test_a_failure_of_one_rank_alone(sift):
     sift.write(DATA)
+    sift.env = MPI_LEAKS
     job = ["-n", "1", sift.program, "in.h5", "-e", "s = sum(x)"]
     done = sift.finish(sift.spawn([sift.mpiexec, *job, ":", *job, "--threads", "none"]))
     assert "threads" in message(done, 2)
@@ -146,7 +149,7 @@ def test_lone_copies_are_refused(sift):
     assert "4 tasks" in sift.refuses(1, ["--mpi=pmix"], DATA, "s = sum(x)")
     sift.env["SLURM_PROCID"] = "3"
     assert sift.refuses(1, [], DATA, "s = sum(x)") == ""
-    sift.env = {"PMI_SIZE": "2", "PMI_RANK": "0"}
+    sift.env = MPI_LEAKS | {"PMI_SIZE": "2", "PMI_RANK": "0"}
     sift.refuses(1, ["mpirun of the MPI library"], DATA, "s = sum(x)")
 
 
