@@ -32,6 +32,14 @@ bool hs_feed_export(hs_job *job, hs_export *export, hs_sink *sink, const hs_term
     return true;
 }
 
+const char *hs_link_name(hs_job *job, const char *name)
+{
+    char *link = hs_arena_format(&job->arena, "%s", *name && strcmp(name, ".") != 0 ? name : "_");
+    for (char *slash = link; slash && (slash = strchr(slash, '/'));)
+        *slash = '_';
+    return link;
+}
+
 static hs_export *create_export(hs_job *job, const char *path, hs_role role, hs_frame frame)
 {
     hs_export *export = path ? HS_NEW(&job->arena, hs_export, 1) : NULL;
@@ -124,7 +132,8 @@ static const char *dimension_of(hs_job *job, const hs_axis *axis)
                                      axis->name});
     if (!entry || entry->value)
         return entry ? entry->value : NULL;
-    const char *name = claim_name(job, axis->name);
+    const char *name = hs_link_name(job, axis->name);
+    name = name ? claim_name(job, name) : NULL;
     if (!name || (origin.array && !add_coordinate(job, name, axis)))
         return NULL;
     return entry->value = (void *)name;

@@ -172,8 +172,9 @@ static bool choose_sinks(hs_job *job)
     job->running.count = 0;
     for (int32_t k = 0; k < job->pending.count; k++) {
         hs_sink *sink = job->pending.items[k];
-        if (!sink->settled ||
-            (only_small && !(sink->prepares && elements_of(sink) * SMALLER <= largest)))
+        bool is_small = sink->prepares && elements_of(sink) * SMALLER <= largest;
+        sink->chosen = sink->settled && (is_small || !only_small) && (!sink->after || sink->after->chosen);
+        if (!sink->chosen)
             job->pending.items[left++] = sink;
         else if (!HS_APPEND(&job->arena, &job->running, sink))
             return false;

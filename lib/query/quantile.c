@@ -29,7 +29,7 @@ typedef struct {
     int64_t first, cells;
     hs_shape shape;
     int32_t where, key, bin;
-    const hs_sink *tally, *invalid_tally;
+    hs_sink *tally, *invalid_tally;
 
     /* One a cell of the slab. A cell is settled when its span is 0. */
     uint64_t *low, *span, *shift;
@@ -376,7 +376,18 @@ static bool resume(hs_job *job, hs_work *work)
     sink->request.shared = sink->request.transient = true;
     state->step = sink;
     work->more = !collects || state->first + state->cells < state->reduction->cells;
-    return hs_submit(job, sink);
+    if (!hs_submit(job, sink))
+        return false;
+    /* Its columns are freed after its pass, so the tallies must be in by then. */
+    hs_sink *tallies[] = {state->invalid_tally, state->tally};
+    for (int k = 0; k < HS_COUNT_OF(tallies) && !state->counted; k++) {
+        if (!tallies[k])
+            continue;
+        tallies[k]->prepares = sink->prepares;
+        sink->after = tallies[k];
+        sink = tallies[k];
+    }
+    return true;
 }
 
 bool hs_start_quantile(hs_reduction *reduction)

@@ -7,6 +7,7 @@ enum { MOST_UNROLLED = 16 };
 typedef struct {
     const char *name;
     hs_term term;
+    bool starred;
     hs_export *export;
     const hs_sink *shared; /* holds it for later statements, or NULL */
     hs_frame frame;        /* in the output */
@@ -50,17 +51,20 @@ static bool has_dimensions(hs_frame whole, hs_frame part)
     return found > 0 && found == part.axes;
 }
 
-static bool add_column(selection *plan, const char *name, const hs_term *term, bool explicit)
+static bool add_column(selection *plan, const char *name, const hs_term *term, bool starred)
 {
-    hs_entry *entry = hs_map_enter(&plan->job->arena, &plan->names, name, strlen(name));
+    const char *link = hs_link_name(plan->job, name);
+    hs_entry *entry = link ? hs_map_enter(&plan->job->arena, &plan->names, link, strlen(link)) : NULL;
     if (!entry)
         return false;
-    if (entry->value && explicit)
-        return hs_mistake_at(term->span, "two columns are named %s; rename one with `as`", name);
-    if (entry->value)
-        return true;
-    entry->value = plan;
-    return HS_APPEND(&plan->job->arena, &plan->columns, (column){.name = name, .term = *term});
+    if (entry->number != HS_NONE) {
+        /* `*` may repeat a column that is also listed. */
+        const column *other = &plan->columns.items[entry->number];
+        return ((starred || other->starred) && other->term.node == term->node && other->term.frame.axis == term->frame.axis) ||
+               hs_mistake_at(term->span, "two columns are named %s; rename one with `as`", link);
+    }
+    entry->number = plan->columns.count;
+    return HS_APPEND(&plan->job->arena, &plan->columns, (column){.name = link, .term = *term, .starred = starred});
 }
 
 /* A condition on index() alone counts the rows of the longest array. */
@@ -93,7 +97,7 @@ static bool add_everything(selection *plan, hs_span span)
             return false;
         bool fits =
             !frame.axes || is_leading(frame, term.frame) || has_dimensions(frame, term.frame);
-        if (fits && !add_column(plan, arrays[k]->name, &term, false))
+        if (fits && !add_column(plan, arrays[k]->name, &term, true))
             return false;
         any |= fits;
     }
@@ -121,7 +125,7 @@ static bool bind_columns(selection *plan)
         const char *name = given.name ? given.name : hs_natural_name(plan->job, given.value);
         if (!name)
             return hs_mistake_at(term.span, "this column needs a name: add `as NAME`");
-        if (!add_column(plan, name, &term, true))
+        if (!add_column(plan, name, &term, false))
             return false;
     }
     return hs_not_waiting(plan->job, waits);

@@ -166,12 +166,12 @@ static int32_t guard_leaf(void *context, int32_t node)
         return node;
     if (hs_node_at(graph, node)->is.op != HS_OP_LOAD)
         return HS_DESCEND;
-    hs_entry *entry = hs_recall(job, (hs_memo_key){HS_MEMO_GUARD, .words = {node}});
+    hs_shape shape = hs_collapse(&sink->shape, hs_node_at(graph, node)->varies);
+    hs_entry *entry = hs_recall(job, (hs_memo_key){HS_MEMO_GUARD, {node}, &shape, NULL});
     if (!entry)
         return hs_graph_fail(graph);
     if (entry->value)
         return node;
-    hs_shape shape = hs_collapse(&sink->shape, hs_node_at(graph, node)->varies);
     hs_sink *guard = entry->value = count_sink(job, &shape, HS_NONE, hs_would_round(graph, node));
     if (!guard || !HS_APPEND(&job->arena, &job->pending, guard))
         return hs_graph_fail(graph);

@@ -11,7 +11,7 @@
 
 /* A reducer or a selector that is not yet in a scan. Its values are nodes of the graph, and so is
  * an output's `column`, which is a LOAD. */
-typedef struct {
+typedef struct hs_sink {
     hs_shape shape;
     bool selects, ordered;
     hs_reducer reducer; /* a selector uses only its `where` */
@@ -21,8 +21,10 @@ typedef struct {
     bool prepares;          /* another pass waits for it */
     const hs_array *guards; /* the job fails if it tallies a missing element of this array */
 
+    const struct hs_sink *after; /* NULL, or one submitted earlier that may not run later */
+
     bool settled; /* nothing is left to hoist */
-    bool done;
+    bool chosen, done;
     const hs_yield *yield; /* once it is in a pass */
 } hs_sink;
 
@@ -169,6 +171,8 @@ static inline bool hs_not_waiting(hs_job *job, bool waits)
 
 /* exports.c */
 
+/* A copy that can name an object in a group: a member such as dE/dx becomes dE_dx. */
+const char *hs_link_name(hs_job *job, const char *name);
 /* Adds a result to the current statement, and the coordinates that it brings. */
 hs_export *hs_add_export(hs_job *job, const char *path, hs_role role, hs_type type, hs_frame frame);
 void hs_add_attribute(hs_export *export, hs_attribute attribute);
