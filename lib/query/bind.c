@@ -34,6 +34,13 @@ static bool is_plain_name(const char *text)
     return token.kind == HS_TOKEN_NAME && token.span.start == 0 && !text[token.span.end];
 }
 
+static const char *path_hint(const hs_syntax *syntax)
+{
+    const char *after = syntax->span.source->text + syntax->span.end;
+    bool in_path = syntax->name->bare && after[0] == '/' && after[1] != ' ' && after[1] != '/';
+    return in_path ? " (a path goes in double quotes)" : "";
+}
+
 static bool refuse_unknown_name(hs_job *job, const hs_syntax *syntax)
 {
     const hs_reference *reference = &syntax->name->reference;
@@ -48,19 +55,18 @@ static bool refuse_unknown_name(hs_job *job, const hs_syntax *syntax)
     if (defined.best && (!nearest || defined.distance < hs_edit_distance(path, nearest)))
         nearest = defined.best;
     const char *quote = nearest && nearest[0] != '"' && !is_plain_name(nearest) ? "\"" : "";
-    return hs_mistake_at(syntax->span, "no dataset%s%s is named %s%s%s%s%s%s",
+    return hs_mistake_at(syntax->span, "no dataset%s%s is named %s%s%s%s%s%s%s",
                          reference->file ? " in " : "", reference->file ? reference->file : "",
-                         path, nearest ? "; did you mean " : "", quote, nearest ? nearest : "",
-                         quote, nearest ? "?" : "");
+                         path, path_hint(syntax), nearest ? "; did you mean " : "", quote,
+                         nearest ? nearest : "", quote, nearest ? "?" : "");
 }
 
 static bool bind_dataset(hs_job *job, const hs_syntax *syntax, hs_term *term)
 {
     const hs_array *array = NULL;
     if (!job->names.find(job->names.context, &syntax->name->reference, &array)) {
-        if (hs_last_error()->status == HS_MISTAKE)
-            hs_point_at(syntax->span);
-        return false;
+        return hs_last_error()->status == HS_MISTAKE &&
+               hs_mistake_at(syntax->span, "%s%s", hs_last_error()->message, path_hint(syntax));
     }
     if (array)
         return hs_array_term(job, array, syntax->span, term);

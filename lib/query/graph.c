@@ -69,6 +69,7 @@ static hs_range describe_leaf(const hs_access *access, hs_node *node)
     for (int axis = 0; axis < array->shape.axes; axis++)
         if (access->scan_axis[axis] != HS_NONE)
             node->varies |= 1U << access->scan_axis[axis];
+    node->largest = hs_product(array->shape.extent, array->shape.axes);
     const hs_packing *packing = &array->packing;
     if (packing->has_min || packing->has_max)
         node->has |= HS_HAS_VALID_RANGE;
@@ -85,6 +86,7 @@ static void inherit(const hs_graph *graph, hs_node *node)
         const hs_node *operand = hs_node_at(graph, operands[k]);
         node->varies |= operand->varies;
         node->has |= operand->has;
+        node->largest = hs_max(node->largest, operand->largest);
         node->cost = (int32_t)hs_min(node->cost + operand->cost, MAX_COST);
     }
     for (int k = 0; k < 3 && operands[k] != HS_NONE; k++) {

@@ -31,6 +31,7 @@ enum {
 typedef struct {
     hs_wide low, high; /* of an integer or a BOOL */
     hs_instruction is; /* `entry` is a resource */
+    int64_t largest;   /* the elements of the largest array under it */
     hs_axis_set varies;
     int32_t cost; /* roughly, in additions; it saturates */
     int32_t walk, mark;

@@ -3,7 +3,8 @@
 
 #include "query/statistics.h"
 
-/* A preparation this many times smaller than the largest scan is worth a pass of its own. */
+/* A preparation that reads this many times less than the largest scan is worth a pass of its own.
+ */
 enum { SMALLER = 8 };
 
 static bool note_uses(hs_job *job, const hs_statement *statement)
@@ -149,9 +150,17 @@ static bool advance(hs_job *job, hs_work *work)
            release_waiters(job, work);
 }
 
-static int64_t elements_of(const hs_sink *sink)
+/* About how many elements it reads, at least 1. */
+static int64_t reading_of(const hs_graph *graph, hs_sink *sink)
 {
-    return hs_product(sink->shape.extent, sink->shape.axes);
+    int64_t largest = 0;
+    const int32_t *value = NULL;
+    for (int32_t k = 0; (value = hs_sink_value(sink, k)); k++)
+        largest = *value == HS_NONE ? largest : hs_max(largest, hs_node_at(graph, *value)->largest);
+    for (int32_t k = 0; k < sink->outputs.count; k++)
+        if (sink->outputs.items[k].column != HS_NONE)
+            largest = hs_max(largest, hs_node_at(graph, sink->outputs.items[k].column)->largest);
+    return hs_max(hs_min(largest, hs_product(sink->shape.extent, sink->shape.axes)), 1);
 }
 
 /* Small preparations go first and alone, so that the large scans that need them can be shared. */
@@ -163,17 +172,19 @@ static bool choose_sinks(hs_job *job)
         hs_sink *sink = job->pending.items[k];
         if (!sink->settled && !hs_hoist(job, sink))
             return false;
-        largest = hs_max(largest, elements_of(sink));
-        if (sink->settled && sink->prepares)
-            smallest_preparation = hs_min(smallest_preparation, elements_of(sink));
+        sink->reading = sink->reading ? sink->reading : reading_of(&job->graph, sink);
+        largest = hs_max(largest, sink->reading);
+        if (sink->settled && sink->prepares && !sink->after)
+            smallest_preparation = hs_min(smallest_preparation, sink->reading);
     }
     bool only_small = smallest_preparation * SMALLER <= largest;
     int32_t left = 0;
     job->running.count = 0;
     for (int32_t k = 0; k < job->pending.count; k++) {
         hs_sink *sink = job->pending.items[k];
-        bool is_small = sink->prepares && elements_of(sink) * SMALLER <= largest;
-        sink->chosen = sink->settled && (is_small || !only_small) && (!sink->after || sink->after->chosen);
+        bool is_small = sink->prepares && sink->reading * SMALLER <= largest;
+        sink->chosen =
+            sink->settled && (is_small || !only_small) && (!sink->after || sink->after->chosen);
         if (!sink->chosen)
             job->pending.items[left++] = sink;
         else if (!HS_APPEND(&job->arena, &job->running, sink))

@@ -31,6 +31,30 @@ static const int precedence[HS_TOKEN_KINDS] = {
     [HS_TOKEN_PERCENT] = PRODUCT,
 };
 
+/* What other tools call things. */
+static const char *const synonyms[][2] = {
+    {"avg", "mean"},
+    {"average", "mean"},
+    {"stddev", "std"},
+    {"stdev", "std"},
+    {"variance", "var"},
+    {"len", "count"},
+    {"size", "count"},
+    {"total", "sum"},
+    {"percentile", "quantile"},
+    {"ln", "log"},
+    {"pow", "x^y"},
+    {"power", "x^y"},
+    {"mod", "x % y"},
+    {"isin", "x in y"},
+    {"deg2rad", "radians"},
+    {"rad2deg", "degrees"},
+    {"hist", "NAME = histogram x"},
+    {"histogram", "NAME = histogram x"},
+};
+
+#define PATH_HINT "a path goes in double quotes, as in \"/group/name\""
+
 /* For functions that return a pointer. */
 #define refuse(span, ...) (hs_mistake_at(span, __VA_ARGS__), NULL)
 
@@ -167,9 +191,11 @@ static hs_syntax *unknown_function(const hs_token *token, const char *word)
         return refuse(token->span,
                       "a statistic is a whole statement: write m = %s(...) first, then use m%s",
                       word, pairwise);
-    hs_nearest nearest = {.wanted = word};
+    hs_nearest nearest = {.wanted = strncasecmp(word, "nan", 3) == 0 ? word + 3 : word};
     hs_offer_functions(&nearest);
     hs_offer_statistics(&nearest);
+    for (int k = 0; k < HS_COUNT_OF(synonyms); k++)
+        nearest.best = hs_token_is(token, synonyms[k][0]) ? synonyms[k][1] : nearest.best;
     if (nearest.best)
         return refuse(token->span, "no function is named %s; did you mean %s?", word, nearest.best);
     return refuse(token->span, "no function is named %s", word);
@@ -202,6 +228,10 @@ static hs_syntax *parse_call(hs_parser *parser)
 static hs_syntax *parse_number(hs_parser *parser)
 {
     hs_token token = hs_take_token(parser);
+    const char *text = token.span.source->text;
+    if (token.span.start > 0 && text[token.span.start - 1] == '/' && text[token.span.end] == '/' &&
+        text[token.span.start] == '0' && text[token.span.start + 1] != '.')
+        return refuse(token.span, PATH_HINT);
     hs_number *number = HS_NEW(parser->arena, hs_number, 1);
     hs_syntax *syntax = number ? start_syntax(parser, HS_SYNTAX_NUMBER, token.span) : NULL;
     if (!syntax || !hs_token_number(&token, number))
@@ -246,7 +276,7 @@ static hs_syntax *parse_atom(hs_parser *parser)
         return parse_items(parser, list, HS_TOKEN_CLOSE_BRACKET, hs_parse_expression);
     }
     if (next->kind == HS_TOKEN_SLASH)
-        return refuse(next->span, "a path goes in double quotes, as in \"/group/name\"");
+        return refuse(next->span, PATH_HINT);
     if (next->kind == HS_TOKEN_NAME && parser->ahead[1].kind == HS_TOKEN_ASSIGN)
         return refuse(parser->ahead[1].span,
                       "write == to compare; if %s starts a statement, the one before is unfinished",

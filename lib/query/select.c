@@ -54,17 +54,20 @@ static bool has_dimensions(hs_frame whole, hs_frame part)
 static bool add_column(selection *plan, const char *name, const hs_term *term, bool starred)
 {
     const char *link = hs_link_name(plan->job, name);
-    hs_entry *entry = link ? hs_map_enter(&plan->job->arena, &plan->names, link, strlen(link)) : NULL;
+    hs_entry *entry =
+        link ? hs_map_enter(&plan->job->arena, &plan->names, link, strlen(link)) : NULL;
     if (!entry)
         return false;
     if (entry->number != HS_NONE) {
         /* `*` may repeat a column that is also listed. */
         const column *other = &plan->columns.items[entry->number];
-        return ((starred || other->starred) && other->term.node == term->node && other->term.frame.axis == term->frame.axis) ||
+        return ((starred || other->starred) && other->term.node == term->node &&
+                other->term.frame.axis == term->frame.axis) ||
                hs_mistake_at(term->span, "two columns are named %s; rename one with `as`", link);
     }
     entry->number = plan->columns.count;
-    return HS_APPEND(&plan->job->arena, &plan->columns, (column){.name = link, .term = *term, .starred = starred});
+    return HS_APPEND(&plan->job->arena, &plan->columns,
+                     (column){.name = link, .term = *term, .starred = starred});
 }
 
 /* A condition on index() alone counts the rows of the longest array. */

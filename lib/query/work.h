@@ -23,7 +23,8 @@ typedef struct hs_sink {
 
     const struct hs_sink *after; /* NULL, or one submitted earlier that may not run later */
 
-    bool settled; /* nothing is left to hoist */
+    int64_t reading; /* elements, once it has been weighed for a pass */
+    bool settled;    /* nothing is left to hoist */
     bool chosen, done;
     const hs_yield *yield; /* once it is in a pass */
 } hs_sink;

@@ -39,7 +39,8 @@ static void check_access(const hs_scan *scan, const hs_access *access)
         int axis = access->scan_axis[k];
         CHECK(axis >= HS_NONE && axis < scan->shape.axes);
         int64_t first = access->start[k];
-        int64_t last = first + (axis == HS_NONE ? 0 : access->step[k] * (scan->shape.extent[axis] - 1));
+        int64_t last =
+            first + (axis == HS_NONE ? 0 : access->step[k] * (scan->shape.extent[axis] - 1));
         CHECK(hs_min(first, last) >= 0 && hs_max(first, last) < array->shape.extent[k]);
     }
 }
@@ -110,7 +111,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     hs_script *script = hs_script_create();
     CHECK(script);
     if (hs_script_add(script, (const char *)data, size, "fuzzed")) {
-        hs_job_options options = {.exact = size % 2, .rehearsal = true, .memory = HS_MIB, .state_bytes = HS_KIB};
+        hs_job_options options = {
+            .exact = size % 2, .rehearsal = true, .memory = HS_MIB, .state_bytes = HS_KIB};
         hs_job *job = hs_job_create(script, &sample_names, &options);
         CHECK(job && hs_script_mentions(script));
         rehearse(job);

@@ -68,3 +68,8 @@ if(CMAKE_CUDA_COMPILER_LOADED)
   add_test(NAME unit.functions.gpu COMMAND test_functions_gpu)
   set_tests_properties(unit.functions.gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
 endif()
+
+h5sift_unit_test(text hs_base)
+h5sift_unit_test(calendar hs_base)
+h5sift_unit_test(parser hs_query)
+h5sift_unit_test(programs hs_query)

@@ -5,11 +5,13 @@
 static int month_length(hs_calendar calendar, hs_date date)
 {
     static const int lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    bool gregorian = calendar == HS_CALENDAR_GREGORIAN || (calendar == HS_CALENDAR_STANDARD && date.year > 1582);
+    bool gregorian =
+        calendar == HS_CALENDAR_GREGORIAN || (calendar == HS_CALENDAR_STANDARD && date.year > 1582);
     bool leap = date.year % 4 == 0 && (!gregorian || date.year % 100 != 0 || date.year % 400 == 0);
     if (calendar >= HS_CALENDAR_365_DAY)
         leap = calendar == HS_CALENDAR_366_DAY;
-    return calendar == HS_CALENDAR_360_DAY ? 30 : lengths[date.month - 1] + (leap && date.month == 2);
+    return calendar == HS_CALENDAR_360_DAY ? 30
+                                           : lengths[date.month - 1] + (leap && date.month == 2);
 }
 
 static hs_date next_day(hs_calendar calendar, hs_date date)
@@ -44,9 +46,12 @@ static void test_units(void)
 {
     int64_t noon = origin_of("days since 2000-01-02", NULL) + HS_MICROSECONDS_A_DAY / 2;
     static const char *const spellings[] = {
-        "hours since 2000-1-2 12",         "s since 2000-01-02T12:00:00Z",
-        " Days  Since 2000-01-02 12:00 UTC ", "min since 2000-01-02 06:30:00.0 -5:30",
-        "ms since 2000-01-02T14:00+0200",  "d since 20000102 12:0:0 0:00",
+        "hours since 2000-1-2 12",
+        "s since 2000-01-02T12:00:00Z",
+        " Days  Since 2000-01-02 12:00 UTC ",
+        "min since 2000-01-02 06:30:00.0 -5:30",
+        "ms since 2000-01-02T14:00+0200",
+        "d since 20000102 12:0:0 0:00",
     };
     for (size_t k = 0; k < sizeof spellings / sizeof *spellings; k++)
         CHECK(origin_of(spellings[k], "Gregorian") == noon);
@@ -56,8 +61,13 @@ static void test_units(void)
     hs_time_units parsed;
     CHECK(hs_time_units_parse("months since 2000-02-30", "360_day", &parsed));
     CHECK(parsed.nanoseconds == 30 * HS_MICROSECONDS_A_DAY * 1000);
-    static const char *const wrong[] = {"K", "days since", "months since 2000-01-01",
-        "days since 2001-02-29", "days since 1582-10-10", "days since 2000-13-01", "days since 2000-01-01 noon"};
+    static const char *const wrong[] = {"K",
+                                        "days since",
+                                        "months since 2000-01-01",
+                                        "days since 2001-02-29",
+                                        "days since 1582-10-10",
+                                        "days since 2000-13-01",
+                                        "days since 2000-01-01 noon"};
     for (size_t k = 0; k < sizeof wrong / sizeof *wrong; k++)
         CHECK(!hs_time_units_parse(wrong[k], NULL, &parsed));
     CHECK(!hs_time_units_parse("days since 2000-01-01", "none", &parsed));

@@ -11,7 +11,8 @@ static bool read_number(const char *text, hs_number *number)
 {
     hs_source source = {.text = text};
     hs_token token = hs_lex(&source, 0);
-    return token.kind == HS_TOKEN_NUMBER && hs_token_number(&token, number) && !text[token.span.end];
+    return token.kind == HS_TOKEN_NUMBER && hs_token_number(&token, number) &&
+           !text[token.span.end];
 }
 
 static void test_numbers(void)
@@ -25,7 +26,8 @@ static void test_numbers(void)
     CHECK(read_number("007.", &number) && number.real == 7);
     CHECK(read_number("1e999", &number) && number.real == INFINITY);
     CHECK(read_number("1000000000000000000000000000000000000000", &number) && number.real == 1e39);
-    static const char *const wrong[] = {"007", "1_", "1__0", "1._5", "1e", "1.2.3", "0x", "0b2", "3sd", "1e3f", "0xe+1", "0x1p3"};
+    static const char *const wrong[] = {"007", "1_",  "1__0", "1._5", "1e",    "1.2.3",
+                                        "0x",  "0b2", "3sd",  "1e3f", "0xe+1", "0x1p3"};
     for (int k = 0; k < HS_COUNT_OF(wrong); k++)
         CHECK(!read_number(wrong[k], &number));
 }
@@ -42,6 +44,9 @@ static void test_hints(void)
         {"s = sum(\"x)", "not closed"},
         {"s = sum(x", "expected )"},
         {"s = sum(/group/x)", "double quotes"},
+        {"s = sum(data/001/x)", "double quotes"},
+        {"s = avg(x)", "mean?"},
+        {"s = nanmax(x)", "max?"},
         {"s = sum(x, 0)", "over"},
         {"s = np.sqrt(x)", "sqrt(x)"},
         {"s = hypot(x)", "2 arguments"},
@@ -71,7 +76,8 @@ static void test_caret_and_recovery(void)
     hs_script *script = hs_script_create();
     CHECK(!add(script, "a = 1\r\n\t\u00e9 = \"\u6e29\" + 3sd\nb = 2"));
     CHECK(!strncmp(hs_last_error()->message, "job.sift:2: 3sd ", 16));
-    CHECK(!strcmp(strchr(hs_last_error()->message, '\n'), "\n     \u00e9 = \"\u6e29\" + 3sd\n                ^~~"));
+    CHECK(!strcmp(strchr(hs_last_error()->message, '\n'),
+                  "\n     \u00e9 = \"\u6e29\" + 3sd\n                ^~~"));
     CHECK(!hs_script_has_results(script) && hs_script_mentions(script)->reference_count == 0);
     CHECK(add(script, "let\u00a0a = 1 \\\n + 1") && !hs_script_has_results(script));
     CHECK(!add(script, "a = 2") && add(script, "b = a") && hs_script_has_results(script));
@@ -83,8 +89,10 @@ static void test_mentions(void)
     hs_script *script = hs_script_create();
     CHECK(add(script, "let r = x + x@unit + t.e; s = sum(r * read('f.h5', \"a\\\"b\")@unit)"));
     const hs_mentions *mentions = hs_script_mentions(script);
-    CHECK(mentions->reference_count == 3 && mentions->attribute_count == 1 && !mentions->everything);
-    CHECK(!strcmp(mentions->references[2].file, "f.h5") && !strcmp(mentions->references[2].path, "a\"b"));
+    CHECK(mentions->reference_count == 3 && mentions->attribute_count == 1 &&
+          !mentions->everything);
+    CHECK(!strcmp(mentions->references[2].file, "f.h5") &&
+          !strcmp(mentions->references[2].path, "a\"b"));
     CHECK(add(script, "all = select *") && hs_script_mentions(script)->everything);
     hs_script_destroy(script);
 }

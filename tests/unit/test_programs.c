@@ -47,16 +47,20 @@ static bool is_one_word(const hs_task *task, hs_fold_kind kind, int32_t present)
 static void test_simple_statements(void)
 {
     CHECK(is_one_word(COMPILES_TO("s = sum(pos) over 0", HS_OP_LOAD), HS_FOLD_SUM_FLOAT, 0));
-    CHECK(is_one_word(COMPILES_TO("h = histogram x bins 9 from 0 to k", HS_OP_LOAD, HS_OP_BIN), HS_FOLD_COUNT, HS_NONE));
-    CHECK(is_one_word(COMPILES_TO("h = histogram n from 0 to 9", HS_OP_LOAD, HS_OP_BIN), HS_FOLD_COUNT, HS_NONE));
+    CHECK(is_one_word(COMPILES_TO("h = histogram x bins 9 from 0 to k", HS_OP_LOAD, HS_OP_BIN),
+                      HS_FOLD_COUNT, HS_NONE));
+    CHECK(is_one_word(COMPILES_TO("h = histogram n from 0 to 9", HS_OP_LOAD, HS_OP_BIN),
+                      HS_FOLD_COUNT, HS_NONE));
     const hs_task *task = COMPILES_TO("m = mean(n)", HS_OP_LOAD);
     CHECK(task->scan.reducers->fold_count == 1 && task->scan.reducers->folds[0].bound == 65535);
 
-    task = COMPILES_TO("s = select n, pos where n < 1 + 1", HS_OP_LOAD, HS_OP_CONSTANT, HS_OP_LESS_I32);
+    task = COMPILES_TO("s = select n, pos where n < 1 + 1", HS_OP_LOAD, HS_OP_CONSTANT,
+                       HS_OP_LESS_I32);
     CHECK(task->scan.selector_count == 1 && task->scan.selectors->output_count == 4);
     CHECK(task->scan.selectors->outputs[0].value == HS_NONE && task->scan.column_count == 4);
     COMPILES_TO("s = max(n * n)", HS_OP_LOAD, HS_OP_TO_I64_I32, HS_OP_MULTIPLY_I64);
-    COMPILES_TO("s = max(x^2 * (2 * pi))", HS_OP_LOAD, HS_OP_MULTIPLY_F32, HS_OP_CONSTANT, HS_OP_MULTIPLY_F32);
+    COMPILES_TO("s = max(x^2 * (2 * pi))", HS_OP_LOAD, HS_OP_MULTIPLY_F32, HS_OP_CONSTANT,
+                HS_OP_MULTIPLY_F32);
 }
 
 static void test_scans_and_passes(void)
@@ -66,13 +70,15 @@ static void test_scans_and_passes(void)
     CHECK(first_pass("a = sum(pos[:, 0]); b = select id, pos where ok")->task_count == 1);
 
     const hs_pass *pass = first_pass("a = sum(t) over 1; b = sum(t) over 2; c = max(t) over 1");
-    CHECK(pass->task_count == 2 && pass->tasks[0].reduced->streamed);
+    CHECK(pass->task_count == 3 && !strcmp(pass->tasks[0].label, "time"));
+    CHECK(pass->tasks[1].reduced->streamed && !strcmp(pass->tasks[2].label, "b"));
 
     /* The mask and the months are found in small passes, for which `top` waits. */
     pass = first_pass("m = mean(t) by month(time) where mask % 3 == 0; top = max(t)");
     for (; !pass->last; pass = next_pass())
         for (int32_t k = 0; k < pass->task_count; k++)
-            CHECK(hs_product(pass->tasks[k].scan.shape.extent, pass->tasks[k].scan.shape.axes) <= 1500);
+            for (int32_t column = 0; column < pass->tasks[k].scan.column_count; column++)
+                CHECK(pass->tasks[k].scan.columns[column].type != HS_I16);
     CHECK(pass->task_count == 1 && !strcmp(pass->tasks->label, "top, m"));
     for (int32_t k = 0; k < pass->tasks->scan.instruction_count; k++)
         CHECK(pass->tasks->scan.instructions[k].op != HS_OP_MODULO_I64 &&

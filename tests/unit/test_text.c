@@ -11,7 +11,8 @@ static bool converts(const char *given, size_t bytes, const char *wanted)
 {
     size_t length = 0;
     char *text = hs_text_to_utf8(given, bytes, &length);
-    bool right = text && wanted ? length == strlen(wanted) && !strcmp(text, wanted) : text == wanted;
+    bool right =
+        text && wanted ? length == strlen(wanted) && !strcmp(text, wanted) : text == wanted;
     free(text);
     return right;
 }
@@ -29,7 +30,8 @@ static void test_encodings(void)
     CHECK(CONVERTS("\0\0\0x", "x"));
 
     CHECK(CONVERTS("ok\n\xe9nergie", NULL) && strstr(hs_last_error()->message, "line 2"));
-    CHECK(CONVERTS("\xc0\x80", NULL) && CONVERTS("\xed\xa0\x80", NULL) && CONVERTS("x\xe2\x82", NULL));
+    CHECK(CONVERTS("\xc0\x80", NULL) && CONVERTS("\xed\xa0\x80", NULL) &&
+          CONVERTS("x\xe2\x82", NULL));
     CHECK(CONVERTS("\xff\xfe\x3d\xd8x\0", NULL) && CONVERTS("\xff\xfex", NULL));
     CHECK(CONVERTS("some text\0", NULL));
 }
