@@ -114,7 +114,8 @@ struct hs_reader {
     hs_room sieve, stored, staged, converted;
     const hs_storage *storage; /* that is being read */
     bool looking_ahead;
-    int cold; /* falls with each read from the page cache */
+    int cold;   /* falls with each read from the page cache */
+    long waits; /* how often its thread had slept, at the last slow read */
 };
 
 /* These read a slab that lies within the dataset, and leave its bytes in stored order. */

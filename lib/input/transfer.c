@@ -1,5 +1,6 @@
 /* Strided copies, from memory and from files. */
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "base/system.h"
 #include "input/storage.h"
@@ -88,6 +89,16 @@ void hs_fill_slab(const hs_dataset *dataset, const hs_slab *slab, const hs_targe
     hs_transfer_copy(&transfer, target->data, dataset->fill);
 }
 
+/* A thread that waits for a disk gives up its core; one that is merely crowded out does not. */
+static bool has_waited(hs_reader *reader)
+{
+    struct rusage usage = {0};
+    long before = reader->waits;
+    getrusage(RUSAGE_THREAD, &usage);
+    reader->waits = usage.ru_nvcsw;
+    return reader->waits != before;
+}
+
 bool hs_read_stream(hs_reader *reader, hs_stream stream, void *to, int64_t bytes, int64_t address)
 {
     if (reader->looking_ahead) {
@@ -102,7 +113,7 @@ bool hs_read_stream(hs_reader *reader, hs_stream stream, void *to, int64_t bytes
     reader->totals.read_seconds += seconds;
     reader->totals.stored_bytes += bytes;
     /* The page cache gives several GB/s, at once. */
-    bool slow = seconds > 50e-6 + (double)bytes / 1.5e9;
+    bool slow = seconds > 50e-6 + (double)bytes / 3e9 && has_waited(reader);
     reader->cold = slow ? COLD_READS : reader->cold - (reader->cold > 0);
     return ok;
 }

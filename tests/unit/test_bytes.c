@@ -1,9 +1,8 @@
 /* The vectorised loops of the filters against their definitions, and the rules of names. */
 #include "check.h"
 #include "input/bytes.h"
+#include "input/codecs.h"
 #include "input/names.h"
-
-#include <string.h>
 
 enum { BYTES = 70000 };
 
@@ -50,6 +49,22 @@ static void check_fletcher(const uint8_t *bytes, int64_t count)
     CHECK(!hs_fletcher_matches(&fletcher, stored));
 }
 
+/* Literals, a short match, and a long one that overlaps itself. Some builds have our own decoder.
+ */
+static void check_lzf(void)
+{
+    static const uint8_t stream[] = {2, 'a', 'b', 'c', 1 << 5, 2, 7 << 5, 1, 1, 0, 'z'};
+    static const char text[] = "abcabcbcbcbcbcbcz";
+    const hs_filter lzf = {.id = HS_LZF};
+    hs_decoder decoder = {0};
+    for (int64_t bytes = sizeof stream; bytes >= 0; bytes--) {
+        hs_coded chunk = {stream, bytes, decoded, sizeof text - 1};
+        CHECK(hs_decode_chunk(&decoder, &lzf, 1, 0, &chunk) == (bytes == sizeof stream));
+        CHECK(memcmp(decoded, text, sizeof text - 1) == 0);
+    }
+    hs_decoder_free(&decoder);
+}
+
 static void check_names(void)
 {
     static const char *const ordered[] = {
@@ -82,6 +97,7 @@ int main(void)
     }
     for (int fill = 0; fill <= 0xff; fill += 0xff)
         check_fletcher(memset(coded, fill, BYTES), BYTES);
+    check_lzf();
     check_names();
     return 0;
 }
