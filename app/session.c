@@ -38,7 +38,7 @@ static bool configure(h5sift_query *query, const options *given)
     for (int k = 0; k < given->input_count; k++)
         if (!succeeded(query, h5sift_add_input(query, given->inputs[k])))
             return false;
-    return succeeded(query, h5sift_set(query, "map", "true")) &&
+    return succeeded(query, h5sift_set(query, "standalone", "true")) &&
            succeeded(query, h5sift_set(query, "command", given->command));
 }
 

@@ -110,6 +110,8 @@ typedef struct {
 
     /* The rest is for devices behind a bus, and NULL for the CPU. */
 
+    /* Destroys the current device's context, for the whole process. */
+    void (*reset_device)(void);
     void *(*allocate_pinned)(int64_t bytes);
     void (*release_pinned)(void *memory);
     /* Sets one of two marks in the lane's work, or waits until the work before it is done, so

@@ -65,6 +65,11 @@ bool hs_cuda_use_device(int device, hs_device_info *info)
     return hs_cuda_did(cudaSetDevice(device), "start") && (!info || describe(device, info));
 }
 
+void hs_cuda_reset_device(void)
+{
+    (void)cudaDeviceReset();
+}
+
 static bool allocated(cudaError_t status, int64_t bytes, const char *kind)
 {
     char what[80];

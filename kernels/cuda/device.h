@@ -11,6 +11,7 @@ bool hs_cuda_did(cudaError_t status, const char *what);
 
 int hs_cuda_count_devices(void);
 bool hs_cuda_use_device(int device, hs_device_info *info);
+void hs_cuda_reset_device(void);
 void *hs_cuda_allocate(int64_t bytes);
 void hs_cuda_release(void *memory);
 void *hs_cuda_allocate_pinned(int64_t bytes);

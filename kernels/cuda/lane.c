@@ -323,6 +323,7 @@ const hs_backend *hs_gpu_backend(void)
 {
     static const hs_backend backend = {.count_devices = hs_cuda_count_devices,
                                        .use_device = hs_cuda_use_device,
+                                       .reset_device = hs_cuda_reset_device,
                                        .allocate = hs_cuda_allocate,
                                        .release = hs_cuda_release,
                                        .lane_bytes = lane_bytes,

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { BUFFER_ALIGNMENT = 64, ARENA_BLOCK_BYTES = 64 * 1024 };
+enum { BUFFER_ALIGNMENT = 64, FIRST_BLOCK_BYTES = 2048, ARENA_BLOCK_BYTES = 64 * 1024 };
 #define HUGE_PAGE_BYTES (2 * HS_MIB)
 
 /* Under AddressSanitizer every buffer comes from the heap, so that overruns are seen. */
@@ -87,8 +87,10 @@ void *hs_arena_allocate(hs_arena *arena, int64_t count, size_t size)
     size_t bytes = ((size_t)count * size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct hs_arena_block *block = arena->last;
     if (!block || block->capacity - block->used < bytes) {
-        bool large = bytes > ARENA_BLOCK_BYTES / 4;
-        size_t capacity = large ? bytes : ARENA_BLOCK_BYTES;
+        size_t usual = block ? 2 * block->capacity : FIRST_BLOCK_BYTES;
+        usual = usual < ARENA_BLOCK_BYTES ? usual : ARENA_BLOCK_BYTES;
+        bool large = bytes > usual / 2;
+        size_t capacity = large ? bytes : usual;
         block = hs_allocate(1, sizeof *block + capacity);
         if (!block)
             return NULL;

@@ -1,19 +1,16 @@
 /* Starting a GPU, and copies outside scans. */
 #include "run/gpu.h"
 
-#include "base/system.h"
 #include "base/team.h"
 
 static void *start(void *argument)
 {
     hs_gpu *gpu = argument;
     const hs_backend *backend = hs_gpu_backend();
-    double began = hs_seconds();
     int count = backend->count_devices();
     gpu->device = count > 0 ? gpu->choice % count : 0;
     bool ready = count > 0 && backend->use_device(gpu->device, &gpu->info);
     gpu->why_absent = *hs_last_error();
-    gpu->start_seconds = hs_seconds() - began;
     gpu->state = ready ? HS_GPU_READY : HS_GPU_ABSENT;
     return NULL;
 }

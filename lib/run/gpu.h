@@ -15,7 +15,6 @@ typedef struct {
     _Atomic hs_gpu_state state;
     int device;
     hs_device_info info;
-    double start_seconds;
     void *stream; /* the caller's, for arrays that it has bound */
 
     int choice;

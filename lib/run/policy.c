@@ -9,9 +9,10 @@
 #define FEEDER_BYTES (4 * HS_MIB) /* its pinned buffers and its lane */
 enum { MOST_FEEDERS = 16 };
 
-#define START_SECONDS 0.35 /* until the GPU takes its first tile; the cores work meanwhile */
-#define EXIT_SECONDS 0.15  /* to give it back, which nothing hides */
-#define BUS_BYTES_A_SECOND 25e9
+#define START_SECONDS 0.25 /* until the GPU takes its first tile; the cores work meanwhile */
+#define EXIT_SECONDS 0.12  /* to give it back, which nothing hides */
+#define INFLATE_BYTES_A_SECOND 0.9e9 /* of one core, for data that hardly repeats itself */
+#define BUS_BYTES_A_SECOND 35e9
 #define COPY_BYTES_A_SECOND 3e9 /* of one core, into pinned memory */
 
 static int64_t inflated_chunk_bytes(const hs_sweep *sweep)
@@ -71,6 +72,21 @@ bool hs_gpu_pays(const hs_sweep *sweep, const hs_effort *effort, double seconds,
     bool started = sweep->rank->gpu.state != HS_GPU_IDLE;
     double left = seconds * bytes_left / bytes - (started ? 0 : START_SECONDS);
     return ratio < 0.8 && left * (1 - ratio) > (started ? EXIT_SECONDS / 3 : EXIT_SECONDS);
+}
+
+bool hs_gpu_surely_pays(const hs_sweep *sweep)
+{
+    if (!inflated_chunk_bytes(sweep))
+        return false;
+    const hs_layout *layout = sweep->tiling.largest->layout;
+    double whole = (double)hs_product(layout->shape.extent, layout->shape.axes);
+    double density = (double)layout->stored_bytes / fmax(whole * (double)layout->record_size, 1);
+    double bytes = (double)sweep->bytes;
+    /* Data that shrinks more than tenfold inflates much faster. */
+    hs_effort expected = {.read = {.stored_bytes = (int64_t)(bytes * density),
+                                   .decode_seconds = bytes / INFLATE_BYTES_A_SECOND}};
+    return density > 0.1 &&
+           hs_gpu_pays(sweep, &expected, expected.read.decode_seconds / sweep->crew, bytes, bytes);
 }
 
 int64_t hs_working_bytes(const hs_sweep *sweep)

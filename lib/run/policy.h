@@ -14,4 +14,7 @@ int64_t hs_cpu_claim(const hs_sweep *sweep);
 bool hs_gpu_pays(const hs_sweep *sweep, const hs_effort *effort, double seconds, double bytes,
                  double bytes_left);
 
+/* Whether it would, by the cost of inflating alone: then there is no need to wait and see. */
+bool hs_gpu_surely_pays(const hs_sweep *sweep);
+
 #endif

@@ -109,7 +109,7 @@ void hs_catalog_options_of(const h5sift_query *query, hs_catalog_options *option
         .skip_absent = query->settings.skip_absent,
         .chunk_bytes = hs_max(query->rank.memory / 8, HS_MIB),
         .scratch = ".",
-        .map = query->settings.map && query->rank.memory >= MAPPING_BYTES,
+        .map = query->settings.standalone && query->rank.memory >= MAPPING_BYTES,
         .through_hdf5 = read && strcmp(read, "hdf5") == 0,
     };
 }

@@ -10,7 +10,7 @@ typedef struct {
     int threads;    /* or 0 */
     int64_t memory; /* or 0 */
     const char *scratch, *group, *output, *command;
-    bool skip_absent, exact, overwrite, map;
+    bool skip_absent, exact, overwrite, standalone;
 } hs_settings;
 
 typedef struct {
@@ -50,6 +50,8 @@ typedef struct {
     HS_LIST(hs_sweep *) sweeps;
     hs_pass *only_pass; /* if it can be run again as it is */
     bool complete;
+    pthread_t retirer; /* gives the GPU back while the output is written */
+    bool retiring;
     hs_offer *offers;
     int32_t offer_count;
 } hs_outcome;
@@ -89,6 +91,8 @@ void hs_catalog_options_of(const h5sift_query *query, hs_catalog_options *option
 
 /* run.c */
 void hs_drop_outcome(h5sift_query *query);
+/* After a run, comes before any other use of the GPU. */
+void hs_await_retirement(h5sift_query *query);
 /* Collective. */
 bool hs_check_output(h5sift_query *query, const char *path);
 

@@ -40,11 +40,6 @@ static h5sift_rank_report own_report(const hs_rank *rank)
     (void)hs_cpu_backend()->use_device(0, &cpu);
     (void)gethostname(report.host, sizeof report.host - 1);
     memcpy(report.cpu, cpu.name, sizeof report.cpu - 1);
-    if (rank->gpu.state == HS_GPU_READY &&
-        (report.gpu_tiles > 0 || rank->device == HS_DEVICE_GPU)) {
-        memcpy(report.gpu, rank->gpu.info.name, sizeof report.gpu - 1);
-        memcpy(report.gpu_uuid, rank->gpu.info.uuid, sizeof report.gpu_uuid - 1);
-    }
     report.threads = rank->threads;
     report.spilled_bytes = hs_depot_spilled_bytes(rank->depot);
     report.memory_budget = rank->memory;

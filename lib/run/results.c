@@ -216,6 +216,7 @@ static bool local_values(h5sift_query *query, hs_offer *offer, bool to_device, c
         *values = source;
         return source;
     }
+    hs_await_retirement(query);
     hs_gpu_start(gpu, hs_comm_place(query->rank.comm)->node_rank);
     if (!hs_gpu_await(gpu) || !make_room(query, offer, to_device, bytes))
         return false;

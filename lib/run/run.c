@@ -6,9 +6,41 @@
 #include "output/publish.h"
 #include "run/query.h"
 
+static void *retire_gpu(void *context)
+{
+    h5sift_query *query = context;
+    hs_gpu *gpu = &query->rank.gpu;
+    hs_sweep_rest(query->outcome.sweeps.items[query->outcome.sweeps.count - 1]);
+    if (hs_gpu_await(gpu)) {
+        hs_gpu_stop(gpu);
+        hs_gpu_backend()->reset_device();
+    }
+    return NULL;
+}
+
+/* Destroying a context takes a tenth of a second, which would otherwise follow the write. */
+static void start_retirement(h5sift_query *query)
+{
+    hs_outcome *outcome = &query->outcome;
+    const hs_rank *rank = &query->rank;
+    bool mpi_may_hold_it = hs_comm_place(rank->comm)->cuda_aware;
+    if (query->settings.standalone && !hs_environment_number("H5SIFT_X_KEEP", 0) &&
+        rank->gpu.state == HS_GPU_READY && !rank->device_arrays && !mpi_may_hold_it &&
+        query->prepared.reads_files && outcome->sweeps.count > 0)
+        outcome->retiring = hs_thread_create(&outcome->retirer, retire_gpu, query);
+}
+
+void hs_await_retirement(h5sift_query *query)
+{
+    if (query->outcome.retiring)
+        pthread_join(query->outcome.retirer, NULL);
+    query->outcome.retiring = false;
+}
+
 void hs_drop_outcome(h5sift_query *query)
 {
     hs_outcome *outcome = &query->outcome;
+    hs_await_retirement(query);
     hs_release_offers(query);
     for (int32_t k = 0; k < outcome->sweeps.count; k++)
         hs_sweep_destroy(outcome->sweeps.items[k]);
@@ -137,6 +169,16 @@ static bool write_results(h5sift_query *query, const char *path)
     return ok;
 }
 
+static void note_gpu(hs_rank *rank)
+{
+    h5sift_rank_report *report = &rank->report;
+    if (rank->gpu.state == HS_GPU_READY &&
+        (report->gpu_tiles > 0 || rank->device == HS_DEVICE_GPU)) {
+        memcpy(report->gpu, rank->gpu.info.name, sizeof report->gpu - 1);
+        memcpy(report->gpu_uuid, rank->gpu.info.uuid, sizeof report->gpu_uuid - 1);
+    }
+}
+
 static bool compute(h5sift_query *query)
 {
     hs_rank *rank = &query->rank;
@@ -153,7 +195,10 @@ static bool compute(h5sift_query *query)
         run_job(query) && hs_comm_agree(rank->comm, hs_offer_results(query, query->outcome.job));
     rank->report.seconds += hs_seconds() - began;
     query->outcome.complete = ok;
-    if (!ok) {
+    if (ok) {
+        note_gpu(rank);
+        start_retirement(query);
+    } else {
         hs_error cause = *hs_last_error();
         hs_unprepare(query);
         *hs_last_error() = cause;

@@ -23,7 +23,7 @@ static const struct {
     {"output", OPTION_TEXT, offsetof(hs_settings, output)},
     {"command", OPTION_TEXT, offsetof(hs_settings, command)},
     {"skip-absent", OPTION_SWITCH, offsetof(hs_settings, skip_absent)},
-    {"map", OPTION_SWITCH, offsetof(hs_settings, map)},
+    {"standalone", OPTION_SWITCH, offsetof(hs_settings, standalone)},
     {"exact", OPTION_SWITCH, offsetof(hs_settings, exact)},
     {"overwrite", OPTION_SWITCH, offsetof(hs_settings, overwrite)},
 };

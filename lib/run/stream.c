@@ -3,6 +3,8 @@
  * Every thread reads and evaluates tiles of its own. Under `auto` all start on the CPU, and some
  * turn to feeding the GPU once it is ready. The calling thread works too, and between its tiles it
  * looks after the rest: other ranks' failures, progress, and whether to start the GPU. */
+#include <time.h>
+
 #include "base/system.h"
 #include "plan/box.h"
 #include "run/policy.h"
@@ -10,6 +12,7 @@
 #define LOOK_SECONDS 0.005
 #define SAMPLE_SECONDS 0.015
 #define PROGRESS_SECONDS 0.1
+#define MAKE_WAY_SECONDS 0.4
 enum { SAMPLES_TO_CONVINCE = 2 }; /* in a row: the first tiles are slow for other reasons */
 
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
     int feeders;
     _Atomic int64_t next_place;
     atomic_bool stop, wants_gpu;
+    double called; /* when the GPU was, if it is wanted */
 
     pthread_mutex_t mutex; /* for this group */
     hs_error error;
@@ -60,17 +64,22 @@ static void account(stream *s, hs_worker *worker, int64_t elements)
     pthread_mutex_unlock(&s->mutex);
 }
 
-static void consider_gpu(stream *s, const hs_effort *recent, int64_t bytes_done, double now)
+static void call_gpu(stream *s)
 {
     hs_rank *rank = s->sweep->rank;
+    hs_gpu_start(&rank->gpu, hs_comm_place(rank->comm)->node_rank);
+    s->called = hs_seconds();
+    s->wants_gpu = true;
+}
+
+static void consider_gpu(stream *s, const hs_effort *recent, int64_t bytes_done, double now)
+{
     bool pays =
         hs_gpu_pays(s->sweep, recent, now - s->sampled, (double)(bytes_done - s->bytes_sampled),
                     (double)(s->sweep->bytes - bytes_done));
     s->convinced = pays ? s->convinced + 1 : 0;
-    if (s->convinced == SAMPLES_TO_CONVINCE) {
-        hs_gpu_start(&rank->gpu, hs_comm_place(rank->comm)->node_rank);
-        s->wants_gpu = true;
-    }
+    if (s->convinced == SAMPLES_TO_CONVINCE)
+        call_gpu(s);
 }
 
 static void tell_progress(hs_rank *rank, double now)
@@ -157,8 +166,19 @@ static bool take_claim(stream *s, int member, hs_worker *worker, int64_t first, 
     return true;
 }
 
+/* A context starts half as fast on a machine whose cores are all busy, so some stand aside. */
+static void make_way_for_gpu(const stream *s, int member)
+{
+    static const struct timespec nap = {.tv_nsec = 1000000};
+    while (member >= hs_environment_number("H5SIFT_X_BUSY", hs_ceil_div(s->sweep->crew, 2)) &&
+           s->wants_gpu && !s->stop && s->sweep->rank->gpu.state == HS_GPU_STARTING &&
+           hs_seconds() < s->called + MAKE_WAY_SECONDS)
+        nanosleep(&nap, NULL);
+}
+
 static bool gpu_is_calling(const stream *s, int member)
 {
+    make_way_for_gpu(s, member);
     return s->wants_gpu && member < s->feeders && s->sweep->rank->gpu.state == HS_GPU_READY;
 }
 
@@ -220,14 +240,15 @@ static void work(void *context, int member)
 }
 
 /* H5SIFT_MIX makes `auto` use both devices from the start, however small the scan. */
-static void mix_devices_for_tests(stream *s)
+static void consider_gpu_at_once(stream *s)
 {
-    hs_rank *rank = s->sweep->rank;
-    if (rank->device != HS_DEVICE_AUTO || !hs_environment_number("H5SIFT_MIX", 0))
-        return;
-    hs_gpu_start(&rank->gpu, hs_comm_place(rank->comm)->node_rank);
-    s->wants_gpu = hs_gpu_await(&rank->gpu);
-    s->feeders = (int)hs_ceil_div(s->sweep->crew, 2);
+    bool mix = hs_environment_number("H5SIFT_MIX", 0);
+    if (mix || hs_gpu_surely_pays(s->sweep))
+        call_gpu(s);
+    if (mix) {
+        (void)hs_gpu_await(&s->sweep->rank->gpu);
+        s->feeders = (int)hs_ceil_div(s->sweep->crew, 2);
+    }
 }
 
 bool hs_stream(hs_sweep *sweep)
@@ -240,7 +261,8 @@ bool hs_stream(hs_sweep *sweep)
         .bytes_before = rank->progress.bytes,
     };
     s.looked = s.sampled = hs_seconds();
-    mix_devices_for_tests(&s);
+    if (rank->device == HS_DEVICE_AUTO)
+        consider_gpu_at_once(&s);
     int threads = rank->device == HS_DEVICE_GPU ? s.feeders : sweep->crew;
     if (!hs_team_start(rank->team, threads - 1, work, &s))
         return false;
