@@ -5,7 +5,7 @@
 
 typedef struct {
     hs_arena *arena;
-    const hs_lookup *wanted;
+    const hs_map *wanted;
     HS_LIST(hs_value) values;
     bool failed;
 } collection;
@@ -121,7 +121,7 @@ static herr_t collect(hid_t object, const char *name, const H5A_info_t *info, vo
     return c->failed;
 }
 
-bool hs_describe_attributes(hs_arena *arena, hid_t id, const hs_lookup *wanted, hs_object *object)
+bool hs_describe_attributes(hs_arena *arena, hid_t id, const hs_map *wanted, hs_object *object)
 {
     collection c = {.arena = arena, .wanted = wanted};
     if (H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, collect, &c) < 0)

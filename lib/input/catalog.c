@@ -302,7 +302,7 @@ static bool add_fields(hs_catalog *catalog, hs_parts *parts, bool qualified)
 static bool add_children(hs_catalog *catalog, const hs_parts *all)
 {
     hs_arena *arena = &catalog->arena;
-    hs_lookup by_name = {0};
+    hs_map by_name = {0};
     hs_texts names = {0};
     for (const hs_part *part = all->items; part < all->items + all->count; part++) {
         const char *name = hs_last_name(part->object->path);

@@ -164,13 +164,13 @@ static bool survey_set(hs_catalog *catalog, hs_comm *comm, hs_file_set *set)
     return set->wire.bytes != NULL;
 }
 
-static bool note_file(hs_catalog *catalog, hs_lookup *known, const char *file)
+static bool note_file(hs_catalog *catalog, hs_map *known, const char *file)
 {
     return hs_lookup_get(known, file) || (hs_lookup_put(known, &catalog->arena, file, file) &&
                                           HS_APPEND(&catalog->arena, &catalog->all_files, file));
 }
 
-static bool unpack_set(hs_catalog *catalog, hs_file_set *set, hs_lookup *known)
+static bool unpack_set(hs_catalog *catalog, hs_file_set *set, hs_map *known)
 {
     set->surveys = HS_NEW(&catalog->arena, const hs_survey *, set->files.count);
     bool ok = set->surveys != NULL;
@@ -185,7 +185,7 @@ static bool unpack_set(hs_catalog *catalog, hs_file_set *set, hs_lookup *known)
 
 bool hs_take_census(hs_catalog *catalog, hs_comm *comm)
 {
-    hs_lookup known = {0};
+    hs_map known = {0};
     for (int32_t k = 0; k < catalog->sets.count; k++) {
         hs_file_set *set = catalog->sets.items[k];
         if (!share_files(catalog, comm, set))

@@ -10,7 +10,7 @@ typedef struct {
     const char *given; /* to read(); NULL for the inputs */
     hs_texts files;
     hs_texts patterns;         /* absolute */
-    hs_lookup by_pattern;      /* their indices */
+    hs_map by_pattern;         /* their indices */
     const hs_survey **surveys; /* one a file */
     hs_wire wire;              /* which holds them */
 } hs_file_set;
@@ -21,13 +21,13 @@ struct hs_catalog {
     const char *group; /* an absolute pattern */
     hs_file_set inputs;
     HS_LIST(hs_file_set *) sets; /* the inputs first */
-    hs_lookup by_file;           /* the other sets */
-    hs_lookup attributes;        /* those that surveys read */
+    hs_map by_file;              /* the other sets */
+    hs_map attributes;           /* those that surveys read */
     hs_texts all_files;
 
     hs_sources sources;
     hs_joiner joiner;
-    hs_lookup found; /* arrays, by reference */
+    hs_map found; /* arrays, by reference */
     HS_LIST(const hs_array *) everything;
     bool has_everything;
 };

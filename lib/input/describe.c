@@ -103,6 +103,8 @@ static bool describe_fill(hs_arena *arena, hid_t creation, hid_t read_as, hs_dat
 static bool describe_filters(hs_arena *arena, hid_t creation, hs_dataset *dataset, bool *direct)
 {
     int count = H5Pget_nfilters(creation);
+    if (count > HS_MAX_FILTERS)
+        return hs_fail("its list of filters is damaged");
     hs_filter *filters = HS_NEW(arena, hs_filter, count);
     if (!filters)
         return false;
@@ -117,7 +119,7 @@ static bool describe_filters(hs_arena *arena, hid_t creation, hs_dataset *datase
         filters[k].id = (uint32_t)H5Pget_filter2(creation, (unsigned)k, &flags, &value_count,
                                                  values, 0, NULL, &abilities);
         memcpy(filters[k].values, values, sizeof values);
-        *direct &= hs_filter_is_ours(&filters[k]) && count <= HS_MAX_FILTERS;
+        *direct &= hs_filter_is_ours(&filters[k]);
         const char *name = hs_filter_name(filters[k].id);
         const char *plus = k ? "+" : "";
         dataset->storage =
@@ -127,8 +129,26 @@ static bool describe_filters(hs_arena *arena, hid_t creation, hs_dataset *datase
     return dataset->storage != NULL;
 }
 
-static bool describe_chunks(hs_arena *arena, hid_t id, hid_t creation, hs_dataset *dataset)
+/* Finds a missing plugin before the job starts. A writer that lacked it too has skipped it. */
+static bool first_chunk_decodes(hid_t id, const hs_dataset *dataset)
 {
+    hsize_t start[H5S_MAX_RANK];
+    unsigned skipped = 0;
+    haddr_t address = 0;
+    hsize_t bytes = 0;
+    hid_t space = H5Dget_space(id);
+    bool known = !dataset->raw_edges &&
+                 H5Dget_chunk_info(id, space, 0, start, &skipped, &address, &bytes) >= 0;
+    hs_hdf5_release(space);
+    for (int32_t k = 0; k < dataset->filter_count; k++)
+        skipped |= (unsigned)hs_filter_is_ours(&dataset->filters[k]) << k;
+    return !known || hs_hdf5_has_filters(dataset, skipped);
+}
+
+static bool describe_chunks(const hs_describer *describer, hid_t id, hid_t creation,
+                            hs_dataset *dataset)
+{
+    hs_arena *arena = describer->arena;
     hsize_t chunk[H5S_MAX_RANK] = {0};
     bool sound = H5Pget_chunk(creation, H5S_MAX_RANK, chunk) == dataset->axes &&
                  is_countable(chunk, dataset->axes, 0x1p58 / (double)dataset->record.size);
@@ -146,7 +166,7 @@ static bool describe_chunks(hs_arena *arena, hid_t id, hid_t creation, hs_datase
     if (!dataset->chunk || !describe_filters(arena, creation, dataset, &direct))
         return false;
     dataset->placing = !dataset->stored_bytes ? HS_UNWRITTEN : direct ? HS_CHUNKED : HS_BY_HDF5;
-    return true;
+    return dataset->placing != HS_BY_HDF5 || describer->shallow || first_chunk_decodes(id, dataset);
 }
 
 /* HDF5 looks in the working folder, or where HDF5_EXTFILE_PREFIX says. We try beside the file too.
@@ -220,7 +240,7 @@ static bool describe_placing(hs_describer *describer, hid_t id, hid_t creation, 
     if (H5Eget_num(H5E_DEFAULT) > 0)
         return hs_fail("its chunk index is damaged (%s)", hs_hdf5_cause());
     if (layout == H5D_CHUNKED)
-        return describe_chunks(describer->arena, id, creation, dataset);
+        return describe_chunks(describer, id, creation, dataset);
     if (layout == H5D_VIRTUAL) {
         dataset->storage = "virtual";
         return describer->shallow || hs_describe_virtual(describer, creation, dataset);

@@ -10,7 +10,7 @@
 typedef struct {
     hs_arena *arena;
     hs_texts others; /* the other files that were met */
-    hs_lookup known; /* the same, by name */
+    hs_map known;    /* the same, by name */
     bool through_hdf5;
     bool shallow; /* for a listing: virtual sources and external files need not exist */
     int depth;    /* of virtual sources */
@@ -28,6 +28,6 @@ const int64_t *hs_describe_space(hs_arena *arena, hid_t space, int *axes, const 
 bool hs_object_address(hid_t id, hobj_ref_t *address);
 
 /* Reads those of an object's attributes whose names `wanted` maps to themselves. */
-bool hs_describe_attributes(hs_arena *arena, hid_t id, const hs_lookup *wanted, hs_object *object);
+bool hs_describe_attributes(hs_arena *arena, hid_t id, const hs_map *wanted, hs_object *object);
 
 #endif

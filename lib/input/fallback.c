@@ -8,9 +8,10 @@
 static bool fail_reading(const hs_dataset *dataset)
 {
     const char *cause = hs_hdf5_cause();
-    return hs_hdf5_has_filters(dataset) &&
-           hs_fail("%s: %s: cannot read %s (%s)", dataset->file, dataset->path,
-                   dataset->chunk ? "a chunk, which may be damaged" : "its data", cause);
+    if (hs_hdf5_has_filters(dataset, 0))
+        hs_fail("cannot read %s (%s)",
+                dataset->chunk ? "a chunk, which may be damaged" : "its data", cause);
+    return hs_fail_within("%s: %s", dataset->file, dataset->path);
 }
 
 static bool read_packed(const hs_source *source, const hs_slab *slab, void *records)

@@ -182,22 +182,21 @@ void hs_hdf5_provide_filters(const hs_dataset *dataset)
         hs_hdf5_provide_filters(dataset->mappings[k].source);
 }
 
-bool hs_hdf5_has_filters(const hs_dataset *dataset)
+bool hs_hdf5_has_filters(const hs_dataset *dataset, uint32_t skipped)
 {
     for (int32_t k = 0; k < dataset->filter_count; k++) {
         uint32_t id = dataset->filters[k].id;
         const char *name = hs_filter_name(id);
         bool optional = id == HS_BLOSC || id == HS_LZ4 || id == HS_BITSHUFFLE || id == HS_ZSTD;
-        if (H5Zfilter_avail((H5Z_filter_t)id) <= 0)
-            return hs_fail("%s: %s needs a plugin for the filter %s%s%u%s. Point HDF5_PLUGIN_PATH "
+        if (!(skipped >> k & 1U) && H5Zfilter_avail((H5Z_filter_t)id) <= 0)
+            return hs_fail("it needs a plugin for the filter %s%s%u%s. Point HDF5_PLUGIN_PATH "
                            "at a folder that holds it; `pip install hdf5plugin` has most, in its "
                            "folder `plugins`%s",
-                           dataset->file, dataset->path, name ? name : "", name ? " (" : "", id,
-                           name ? ")" : "",
+                           name ? name : "", name ? " (" : "", id, name ? ")" : "",
                            optional ? ". Or build h5sift with that codec's library" : "");
     }
     for (int32_t k = 0; k < dataset->mapping_count; k++)
-        if (!hs_hdf5_has_filters(dataset->mappings[k].source))
+        if (!hs_hdf5_has_filters(dataset->mappings[k].source, 0))
             return false;
     return true;
 }

@@ -26,8 +26,9 @@ hid_t hs_hdf5_open(const char *name);
 
 /* Lends our decoders to HDF5 for the filters that it lacks. */
 void hs_hdf5_provide_filters(const hs_dataset *dataset);
-/* Fails, with advice, if HDF5 lacks one of the dataset's filters. */
-bool hs_hdf5_has_filters(const hs_dataset *dataset);
+/* Fails, with advice, if HDF5 lacks one of the dataset's filters, other than those at the
+ * positions in `skipped`. */
+bool hs_hdf5_has_filters(const hs_dataset *dataset, uint32_t skipped);
 
 /* Describes records of this type. Gives the type to read them as, for the caller to close. */
 hid_t hs_describe_type(hs_arena *arena, hid_t type, hs_record *record);

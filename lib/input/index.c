@@ -479,7 +479,7 @@ static bool increases(const hs_chunk_map *map)
     return true;
 }
 
-bool hs_map_chunks(const hs_dataset *dataset, int descriptor, hs_chunk_map *map)
+bool hs_read_index(const hs_dataset *dataset, int descriptor, hs_chunk_map *map)
 {
     walk w = {.dataset = dataset, .descriptor = descriptor};
     w.allowance = 2 * dataset->file_bytes + 64 * HS_KIB;

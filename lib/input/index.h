@@ -19,7 +19,7 @@ typedef struct {
 
 /* Reads a chunked dataset's index from its file. False if anything in it is unknown, out of bounds,
  * or at odds with what HDF5 said of the dataset; then HDF5 must do the reading. */
-bool hs_map_chunks(const hs_dataset *dataset, int descriptor, hs_chunk_map *map);
+bool hs_read_index(const hs_dataset *dataset, int descriptor, hs_chunk_map *map);
 
 /* NULL if that chunk was never written. */
 const hs_chunk *hs_find_chunk(const hs_chunk_map *map, int64_t number);

@@ -16,7 +16,7 @@ typedef HS_LIST(hs_part) hs_parts;
 /* All zeros but for `sources` is a new one. What it makes lies in the sources' arena. */
 typedef struct {
     hs_sources *sources;
-    hs_lookup arrays, storages; /* by the objects that they are made of */
+    hs_map arrays, storages; /* by the objects that they are made of */
 } hs_joiner;
 
 /* There is at least one part, and none is a group. Only the reference's members and `raw` count. */

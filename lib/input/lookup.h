@@ -1,18 +1,26 @@
-/* A hash table from texts to pointers, in an arena. All zeros is an empty one. */
+/* A map from texts to pointers. */
 #ifndef HS_INPUT_LOOKUP_H
 #define HS_INPUT_LOOKUP_H
 
-#include "base/memory.h"
+#include <string.h>
 
-typedef struct {
-    struct hs_lookup_cell *cells;
-    int64_t count, capacity;
-} hs_lookup;
+#include "base/map.h"
 
 /* NULL if there is no such key. */
-void *hs_lookup_get(const hs_lookup *table, const char *key);
-/* The key must outlive the table. A NULL key is a failure that was already recorded. */
-bool hs_lookup_put(hs_lookup *table, hs_arena *arena, const char *key, const void *value);
+static inline void *hs_lookup_get(const hs_map *map, const char *key)
+{
+    const hs_entry *entry = hs_map_find(map, key, strlen(key));
+    return entry ? entry->value : NULL;
+}
+
+/* A NULL key is a failure that was already recorded. */
+static inline bool hs_lookup_put(hs_map *map, hs_arena *arena, const char *key, const void *value)
+{
+    hs_entry *entry = key ? hs_map_enter(arena, map, key, strlen(key)) : NULL;
+    if (entry)
+        entry->value = (void *)value;
+    return entry != NULL;
+}
 
 static inline uint64_t hs_hash_word(uint64_t hash, uint64_t word)
 {

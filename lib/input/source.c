@@ -149,7 +149,7 @@ static bool open_map(hs_slot *slot, void *unused)
 {
     (void)unused;
     hs_source *source = slot->owner;
-    source->mapped = hs_map_chunks(source->dataset, source->file->descriptor, &source->map);
+    source->mapped = hs_read_index(source->dataset, source->file->descriptor, &source->map);
     slot->cost = source->map.count * (int64_t)sizeof(hs_chunk);
     if (!hs_is_spilled(source->sources, source->dataset))
         return true;

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     const hs_catalog_options *options;
     hs_arena arena;
-    hs_lookup files;
+    hs_map files;
     int32_t storage_count;
     hs_pool descriptors, maps, handles, spills;
     pthread_mutex_t scratch_mutex;

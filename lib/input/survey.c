@@ -5,7 +5,7 @@
 
 #include "input/conventions.h"
 
-bool hs_want_conventions(hs_arena *arena, hs_lookup *attributes)
+bool hs_want_conventions(hs_arena *arena, hs_map *attributes)
 {
     static const char *const names[] = {
         "_FillValue", "missing_value", "valid_min",  "valid_max", "valid_range",

@@ -5,18 +5,18 @@
 #include "input/describe.h"
 
 /* The attributes that conventions give a meaning to. */
-bool hs_want_conventions(hs_arena *arena, hs_lookup *attributes);
+bool hs_want_conventions(hs_arena *arena, hs_map *attributes);
 
 /* An open file, and what is known of it so far. */
 typedef struct {
     hs_describer describer;
     const char *name;
     hid_t file;
-    const hs_lookup *wanted; /* attributes */
+    const hs_map *wanted; /* attributes */
     HS_LIST(hs_object) objects;
-    hs_lookup by_path; /* their indices */
-    hs_lookup scales;  /* dimension scales, by file and address */
-    hs_lookup paths;   /* of all objects, by address, once a scale has needed them */
+    hs_map by_path; /* their indices */
+    hs_map scales;  /* dimension scales, by file and address */
+    hs_map paths;   /* of all objects, by address, once a scale has needed them */
 } hs_surveyor;
 
 /* Sets *index to that of the object at an absolute path; HS_NONE if there is none. An object that

@@ -202,7 +202,7 @@ static void bound_mappings(hs_dataset *dataset)
 
 /* Sets no source if the mapping names none in particular. `known` holds earlier mappings. */
 static bool find_mapping_source(hs_describer *describer, hid_t creation, size_t index,
-                                hs_dataset *dataset, hs_lookup *known)
+                                hs_dataset *dataset, hs_map *known)
 {
     hs_mapping *mapping = &dataset->mappings[dataset->mapping_count];
     char file[PATH_MAX] = "";
@@ -231,7 +231,7 @@ bool hs_describe_virtual(hs_describer *describer, hid_t creation, hs_dataset *da
     dataset->mappings = HS_NEW(describer->arena, hs_mapping, (int64_t)count);
     if (!dataset->mappings)
         return false;
-    hs_lookup known = {0};
+    hs_map known = {0};
     bool boxes = true;
     for (size_t k = 0; k < count; k++) {
         hs_mapping *mapping = &dataset->mappings[dataset->mapping_count];

@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (file < 0 || !hs_write_at(file, "memory", data + HEADER, dataset.file_bytes, 0))
         abort();
     hs_chunk_map map;
-    hs_map_chunks(&dataset, file, &map);
+    hs_read_index(&dataset, file, &map);
     for (int64_t k = 0; k < map.count; k++) {
         const hs_chunk *chunk = &map.chunks[k];
         int64_t end = chunk->address + (dataset.filter_count ? chunk->bytes : 4);

@@ -5,6 +5,7 @@ import os
 import struct
 import time
 import zlib
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -307,11 +308,16 @@ def test_a_damaged_index_is_not_taken_for_an_empty_one(sift, signature):
 
 
 def test_a_missing_filter_is_named(sift):
-    stored = Stored(None, shape=(4,), dtype="u1", chunks=(4,), compression=305)
+    stored = Stored(None, shape=(8,), dtype="u1", chunks=(4,), compression=305)
     stored.options["allow_unknown_filter"] = True
-    with h5py.File(sift.write({"x": stored}), "r+") as file:
+    with h5py.File(sift.write({"x": stored, "y": stored}), "r+") as file:
         file["x"].id.write_direct_chunk((0,), b"data")
-    sift.refuses(1, ["in.h5", "lzo", "HDF5_PLUGIN_PATH"], "in.h5", "s = sum(x)")
+        file["y"].id.write_direct_chunk((0,), b"\1\2\3\4", filter_mask=1)
+        file["y"].id.write_direct_chunk((4,), b"data")
+    words = ["in.h5", "lzo", "HDF5_PLUGIN_PATH"]
+    sift.refuses(1, words, "in.h5", "s = sum(x)", "--explain")
+    sift.refuses(1, words, "in.h5", "s = sum(y)")
+    same(sift("in.h5", "s = sum(y[:4])")["s"], 10)
 
 
 @pytest.mark.parametrize(
@@ -338,6 +344,13 @@ def test_truncated_and_locked_files_are_named(sift):
     sift.refuses(1, ["in.h5", "truncated"], source, "s = sum(x)")
 
 
+def is_reading(process, source):
+    """Whether it has mapped the file, or read more than a survey would."""
+    folder = Path(f"/proc/{process.pid}")
+    read = int((folder / "io").read_text().split()[1])
+    return read > 2**27 or str(source) in (folder / "maps").read_text()
+
+
 @pytest.mark.parametrize("read", [None, "hdf5"])
 def test_an_input_that_shrinks_is_an_error(sift, read):
     """The file is given so often that the job cannot end before it is cut."""
@@ -345,10 +358,7 @@ def test_an_input_that_shrinks_is_an_error(sift, read):
     (sift.folder / "list").write_text("in.h5\n" * 3000)
     sift.env["H5SIFT_READ"] = read
     process = sift.start("@list", "-e", "s = sum(sin(x))", "-o", sift.output, "--threads", 1)
-    while process.poll() is None:
-        with open(f"/proc/{process.pid}/io") as counts:
-            if int(counts.readline().split()[1]) > 2**27:
-                break
+    while process.poll() is None and not is_reading(process, source):
         time.sleep(0.01)
     os.truncate(source, 2**20)
     done = sift.finish(process)
