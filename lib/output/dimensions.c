@@ -1,11 +1,12 @@
 /* Decides which dimension each axis of each result has.
  *
  * NetCDF needs all of a variable's axes to have a dimension, or none. It lends an axis without one
- * any dimension of its group that is as long, so that 12 bins would pass for 12 latitudes. Hence,
- * once the file has a dimension, every axis in the root gets one. */
+ * any dimension of its group that is as long, so that 12 frames would pass for 12 latitudes. In
+ * both cases, and only then, an axis without a name gets a dimension made up for it. */
 #include "output/dimensions.h"
 
 #include <search.h>
+#include <stdlib.h>
 
 typedef struct {
     const char *text;
@@ -116,12 +117,8 @@ static const char *axis_name(naming *job, const hs_result *result, int axis)
 {
     if (result->dimensions[axis])
         return result->dimensions[axis];
-    if (result->role == HS_ROLE_EDGES)
-        return hs_arena_format(job->arena, "%s_edge", result->path);
-    const char *owner = result->name ? result->name : result->path;
-    int bin_axis = axis - (result->shape.axes - result->bin_axes);
-    return bin_axis >= 0 ? hs_arena_format(job->arena, "%s_bin_%d", owner, bin_axis)
-                         : hs_arena_format(job->arena, "%s_axis_%d", owner, axis);
+    bool own = result->role == HS_ROLE_EDGES || !result->name;
+    return hs_arena_format(job->arena, "%s_axis_%d", own ? result->path : result->name, axis);
 }
 
 static bool attach(naming *job, const hs_result *result, int32_t index)
@@ -140,25 +137,53 @@ static bool attach(naming *job, const hs_result *result, int32_t index)
     return dimensions;
 }
 
+static int compare_lengths(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Attaches the results in the root that would otherwise be lent one of the dimensions so far. */
+static bool prevent_borrowing(naming *job, const hs_result *results, int32_t count)
+{
+    const hs_outline *outline = job->outline;
+    size_t known = (size_t)outline->dimensions.count;
+    int64_t *lengths = HS_NEW(job->arena, int64_t, outline->dimensions.count);
+    if (!lengths)
+        return false;
+    for (size_t k = 0; k < known; k++)
+        lengths[k] = outline->dimensions.items[k].length;
+    qsort(lengths, known, sizeof *lengths, compare_lengths);
+    for (int32_t k = 0; k < count; k++) {
+        const hs_variable *variable = &outline->variables[k];
+        if (variable->group || variable->dimensions || is_coordinate(&results[k]))
+            continue;
+        bool borrows = false;
+        for (int axis = 0; axis < results[k].shape.axes && !borrows; axis++)
+            borrows = bsearch(&results[k].shape.extent[axis], lengths, known, sizeof *lengths,
+                              compare_lengths);
+        if (borrows && !attach(job, &results[k], k))
+            return false;
+    }
+    return true;
+}
+
 /* Results keep their paths, so they choose first; then coordinates; then the other dimensions. */
 static bool outline_all(naming *job, const hs_result *results, int32_t count)
 {
     hs_variable *variables = job->outline->variables;
-    bool has_dimensions = false;
-    for (int32_t k = 0; k < count; k++) {
-        has_dimensions = has_dimensions || is_coordinate(&results[k]) || names_an_axis(&results[k]);
+    for (int32_t k = 0; k < count; k++)
         if (!is_coordinate(&results[k]) && !place_variable(job, &results[k], &variables[k]))
             return false;
-    }
     for (int32_t k = 0; k < count; k++)
         if (is_coordinate(&results[k]) && !place_coordinate(job, &results[k], k))
             return false;
-    for (int32_t k = 0; k < count; k++) {
-        bool wanted = variables[k].group ? names_an_axis(&results[k]) : has_dimensions;
-        if (wanted && results[k].shape.axes > 0 && !is_coordinate(&results[k]) &&
+    for (int32_t k = 0; k < count; k++)
+        if (!is_coordinate(&results[k]) && names_an_axis(&results[k]) &&
             !attach(job, &results[k], k))
             return false;
-    }
+    if (!prevent_borrowing(job, results, count))
+        return false;
     job->outline->boolean_type = take_free_name(job, "boolean");
     return job->outline->boolean_type;
 }

@@ -12,7 +12,7 @@ import numpy as np
 from harness import Stored, random, read_all, same
 
 STATEMENTS = """s = select x, index() where x > 0; h = histogram x bins 8 from -4 to 4
-                at = argmax(x); above = count(index() > at)"""
+                at = argmax(x); above = count(x > 0 and index() > at)"""
 # Hours of work on a file of a few kilobytes.
 ENDLESS = {"x": Stored(None, shape=(2**40,), dtype="f4", chunks=(2**26,), fillvalue=1)}
 ENDLESS_STATEMENTS = "s = sum(sin(x * index()))"
@@ -46,10 +46,15 @@ def wait_until(condition):
     return value
 
 
-def stalled_process(folder):
+def stalled_process(folder, launched=None):
     """Waits for the shim to stall a call, and returns the id of that process."""
     mark = folder / "struck"
-    return int(wait_until(lambda: mark.exists() and mark.read_text()))
+
+    def stalled():
+        assert not launched or launched.poll() is None, launched.stderr.read()
+        return mark.exists() and mark.read_text()
+
+    return int(wait_until(stalled))
 
 
 def drafts(folder):
@@ -103,5 +108,5 @@ class Job:
         same(out["s/x"], x[x > 0])
         same(out["s/index"], np.flatnonzero(x > 0))
         same(out["h"], np.histogram(x, np.linspace(-4, 4, 9))[0])
-        same(out["above"], len(x) - 1 - x.argmax())
+        same(out["above"], (x[x.argmax() + 1 :] > 0).sum())
         self.earlier = self.sift.output_bytes()

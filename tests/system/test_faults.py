@@ -159,7 +159,7 @@ def test_a_signal_to_one_rank_while_streaming(sift, job, number):
 @pytest.mark.parametrize("call", ["write", "sync"])
 def test_a_signal_while_writing(sift, job, call):
     process = job.start(shim(call, rank=sift.ranks - 1))
-    os.kill(stalled_process(sift.folder), signal.SIGTERM)
+    os.kill(stalled_process(sift.folder, process), signal.SIGTERM)
     (sift.folder / "struck").unlink()
     job.check_failed(sift.finish(process), "SIGTERM")
 
@@ -169,7 +169,7 @@ def test_a_signal_while_writing(sift, job, call):
 def test_a_killed_rank_and_the_same_job_again(sift, job, call):
     sift.env["SLURM_JOB_ID"] = 42
     process = job.start(shim(call, rank=0 if call == "rename" else sift.ranks - 1))
-    os.kill(stalled_process(sift.folder), signal.SIGKILL)
+    os.kill(stalled_process(sift.folder, process), signal.SIGKILL)
     assert sift.finish(process).returncode != 0
     job.check_intact()
     assert len(drafts(sift.folder)) == 1
@@ -180,7 +180,7 @@ def test_a_killed_rank_and_the_same_job_again(sift, job, call):
 @pytest.mark.ranks(3)
 def test_a_terminated_launcher(sift, job):
     process = job.start(shim("sync", rank=1))
-    stalled = stalled_process(sift.folder)
+    stalled = stalled_process(sift.folder, process)
     process.terminate()
     assert sift.finish(process).returncode != 0
     wait_until(lambda: not os.path.exists(f"/proc/{stalled}/exe"))
@@ -192,7 +192,7 @@ def test_a_terminated_launcher(sift, job):
 @pytest.mark.ranks(1, 2)
 def test_two_writers_of_one_output(sift, job):
     first = job.start(shim("sync"))
-    stalled_process(sift.folder)
+    stalled_process(sift.folder, first)
     same(sift("in.h5", "other = min(x)")["other"], job.x.min())
     assert len(drafts(sift.folder)) == 1
     (sift.folder / "struck").unlink()

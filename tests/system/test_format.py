@@ -9,7 +9,7 @@ import pytest
 
 from harness import Stored, random, same
 
-TYPES = ("?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "S1", "S5")
+TYPES = ("?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8", "S1", "S5")
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_objects_and_attributes(sift):
     statement = "h = histogram x bins 2 from 0 to 2 weight x"
     sift({"x": Stored(x, {"units": "µm"})}, f"s = select x where x > 1\n{statement}\nm = mean(x)")
     with h5py.File(sift.output) as file:
-        assert set(file) == {"s", "h", "h_edges_0", "h_sumw2", "m"}
+        assert set(file) == {"s", "h", "h_edges_0", "h_sumw2", "x_bin", "m"}
         assert [name for name in file if len(name) == 1] == ["s", "h", "m"]
         assert file.attrs["h5sift_format"] == 1
         assert "in0.h5" in file.attrs["history"]
@@ -75,15 +75,21 @@ def test_equal_runs_give_equal_files(sift):
 
 def test_every_type_in_every_reader(sift, netcdf, xarray):
     data = {f"c{k}": np.array([0, 1, 7, 0]).astype(kind) for k, kind in enumerate(TYPES)}
-    out = sift(data, f"s = select {', '.join(data)}; none = select c0, c9, c13 where c1 > 9")
-    text = ncdump(sift)
+    out = sift(data, f"s = select {', '.join(data)}; none = select c0, c9, c12 where c1 > 9")
+    # ncdump 4.9.0 crashes on the values of any array of fixed strings.
+    text = ncdump(sift, "-v", ",".join(f"/s/{name}" for name in list(data)[:-1]))
     with netcdf.Dataset(sift.output) as file, xarray.open_dataset(sift.output, group="s") as group:
         assert group["c0"].dtype == bool
         for name, want in data.items():
             same(out[f"s/{name}"], want, dtype=want.dtype)
-            assert f" {name} = " in text
+            assert f" {name}(" in text
             same(np.array(file["s"][name][:]).astype(want.dtype), want)
         assert [column.shape for column in file["none"].variables.values()] == [(0,)] * 3
+
+
+def test_float16_which_netcdf_lacks(sift):
+    half = np.float16([0.1, -65504, 6e-8, np.inf, np.nan])
+    same(sift({"half": half}, "s = select half")["s/half"], half, dtype="f2")
 
 
 @pytest.mark.ranks(1, 3)
@@ -92,7 +98,8 @@ def test_dimensions_and_coordinates(sift, climate, netcdf, xarray):
         climate,
         """series = mean(t) over lat; monthly = mean(t) over time, member by month(time)
            h = histogram t bins 12 from -3 to 3 weight t; s = select t where t > 2
-           whole = select t; warm = t > 0; peak = max(t)""",
+           whole = select t; warm = t > 0; peak = max(t); tall = lat[:, None] * 2
+           eleven = histogram t bins 11 from 0 to 1""",
     )
     with xarray.open_dataset(sift.output) as out, xarray.open_dataset(climate) as source:
         assert out["series"].dims == ("time", "member")
@@ -100,8 +107,10 @@ def test_dimensions_and_coordinates(sift, climate, netcdf, xarray):
         assert out["series"].attrs["units"] == "K"
         assert out["time"].equals(source["time"])
         assert out["lat"].attrs["units"] == "degrees_north"
-        assert out["monthly"].dims == ("lat", "monthly_bin_0")
-        assert out["h"].dims == out["h_sumw2"].dims == ("h_bin_0",)
+        assert out["monthly"].dims == ("lat", "month")
+        assert out["h"].dims == out["h_sumw2"].dims == ("t_bin",)
+        assert out["eleven_edges_0"].dims == ("eleven_edges_0_axis_0",)
+        assert out["tall"].dims == ("lat", "tall_axis_1")
         assert out["warm"].equals(source["t"] > 0)
     with netcdf.Dataset(sift.output) as file:
         assert "member" not in file.variables
@@ -118,13 +127,13 @@ def test_a_result_with_the_name_of_a_dimension(sift, climate, xarray):
     out = sift(climate, "member = max(t) over time, lat; boolean = t > 0")
     same(out["member"], t.max((0, 1)))
     with xarray.open_dataset(sift.output) as file:
-        assert file["member"].dims == ("member_",)
+        assert file["member"].dims == ("member_2",)
         same(file["boolean"], t > 0)
 
 
 def test_empty_results_with_dimensions(sift, climate, xarray):
     sift(climate, "m = mean(t[:0]) over lat; s = select t where t > 99")
-    with xarray.open_dataset(sift.output) as out:
+    with xarray.open_dataset(sift.output, decode_times=False) as out:
         assert out["m"].shape == (0, 3)
     ncdump(sift)
 

@@ -109,8 +109,9 @@ def test_the_scripts_as_they_are(sift, cluster, script, hosts, cores):
 
 def test_the_limits_of_a_task(sift, cluster):
     job = Job(sift)
-    srun = ["srun", "--mpi=pmix", "--ntasks=2", "--nodes=1", "--cpus-per-task=1", "--mem=600M"]
-    cluster.run(*srun, "h5sift", *job.arguments, "--report=report.json")
+    limits = ["--cpus-per-task=1", "--mem-per-cpu=300M", JOBS / "cpu-nodes.sbatch"]
+    state, log = cluster.ending(cluster.submit(*limits, *job.arguments, "--report=report.json"))
+    assert state == "COMPLETED", log
     for rank in json.loads((sift.folder / "report.json").read_text())["ranks"]:
         assert rank["threads"] == 1
         assert rank["memory_budget"] < 300 * 2**20
@@ -135,7 +136,7 @@ def test_srun_without_pmix(sift, cluster):
 @pytest.mark.parametrize("name", ["USR1", "TERM"])
 def test_the_signals_of_a_time_limit(sift, cluster, name):
     job = Job(sift)
-    arguments = [sift.write(ENDLESS), "-e", ENDLESS_STATEMENTS, "-o", sift.output]
+    arguments = [sift.write(ENDLESS), "-e", ENDLESS_STATEMENTS, "--threads=2", "-o", sift.output]
     number = cluster.submit(JOBS / "cpu-nodes.sbatch", *arguments, **shim("thread", rank=3))
     stalled_process(sift.folder)
     (sift.folder / "struck").unlink()
