@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "failure.h"
 
@@ -11,7 +12,7 @@ static const struct {
     const char *name;
 } stops[] = {{SIGHUP, "SIGHUP"},   {SIGINT, "SIGINT"},   {SIGTERM, "SIGTERM"}, {SIGUSR1, "SIGUSR1"},
              {SIGUSR2, "SIGUSR2"}, {SIGXCPU, "SIGXCPU"}, {SIGALRM, "SIGALRM"}};
-enum { STOP_COUNT = sizeof stops / sizeof *stops };
+enum { STOP_COUNT = sizeof stops / sizeof *stops, GRACE_SECONDS = 7 };
 
 static atomic_int caught;
 static bool forgiven;
@@ -24,6 +25,9 @@ static void on_signal(int number)
     h5sift_query *query = target;
     if (query)
         h5sift_cancel(query);
+    /* Slurm sends this when another rank has died, and then no orderly end can come. */
+    if (number == SIGTERM && signal(SIGALRM, SIG_DFL) != SIG_DFL)
+        alarm(GRACE_SECONDS);
 }
 
 void catch_signals(void)

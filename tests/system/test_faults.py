@@ -177,6 +177,13 @@ def test_a_killed_rank_and_the_same_job_again(sift, job, call):
     assert not drafts(sift.folder)
 
 
+def test_sigterm_ends_a_rank_that_cannot_go_on(sift, job):
+    process = job.start(shim("sync"))
+    os.kill(stalled_process(sift.folder, process), signal.SIGTERM)
+    assert sift.finish(process).returncode == -signal.SIGALRM
+    job.check_intact()
+
+
 @pytest.mark.ranks(3)
 def test_a_terminated_launcher(sift, job):
     process = job.start(shim("sync", rank=1))
