@@ -349,11 +349,15 @@ static bool parse_statement(hs_parser *parser)
 bool hs_parse(hs_script *script, const hs_source *source)
 {
     hs_statement statement;
-    hs_parser parser = {.script = script, .arena = &script->arena, .statement = &statement};
+    hs_parser parser = {.script = script,
+                        .arena = &script->arena,
+                        .statement = &statement,
+                        .operands = script->operands};
     for (int k = 0; k < HS_COUNT_OF(parser.ahead); k++)
         parser.ahead[k] = hs_lex(source, k ? parser.ahead[k - 1].span.end : 0);
     while (parser.ahead[0].kind != HS_TOKEN_END)
         if (!hs_take(&parser, HS_TOKEN_SEMICOLON) && !parse_statement(&parser))
             return false;
+    script->operands = parser.operands;
     return true;
 }

@@ -261,6 +261,9 @@ static bool at_not(const hs_parser *parser)
 static hs_syntax *parse_atom(hs_parser *parser)
 {
     const hs_token *next = &parser->ahead[0];
+    if (++parser->operands > HS_MAX_OPERANDS)
+        return refuse(next->span, "the statements pass the limit of %d names and numbers",
+                      HS_MAX_OPERANDS);
     if (at_not(parser))
         return refuse(next->span, "a negation needs parentheses here, as in a == (not b)");
     if (next->kind == HS_TOKEN_NAME && parser->ahead[1].kind == HS_TOKEN_OPEN)

@@ -11,6 +11,7 @@ typedef struct {
     hs_token ahead[3];       /* the next token, and two more */
     hs_span taken;           /* the last one */
     int depth;
+    int64_t operands; /* of the whole script */
 } hs_parser;
 
 hs_token hs_take_token(hs_parser *parser);

@@ -26,9 +26,10 @@ int32_t hs_script_find(const hs_script *script, const char *name)
 /* Sets *is_new if this pair of texts was not mentioned before. */
 static bool note(hs_script *script, char kind, const char *file, const char *name, bool *is_new)
 {
-    const char *key = hs_arena_format(&script->arena, "%c%s\n%s", kind, file ? file : "", name);
-    hs_entry *entry =
-        key ? hs_map_enter(&script->arena, &script->mentioned, key, strlen(key)) : NULL;
+    char key[2 * HS_MAX_PATH_BYTES + 3];
+    key[0] = kind;
+    const char *end = stpcpy(stpcpy(key + 1, file ? file : "") + 1, name);
+    hs_entry *entry = hs_map_enter(&script->arena, &script->mentioned, key, (size_t)(end - key));
     if (!entry)
         return false;
     *is_new = entry->number == HS_NONE;

@@ -94,7 +94,7 @@ struct hs_script {
     HS_LIST(hs_statement) statements;
     hs_map definitions; /* name to the number of its statement */
     HS_LIST(const hs_name *) names;
-    int64_t text_bytes;
+    int64_t text_bytes, operands;
 
     hs_map mentioned; /* so that each is listed once */
     HS_LIST(hs_reference) references;
