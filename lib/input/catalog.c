@@ -33,9 +33,12 @@ static const char *pattern_of(hs_catalog *catalog, const hs_reference *reference
                             reference->path);
 }
 
-static const char *pattern_of_everything(hs_catalog *catalog)
+/* What `*` may stand for: the group's own datasets, and the components of openPMD's records. */
+static const char *const patterns_of_everything[] = {"*", "*/[xyzrt]"};
+
+static const char *pattern_of_everything(hs_catalog *catalog, int k)
 {
-    return hs_absolute_path(&catalog->arena, catalog->group, "*");
+    return hs_absolute_path(&catalog->arena, catalog->group, patterns_of_everything[k]);
 }
 
 static bool want_mentions(hs_catalog *catalog, const hs_mentions *mentions)
@@ -48,8 +51,8 @@ static bool want_mentions(hs_catalog *catalog, const hs_mentions *mentions)
               (!group || want_pattern(arena, &catalog->inputs, catalog->group));
     if (!mentions)
         return ok;
-    if (ok && mentions->everything)
-        ok = want_pattern(arena, &catalog->inputs, pattern_of_everything(catalog));
+    for (int k = 0; ok && mentions->everything && k < HS_COUNT_OF(patterns_of_everything); k++)
+        ok = want_pattern(arena, &catalog->inputs, pattern_of_everything(catalog, k));
     for (int32_t k = 0; ok && k < mentions->reference_count; k++) {
         hs_file_set *set = want_file(catalog, mentions->references[k].file);
         ok = set && want_pattern(arena, set, pattern_of(catalog, &mentions->references[k]));
@@ -258,8 +261,8 @@ const char *hs_catalog_nearest(hs_catalog *catalog, const hs_reference *referenc
     return set ? hs_nearest_path(catalog, set, reference->path, relative ? group : NULL) : NULL;
 }
 
-/* A member of a table among other datasets has the table's name before its own. */
-static bool add_field(hs_catalog *catalog, const hs_parts *parts, int32_t index, bool qualified)
+/* The column is called `name`; a member has its own names after that, if there is one. */
+static bool add_field(hs_catalog *catalog, const hs_parts *parts, int32_t index, const char *name)
 {
     const hs_object *object = parts->items->object;
     const hs_record *record = &object->dataset.record;
@@ -272,12 +275,14 @@ static bool add_field(hs_catalog *catalog, const hs_parts *parts, int32_t index,
     /* What is not joined need not be the same in every file unless a statement names it. */
     if (!array)
         return !object->problem && object->join_axis == HS_NONE;
-    if (reference.member_count > !qualified) {
+    const char *path = hs_field_path(&catalog->arena, record, index);
+    name = path ? hs_arena_format(&catalog->arena, "%s%s%s", name, *name && index ? "." : "", path)
+                : NULL;
+    if (!name)
+        return false;
+    if (name[0] && strcmp(name, array->name) != 0) {
         hs_array *renamed = hs_arena_copy(&catalog->arena, array, sizeof *array);
-        const char *name = hs_field_path(&catalog->arena, record, index);
-        if (name && qualified)
-            name = hs_arena_format(&catalog->arena, "%s.%s", hs_last_name(object->path), name);
-        if (!renamed || !name)
+        if (!renamed)
             return false;
         renamed->name = name;
         array = renamed;
@@ -285,7 +290,7 @@ static bool add_field(hs_catalog *catalog, const hs_parts *parts, int32_t index,
     return HS_APPEND(&catalog->arena, &catalog->everything, array);
 }
 
-static bool add_fields(hs_catalog *catalog, hs_parts *parts, bool qualified)
+static bool add_fields(hs_catalog *catalog, hs_parts *parts, const char *name)
 {
     if (!keep_values(catalog, &catalog->inputs, parts, parts->items->object->path))
         return false;
@@ -294,49 +299,78 @@ static bool add_fields(hs_catalog *catalog, hs_parts *parts, bool qualified)
         return hs_fail("%s", object->problem);
     for (int32_t k = 0; k < object->dataset.record.field_count; k++)
         if (object->dataset.record.fields[k].kind == HS_FIELD_ELEMENT &&
-            !add_field(catalog, parts, k, qualified))
+            !add_field(catalog, parts, k, name))
             return false;
     return true;
 }
 
-static bool add_children(hs_catalog *catalog, const hs_parts *all)
+typedef struct {
+    hs_texts names;
+    hs_map parts;   /* by name */
+    hs_map records; /* openPMD's, by name */
+} columns;
+
+/* "" for an object that is no column. A component is called "position.x". */
+static const char *name_column(hs_arena *arena, columns *c, const hs_object *object, bool component)
+{
+    const char *name = hs_last_name(object->path);
+    if (object->kind == HS_OBJECT_GROUP) {
+        bool record = !component && hs_object_attribute(object, "unitDimension");
+        return !record || hs_lookup_put(&c->records, arena, name, name) ? "" : NULL;
+    }
+    if (!component)
+        return strstr(name, HS_NOT_A_COORDINATE) == name ? "" : name;
+    const char *group =
+        hs_arena_format(arena, "%.*s", (int)(name - 1 - object->path), object->path);
+    if (!group || !hs_lookup_get(&c->records, hs_last_name(group)))
+        return group ? "" : NULL;
+    return hs_arena_format(arena, "%s.%s", hs_last_name(group), name);
+}
+
+static bool collect_columns(hs_catalog *catalog, int pattern, columns *c)
 {
     hs_arena *arena = &catalog->arena;
-    hs_map by_name = {0};
-    hs_texts names = {0};
-    for (const hs_part *part = all->items; part < all->items + all->count; part++) {
-        const char *name = hs_last_name(part->object->path);
-        if (part->object->kind == HS_OBJECT_GROUP || strstr(name, HS_NOT_A_COORDINATE) == name)
+    hs_parts all = {0};
+    const char *lacking = NULL;
+    bool ok = hs_collect_parts(catalog, &catalog->inputs, pattern_of_everything(catalog, pattern),
+                               &all, &lacking);
+    for (int32_t k = 0; ok && k < all.count; k++) {
+        const char *name = name_column(arena, c, all.items[k].object, pattern > 0);
+        if (name && !name[0])
             continue;
-        hs_parts *parts = hs_lookup_get(&by_name, name);
-        if (!parts &&
-            !((parts = HS_NEW(arena, hs_parts, 1)) && hs_lookup_put(&by_name, arena, name, parts) &&
-              HS_APPEND(arena, &names, name)))
-            return false;
-        if (!HS_APPEND(arena, parts, *part))
-            return false;
+        hs_parts *parts = name ? hs_lookup_get(&c->parts, name) : NULL;
+        ok = (parts || ((parts = HS_NEW(arena, hs_parts, 1)) &&
+                        hs_lookup_put(&c->parts, arena, name, parts) &&
+                        HS_APPEND(arena, &c->names, name))) &&
+             HS_APPEND(arena, parts, all.items[k]);
     }
-    hs_sort_naturally(names.items, names.count);
-    for (int32_t k = 0; k < names.count; k++)
-        if (!add_fields(catalog, hs_lookup_get(&by_name, names.items[k]), names.count > 1))
-            return false;
-    return true;
+    return ok;
+}
+
+static bool find_everything(hs_catalog *catalog)
+{
+    catalog->everything.count = 0;
+    if (record_of_group(catalog)) {
+        hs_parts parts = {0};
+        const char *lacking = NULL;
+        return hs_collect_parts(catalog, &catalog->inputs, catalog->group, &parts, &lacking) &&
+               (!parts.items || add_fields(catalog, &parts, ""));
+    }
+    columns c = {0};
+    bool ok = true;
+    for (int k = 0; ok && k < HS_COUNT_OF(patterns_of_everything); k++)
+        ok = collect_columns(catalog, k, &c);
+    hs_sort_naturally(c.names.items, c.names.count);
+    /* A table that is alone in its group need not lend its name to its members. */
+    for (int32_t k = 0; ok && k < c.names.count; k++)
+        ok = add_fields(catalog, hs_lookup_get(&c.parts, c.names.items[k]),
+                        c.names.count > 1 ? c.names.items[k] : "");
+    return ok;
 }
 
 bool hs_catalog_everything(hs_catalog *catalog, const hs_array *const **arrays, int32_t *count)
 {
-    if (!catalog->has_everything) {
-        bool table = record_of_group(catalog) != NULL;
-        hs_parts parts = {0};
-        const char *lacking = NULL;
-        catalog->everything.count = 0;
-        catalog->has_everything =
-            hs_collect_parts(catalog, &catalog->inputs,
-                             table ? catalog->group : pattern_of_everything(catalog), &parts,
-                             &lacking) &&
-            (parts.count == 0 ||
-             (table ? add_fields(catalog, &parts, false) : add_children(catalog, &parts)));
-    }
+    catalog->has_everything = catalog->has_everything || find_everything(catalog);
     *arrays = catalog->everything.items;
     *count = catalog->everything.count;
     return catalog->has_everything;

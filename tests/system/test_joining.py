@@ -182,6 +182,15 @@ def test_what_is_not_joined_must_agree(sift):
     sift.refuses(2, ["no attribute mass"], inputs, "s = sum(x@mass)")
 
 
+def test_a_star_takes_the_components_of_openpmd_records(sift):
+    stored = {"id": [1, 2], "position/x": [3, 4], "position/z": [5, 6], "other/x": [7, 8]}
+    with h5py.File(sift.write(stored | {"time": 1.0, "short": [1]}), "r+") as file:
+        file["position"].attrs["unitDimension"] = np.eye(7)[0]
+    out = sift(["in.h5", "in.h5"], "s = select * where id > 1")
+    assert set(out) == {"s/id", "s/position.x", "s/position.z"}
+    same(out["s/position.z"], [6, 6])
+
+
 def test_openpmd_constants(sift):
     for k, (value, rows) in enumerate([(2.0, 3), (2.0, 1), (5.0, 2)]):
         with h5py.File(sift.write({"x": np.ones(rows)}, f"{k}.h5"), "r+") as file:
