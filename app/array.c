@@ -53,8 +53,9 @@ static alignment label_alignment(const result_axis *axis)
     return ALIGN_POINT;
 }
 
-static void add_headings(table *cells, layout *laid)
+static void add_headings(table *cells, void *context)
 {
+    layout *laid = context;
     const h5sift_result *result = laid->from.result;
     for (int axis = 0; axis < laid->down_axes; axis++)
         table_heading(cells, label_alignment(&laid->axes[axis]), laid->axes[axis].title.text);
@@ -70,8 +71,9 @@ static void add_headings(table *cells, layout *laid)
     }
 }
 
-static void add_row(table *cells, layout *laid, int64_t row)
+static void add_row(table *cells, void *context, int64_t row)
 {
+    layout *laid = context;
     int64_t stride = laid->rows.length;
     for (int axis = 0; axis < laid->down_axes; axis++) {
         stride /= laid->axes[axis].length;
@@ -88,19 +90,10 @@ static void add_row(table *cells, layout *laid, int64_t row)
     }
 }
 
-static table lay_out_page(layout *laid, int64_t first, int64_t count)
+static sheet sheet_of(layout *laid)
 {
-    table cells = table_create(laid->down_axes + excerpt_places(laid->columns));
-    add_headings(&cells, laid);
-    for (int64_t place = first; place < first + count && place < excerpt_places(laid->rows);
-         place++) {
-        int64_t row = excerpt_at(laid->rows, place);
-        if (row == EXCERPT_GAP)
-            table_fill_row(&cells, "...");
-        else
-            add_row(&cells, laid, row);
-    }
-    return cells;
+    int64_t columns = laid->down_axes + excerpt_places(laid->columns);
+    return (sheet){laid->rows, columns, laid->down_axes, add_headings, add_row, laid};
 }
 
 /* A few columns are all shown, if need be in blocks. Of many, as many as fit on a line. */
@@ -111,24 +104,9 @@ static void fit_columns(layout *laid)
     for (int64_t ends = width / USUAL_CELL_WIDTH; ends > 0 && length > MOST_COLUMNS; ends--) {
         laid->columns = excerpt_of(length, 2 * ends + 1, ends);
         laid->digits = choose_digits(laid);
-        table cells = lay_out_page(laid, 0, excerpt_places(laid->rows));
-        bool fits = table_width(&cells) <= width;
-        table_free(&cells);
-        if (fits)
+        sheet trial = sheet_of(laid);
+        if (sheet_width(&trial) <= width)
             return;
-    }
-}
-
-static void print_pages(layout *laid, bool all)
-{
-    int64_t page = rows_of_a_page(excerpt_places(laid->columns));
-    for (int64_t first = 0; first < excerpt_places(laid->rows) && !failed(); first += page) {
-        table cells = lay_out_page(laid, first, page);
-        if (all)
-            table_print(&cells);
-        else
-            table_print_wrapped(&cells, laid->down_axes);
-        table_free(&cells);
     }
 }
 
@@ -163,7 +141,8 @@ bool print_array(h5sift_query *query, const h5sift_result *result, bool all)
         if (!all)
             fit_columns(&laid);
         laid.digits = all || result->role == H5SIFT_COLUMN ? ALL_DIGITS : choose_digits(&laid);
-        print_pages(&laid, all);
+        sheet made = sheet_of(&laid);
+        print_sheet(&made, all);
     }
     for (int axis = 0; axis < result->axes; axis++)
         axis_close(&laid.axes[axis]);

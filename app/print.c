@@ -41,6 +41,42 @@ int64_t rows_of_a_page(int64_t columns)
     return 1 + CELLS_OF_A_PAGE / columns;
 }
 
+static table lay_out_page(const sheet *made, int64_t first)
+{
+    table cells = table_create(made->columns);
+    made->add_headings(&cells, made->context);
+    int64_t end = first + rows_of_a_page(made->columns);
+    for (int64_t place = first; place < end && place < excerpt_places(made->rows); place++) {
+        int64_t row = excerpt_at(made->rows, place);
+        if (row == EXCERPT_GAP)
+            table_fill_row(&cells, "...");
+        else
+            made->add_row(&cells, made->context, row);
+    }
+    return cells;
+}
+
+int sheet_width(const sheet *made)
+{
+    table cells = lay_out_page(made, 0);
+    int width = table_width(&cells);
+    table_free(&cells);
+    return width;
+}
+
+void print_sheet(const sheet *made, bool all)
+{
+    int64_t page = rows_of_a_page(made->columns);
+    for (int64_t first = 0; first < excerpt_places(made->rows) && !failed(); first += page) {
+        table cells = lay_out_page(made, first);
+        if (all)
+            table_print(&cells);
+        else
+            table_print_wrapped(&cells, made->keys);
+        table_free(&cells);
+    }
+}
+
 static void print_scalar(h5sift_query *query, const h5sift_result *result)
 {
     values from = values_open(query, result);

@@ -24,6 +24,20 @@ bool excerpt_has_gap(excerpt shown);
 /* A table is laid out in memory, so a long one goes in pages of this many rows. */
 int64_t rows_of_a_page(int64_t columns);
 
+/* A table that is made a row at a time, by functions that are given `context`. */
+typedef struct {
+    excerpt rows;
+    int64_t columns, keys; /* the first `keys` columns label the rows */
+    void (*add_headings)(table *cells, void *context);
+    void (*add_row)(table *cells, void *context, int64_t row);
+    void *context;
+} sheet;
+
+/* Of its first page. */
+int sheet_width(const sheet *made);
+/* Lines are wrapped unless `all` is set. */
+void print_sheet(const sheet *made, bool all);
+
 /* Each of these returns whether it abridged anything. */
 bool print_array(h5sift_query *query, const h5sift_result *result, bool all);
 /* A histogram of one axis. */

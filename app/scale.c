@@ -84,13 +84,14 @@ static bool place_by_centres(scale *along, result_axis *axis, locator locate)
 static void place(scale *along, result_axis *axis)
 {
     bool has_coordinates = axis->coordinates.result != NULL;
-    along->is_dated = axis->dates && along->count > 1 && place_by_centres(along, axis, by_date);
+    bool has_dates = has_coordinates && axis->dates;
+    along->is_dated = has_dates && along->count > 1 && place_by_centres(along, axis, by_date);
     bool placed = along->is_dated || (axis->is_binned && place_by_edges(along, axis)) ||
                   (has_coordinates && place_by_centres(along, axis, by_coordinate));
     if (!placed)
         place_by_centres(along, axis, by_index);
     along->title = axis->title;
-    if (axis->dates && !along->is_dated)
+    if (has_dates && !along->is_dated)
         along->title = with_units(axis->title.text, axis->coordinates.result->units);
     if (!placed && (axis->is_binned || has_coordinates))
         along->title = phrase_of("index along %s", axis->title.text);

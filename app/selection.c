@@ -13,8 +13,6 @@ enum { WIDEST_COLUMN = 9 };
 typedef struct {
     values *columns;
     int column_count;
-    int64_t cells_of_a_row;
-    excerpt rows;
 } layout;
 
 static int64_t row_length(const h5sift_result *column)
@@ -28,7 +26,7 @@ static bool fits_beside_others(const h5sift_result *column, int64_t rows)
            row_length(column) > 0 && row_length(column) <= WIDEST_COLUMN;
 }
 
-static void add_headings(table *cells, const h5sift_result *column)
+static void add_column_headings(table *cells, const h5sift_result *column)
 {
     const char *name = column->path + strlen(column->name) + 1;
     for (int64_t k = 0; k < row_length(column); k++) {
@@ -39,8 +37,17 @@ static void add_headings(table *cells, const h5sift_result *column)
     }
 }
 
-static void add_row(table *cells, layout *laid, int64_t row)
+static void add_headings(table *cells, void *context)
 {
+    const layout *laid = context;
+    table_heading(cells, ALIGN_RIGHT, "");
+    for (int k = 0; k < laid->column_count; k++)
+        add_column_headings(cells, laid->columns[k].result);
+}
+
+static void add_row(table *cells, void *context, int64_t row)
+{
+    layout *laid = context;
     table_add(cells, phrase_of("%" PRId64, row).text);
     for (int k = 0; k < laid->column_count; k++) {
         int64_t length = row_length(laid->columns[k].result);
@@ -49,48 +56,26 @@ static void add_row(table *cells, layout *laid, int64_t row)
     }
 }
 
-static void print_page(layout *laid, int64_t first, int64_t count, bool all)
-{
-    table cells = table_create(laid->cells_of_a_row);
-    table_heading(&cells, ALIGN_RIGHT, "");
-    for (int k = 0; k < laid->column_count; k++)
-        add_headings(&cells, laid->columns[k].result);
-    for (int64_t place = first; place < first + count && place < excerpt_places(laid->rows);
-         place++) {
-        int64_t row = excerpt_at(laid->rows, place);
-        if (row == EXCERPT_GAP)
-            table_fill_row(&cells, "...");
-        else
-            add_row(&cells, laid, row);
-    }
-    if (all)
-        table_print(&cells);
-    else
-        table_print_wrapped(&cells, 1);
-    table_free(&cells);
-}
-
 bool print_selection(h5sift_query *query, int first, int count, bool all)
 {
     const h5sift_result *leader = h5sift_result_at(query, first);
     int64_t rows = leader->axes > 0 ? leader->shape[0] : 1;
-    layout laid = {allocate(count, sizeof(values)), 0, 1, excerpt_of_rows(rows, all)};
+    layout laid = {allocate(count, sizeof(values)), 0};
+    sheet made = {excerpt_of_rows(rows, all), 1, 1, add_headings, add_row, &laid};
     if (!laid.columns)
         return false;
     for (int k = first; k < first + count; k++) {
         const h5sift_result *column = h5sift_result_at(query, k);
         if (fits_beside_others(column, rows)) {
             laid.columns[laid.column_count++] = values_open(query, column);
-            laid.cells_of_a_row += row_length(column);
+            made.columns += row_length(column);
         }
     }
     bool abridged = false;
     if (laid.column_count > 0) {
-        abridged = excerpt_has_gap(laid.rows);
+        abridged = excerpt_has_gap(made.rows);
         put_line(stdout, STYLE_FAINT, "  %s", format_plural(rows, "row", "rows").text);
-        int64_t page = rows_of_a_page(laid.cells_of_a_row);
-        for (int64_t place = 0; place < excerpt_places(laid.rows) && !failed(); place += page)
-            print_page(&laid, place, page, all);
+        print_sheet(&made, all);
     }
     for (int k = 0; k < laid.column_count; k++)
         values_close(&laid.columns[k]);

@@ -81,11 +81,20 @@ static void copy_from_device(void *host, const void *place, size_t bytes)
 }
 #else
 static void *const stream = NULL;
-#define start_device() false
-#define device_block scratch
-#define free_device_blocks() (void)0
-#define copy_to_device memcpy
-#define copy_from_device memcpy
+
+static bool start_device(void)
+{
+    return false;
+}
+
+static void free_device_blocks(void)
+{
+}
+
+/* Never reached, since there is no device. */
+#define device_block(bytes) (abort(), NULL)
+#define copy_to_device(place, host, bytes) abort()
+#define copy_from_device(host, place, bytes) abort()
 #endif
 
 void api_failed(const char *file, int line, const char *condition)
