@@ -326,7 +326,8 @@ static bool plan_column(selection *plan, column *one)
         !export_column(plan, one) || !share_column(plan, one, where))
         return false;
     hs_shape shape = hs_frame_shape(one->term.frame);
-    one->export->result.examined = hs_product(shape.extent, shape.axes - row_axes);
+    int counted_axes = plan->conditional ? shape.axes - row_axes : shape.axes > 0;
+    one->export->result.examined = hs_product(shape.extent, counted_axes);
     if (one->term.valid != HS_NONE &&
         !(one->export->absent =
               hs_submit_count(job, &shape, where, hs_not(&job->graph, one->term.valid))))
