@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-enum { PICTURE_WIDTH = 960, PICTURE_HEIGHT = 600 };
+enum { PICTURE_WIDTH = 1080, PICTURE_HEIGHT = 660 };
 
 bool gnuplot_is_installed(void);
 

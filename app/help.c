@@ -44,7 +44,7 @@ static const char option_list[] =
     "\n";
 
 static const char statements[] =
-    "Statements, apart by ; or white space. # starts a comment.\n"
+    "Statements, separated by ; or white space. # starts a comment.\n"
     "  let NAME = EXPR        a name for an expression\n"
     "  NAME = select EXPR [as NAME], ... [where EXPR] [unordered]\n"
     "  NAME = histogram BINS, ... [over AXES] [weight EXPR] [where EXPR]\n"

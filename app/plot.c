@@ -88,17 +88,28 @@ static phrase value_title(const picture *drawn)
     return title;
 }
 
+/* gnuplot labels only powers of ten, of which there may be none. */
+static void label_short_log_axis(FILE *script, const char *axis, double low, double high)
+{
+    if (high < 5 * low)
+        fprintf(script, "set %stics (%.17e, %.17e, %.17e)\n", axis, low, low / 2 + high / 2, high);
+    else
+        fprintf(script, "set for [k = 0:2] for [m in '2 5'] %stics add (m * 10.0**(k + %.0f))\n",
+                axis, floor(log10(low)));
+}
+
 static void set_range(FILE *script, const char *axis, double low, double high, bool logarithmic)
 {
+    /* Left to itself, gnuplot labels the ticks of 1e9 + noise alike, and pads others with zeros. */
+    int digits = digits_to_resolve(fmax(-low, high), high - low);
     if (logarithmic)
         fprintf(script, "set logscale %s\n", axis);
-    else if (high - low < 1e-4 * fmax(-low, high)) /* six digits would label all ticks alike */
-        fprintf(script, "set format %s '%%.%dg'\n", axis,
-                digits_to_resolve(fabs(high), high - low));
-    else if (fmax(-low, high) >= 1e6 && fmax(-low, high) < 1e8) /* shorter without an exponent */
-        fprintf(script, "set format %s '%%.10g'\n", axis);
+    if (logarithmic && high < 100 * low)
+        label_short_log_axis(script, axis, low, high);
     if (logarithmic && high >= 1e4 * low)
         fprintf(script, "set format %s '10^{%%L}'\n", axis);
+    else
+        fprintf(script, "set format %s '%%.%dg'\n", axis, digits);
     fprintf(script, "set %srange [%.17e:%.17e]\n", axis, low, high);
 }
 
@@ -205,6 +216,7 @@ static void draw_map(FILE *script, const picture *drawn)
     fprintf(script,
             "set palette defined (0 '#440154', 1 '#472d7b', 2 '#3b528b', 3 '#2c728e', 4 '#21918c', "
             "5 '#28ae80', 6 '#5ec962', 7 '#addc30', 8 '#fde725')\n"
+            "set rmargin at screen 0.8\nset cblabel offset 2\n"
             "set x2range [-0.5:%d.5]\nset y2range [-0.5:%d.5]\n"
             "plot '-' binary array=(%d,%d) format='%%float64' axes x2y2 with image\n",
             MAP_WIDTH - 1, MAP_HEIGHT - 1, MAP_WIDTH, MAP_HEIGHT);

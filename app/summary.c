@@ -34,12 +34,9 @@ static phrase note_on(const h5sift_result *result)
 {
     phrase note = {""};
     if (result->role == H5SIFT_COLUMN && result->axes > 0) {
-        int64_t kept = result->shape[0];
-        note = phrase_of("kept %s", format_plural(kept, "row", "rows").text);
-        if (result->axes == 1 ? result->examined >= kept : result->examined > kept)
-            note = phrase_of("kept %s of %s (%s)", format_count(kept).text,
-                             format_plural(result->examined, "row", "rows").text,
-                             format_percent(kept, result->examined).text);
+        note = phrase_of("kept %s of %s (%s)", format_count(result->shape[0]).text,
+                         format_plural(result->examined, "row", "rows").text,
+                         format_percent(result->shape[0], result->examined).text);
     }
     if (result->role != H5SIFT_STATISTIC && result->role != H5SIFT_HISTOGRAM)
         return note;

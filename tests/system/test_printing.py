@@ -331,6 +331,15 @@ def test_summary(sift):
     assert wrote.startswith(f"wrote {sift.output}")
 
 
+def test_summary_counts_whole_rows(sift):
+    job = "every = select a; some = select a where a[:, 0] > 0; cells = select a where a > 0"
+    assert sift.attempt({"a": np.arange(12).reshape(4, 3)}, job).stderr.splitlines()[:3] == [
+        "every: kept 4 of 4 rows (100%)",
+        "some: kept 3 of 4 rows (75%)",
+        "cells: kept 11 of 12 rows (91.7%)",
+    ]
+
+
 def test_colour_only_on_a_terminal(sift):
     job = [sift.write({"x": random(1000)}), "-e", "h = histogram x bins 5"]
     assert ESCAPE in on_terminal(sift, *job)

@@ -155,6 +155,7 @@ def test_a_map_puts_each_value_in_its_place(sift):
 AWKWARD = """
     steps = histogram x bins 1000000
     decades = histogram abs(x) logbins 30 from 1e-5 to 10
+    short = histogram x logbins 9 from 0.2 to 0.9, x logbins 9 from 0.02 to 0.7
     open_bins = histogram x edges [-1e308, 0, 1, 1e308]
     signed = histogram x bins 9 weight x
     nothing = histogram x bins 5 from 7 to 8
