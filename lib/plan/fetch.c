@@ -57,20 +57,26 @@ static bool absorb(hs_fetch *fetch, const hs_fetch *column)
 bool hs_group_fetches(hs_arena *arena, const hs_task *task, const hs_layout *const *layouts,
                       hs_fetches *fetches)
 {
-    *fetches = (hs_fetches){.of_column = HS_NEW(arena, int32_t, task->scan.column_count)};
-    if (!fetches->of_column)
+    /* Fetches are chained by a hash of their storage. Links count from 1, and 0 ends a chain. */
+    int32_t count = task->scan.column_count;
+    int32_t *chains = HS_NEW(arena, int32_t, count);
+    int32_t *next = HS_NEW(arena, int32_t, count);
+    *fetches = (hs_fetches){.of_column = HS_NEW(arena, int32_t, count)};
+    if (!chains || !next || !fetches->of_column)
         return false;
-    for (int32_t c = 0; c < task->scan.column_count; c++) {
+    for (int32_t c = 0; c < count; c++) {
         fetches->of_column[c] = HS_NONE;
         if (!task->accesses[c].array)
             continue;
         hs_fetch column = fetch_of_column(&task->accesses[c], layouts[c]);
-        int32_t f = 0;
-        while (f < fetches->list.count && !absorb(&fetches->list.items[f], &column))
-            f++;
-        if (f == fetches->list.count && !HS_APPEND(arena, &fetches->list, column))
+        uint64_t hash = (uintptr_t)column.array->storage * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+        int32_t *link = &chains[hash % (uint64_t)count];
+        while (*link && !absorb(&fetches->list.items[*link - 1], &column))
+            link = &next[*link - 1];
+        if (!*link && !HS_APPEND(arena, &fetches->list, column))
             return false;
-        fetches->of_column[c] = f;
+        *link = *link ? *link : fetches->list.count;
+        fetches->of_column[c] = *link - 1;
     }
     return true;
 }

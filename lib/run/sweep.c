@@ -10,6 +10,7 @@
 /* A tile that is read stays in a core's cache until it has been evaluated. */
 #define TILE_BYTES (512 * HS_KIB)
 #define IN_PLACE_TILE_BYTES (4 * HS_MIB)
+#define LEAST_READ_BYTES (32 * HS_KIB) /* for each of many columns */
 
 static bool group_fetches(hs_sweep *sweep)
 {
@@ -53,10 +54,10 @@ static bool plan(hs_sweep *sweep)
         reads |= sweep->fetches.list.items[f].layout != NULL;
         all_on_device &= sweep->fetches.list.items[f].array->on_device;
     }
+    int64_t tile_bytes = hs_max(reads ? TILE_BYTES : IN_PLACE_TILE_BYTES,
+                                sweep->fetches.list.count * LEAST_READ_BYTES);
     hs_tiling_options options = {
-        .tile_bytes = hs_max(
-            hs_environment_number("H5SIFT_TILE_BYTES", reads ? TILE_BYTES : IN_PLACE_TILE_BYTES),
-            1),
+        .tile_bytes = hs_max(hs_environment_number("H5SIFT_TILE_BYTES", tile_bytes), 1),
         .memory = hs_max(rank->memory / 2 - sweep->total_bytes, rank->memory / 16),
         .lane_bytes = hs_cpu_backend()->lane_bytes(&sweep->task->scan),
         .threads = rank->most_threads,
