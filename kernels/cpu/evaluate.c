@@ -56,19 +56,22 @@ void hs_take_stored(hs_lane *lane, void *to, int32_t column, const hs_picks *pic
     }
 }
 
-static const void *load(hs_lane *lane, void *slot, int32_t column, const hs_picks *picks)
+static const void *stored_rows(hs_lane *lane, void *room, int32_t column, const hs_picks *picks)
+{
+    if (!picks)
+        return hs_stored(lane, room, column);
+    hs_take_stored(lane, room, column, picks);
+    return room;
+}
+
+const void *hs_load(hs_lane *lane, void *room, int32_t column, const hs_picks *picks)
 {
     hs_operation *widen = lane->loops.operations->widen[lane->scan->columns[column].type];
-    void *room = widen ? (void *)lane->scratch.values : slot;
-    const void *stored = room;
-    if (picks)
-        hs_take_stored(lane, room, column, picks);
-    else
-        stored = hs_stored(lane, room, column);
     if (!widen)
-        return stored;
-    widen(slot, stored, NULL, NULL, picks ? picks->count : lane->count);
-    return slot;
+        return stored_rows(lane, room, column, picks);
+    widen(room, stored_rows(lane, lane->scratch.values, column, picks), NULL, NULL,
+          picks ? picks->count : lane->count);
+    return room;
 }
 
 static void find_positions(hs_lane *lane, int64_t *to, int32_t column, const hs_picks *picks)
@@ -106,14 +109,19 @@ static const void *run_special(hs_lane *lane, const hs_step *step, void *slot,
                                const hs_picks *picks)
 {
     const hs_instruction *instruction = step->instruction;
-    const void *operand = lane->registers[step->operands[0]];
+    const void *operand = lane->registers[step->recipe.operands[0]];
     int count = picks ? picks->count : lane->count;
     if (!instruction) {
         if (!picks)
             return operand;
         lane->loops.moves->take(slot, operand, step->size, picks, step->size);
+    } else if (step->recipe.column != HS_NONE) {
+        int32_t column = step->recipe.column;
+        lane->loops.operations->in_range[lane->scan->columns[column].size](
+            slot, stored_rows(lane, lane->scratch.values, column, picks), &step->recipe.range, NULL,
+            count);
     } else if (instruction->op == HS_OP_LOAD) {
-        return load(lane, slot, instruction->entry, picks);
+        return hs_load(lane, slot, instruction->entry, picks);
     } else if (instruction->op == HS_OP_POSITION) {
         find_positions(lane, slot, instruction->entry, picks);
     } else if (instruction->op == HS_OP_BIN) {
@@ -136,12 +144,14 @@ void hs_evaluate(hs_lane *lane, int32_t segment, const hs_picks *picks)
     for (int32_t index = program->starts[segment]; index < program->starts[segment + 1]; index++) {
         const hs_step *step = &program->steps[index];
         void *slot = lane->slots + (int64_t)step->slot * lane->room;
-        if (step->operation) {
-            step->operation(slot, registers[step->operands[0]], registers[step->operands[1]],
-                            registers[step->operands[2]], count);
+        if (step->recipe.operation) {
+            step->recipe.operation(slot, registers[step->recipe.operands[0]],
+                                   registers[step->recipe.operands[1]],
+                                   registers[step->recipe.operands[2]], count);
             registers[step->result] = slot;
         } else {
             registers[step->result] = run_special(lane, step, slot, picks);
         }
+        hs_prefetch_some(lane);
     }
 }

@@ -21,11 +21,13 @@ void *hs_lane_allocate(hs_lane *lane, int64_t count, size_t size)
 
 /* Long vectors spread the cost of dispatch; short ones keep the slots in the first-level cache, or
  * failing that in the second. */
-static int choose_width(const hs_program *program)
+static int choose_width(const hs_program *program, int64_t elements)
 {
-    int64_t bytes = program->slot_bytes + 4; /* and a little for the sinks */
+    int64_t bytes = program->busy_bytes + 4; /* and a little for the sinks */
     int width = HS_MAX_WIDTH;
     while (width > MIN_WIDTH && width * bytes > (width > 512 ? SLOT_BUDGET : LONG_PROGRAM_BUDGET))
+        width /= 2;
+    while (width > MIN_WIDTH && width / 2 >= elements)
         width /= 2;
     return width;
 }
@@ -46,6 +48,7 @@ static bool allocate_vectors(hs_lane *lane)
            (scratch->kept = hs_lane_allocate(lane, room, sizeof *scratch->kept)) &&
            (scratch->positions = hs_lane_allocate(lane, room, sizeof *scratch->positions)) &&
            (scratch->blocks = hs_lane_allocate(lane, room, sizeof *scratch->blocks)) &&
+           (scratch->cell_blocks = hs_lane_allocate(lane, room, sizeof *scratch->cell_blocks)) &&
            (scratch->pieces = hs_lane_allocate(lane, room, sizeof *scratch->pieces));
 }
 
@@ -66,7 +69,7 @@ static bool prepare(hs_lane *lane)
     const hs_scan *scan = lane->scan;
     if (!hs_program_build(&lane->program, scan, lane->loops.operations, &lane->arena))
         return false;
-    lane->width = choose_width(&lane->program);
+    lane->width = choose_width(&lane->program, hs_product(scan->shape.extent, scan->shape.axes));
     if (!allocate_vectors(lane) || !allocate_lists(lane))
         return false;
     for (int32_t value = 0; value < scan->instruction_count; value++)
@@ -76,6 +79,7 @@ static bool prepare(hs_lane *lane)
     for (int32_t r = 0; r < scan->reducer_count; r++)
         if (!hs_accumulator_open(lane, &lane->accumulators[r], &scan->reducers[r]))
             return false;
+    hs_prefetch_open(lane);
     return hs_tallies_open(lane);
 }
 
@@ -99,11 +103,14 @@ void hs_lane_close(hs_lane *lane)
     free(lane);
 }
 
-/* Whole rows where they are short, so that a vector is one block; and always whole registers. */
+/* Whole rows, so that a vector is one block; and if they are short, whole registers too. */
 static int vector_length(const hs_lane *lane, const hs_order *order)
 {
-    int64_t unit = order->axes ? order->extent[0] * HS_LINE_BYTES : 1;
-    return unit <= lane->width ? lane->width - lane->width % (int)unit : lane->width;
+    int64_t row = order->axes ? order->extent[0] : 1;
+    int64_t unit = row * HS_LINE_BYTES <= lane->width ? row * HS_LINE_BYTES
+                   : row <= lane->width / 4           ? row
+                                                      : 1;
+    return lane->width - lane->width % (int)unit;
 }
 
 /* The walk of a reducer that adds several long rows to the same cells, or NULL. If order is free,
@@ -123,6 +130,7 @@ static const hs_walk *walk_to_follow(const hs_lane *lane)
 static void run_vector(hs_lane *lane, const hs_tile *tile)
 {
     const hs_scan *scan = lane->scan;
+    hs_prefetch_aim(lane);
     hs_evaluate(lane, HS_SHARED_SEGMENT, NULL);
     for (int32_t r = 0; r < scan->reducer_count; r++) {
         hs_accumulator *accumulator = &lane->accumulators[r];
@@ -132,7 +140,9 @@ static void run_vector(hs_lane *lane, const hs_tile *tile)
             hs_evaluate(lane, hs_reducer_segment(r), NULL);
             hs_reduce_vector(lane, accumulator);
         }
+        hs_prefetch_some(lane);
     }
+    hs_finish_copies(lane);
     for (int32_t s = 0; s < scan->selector_count; s++)
         hs_select_vector(lane, s, &tile->rows[s]);
 }
@@ -168,4 +178,5 @@ void hs_lane_run(hs_lane *lane, const hs_tile *tile)
             }
         }
     }
+    hs_finish_copies(lane);
 }

@@ -35,6 +35,7 @@ typedef struct {
     const hs_reducer *reducer;
     int32_t bin_count; /* of all bin axes together */
     hs_addend addends[HS_MAX_FOLDS];
+    int32_t columns[HS_MAX_FOLDS]; /* hs_column_summed */
     hs_tallies tallies;
 
     hs_state state;
@@ -60,11 +61,36 @@ typedef struct {
     hs_BOOL *mask, *flags;
     int32_t *indices, *picked, *bins, *cells;
     int64_t *values, *kept, *positions;
-    hs_block *blocks, *pieces;
+    hs_block *blocks; /* of a column */
+    hs_block *cell_blocks, *pieces;
     uint64_t *strip; /* HS_STRIP_WORDS, if any reducer has strips */
 } hs_scratch;
 
 enum { HS_STRIP_WORDS = 1 << 15 };
+
+typedef struct {
+    const char *next;
+    int left, share; /* bytes */
+} hs_stream;
+
+/* Columns that are read whole may be cold. A later vector of each is fetched a little at a time
+ * between the steps of this one, so that memory and arithmetic overlap. */
+enum { HS_MAX_FETCHED = 8 };
+
+typedef struct {
+    int32_t columns[HS_MAX_FETCHED];
+    int column_count, turns; /* in which to do it */
+    hs_stream streams[HS_MAX_FETCHED];
+    int stream_count;
+} hs_prefetcher;
+
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t size;
+} hs_copy;
+
+enum { HS_MAX_COPIES = 256 };
 
 struct hs_lane {
     const hs_scan *scan;
@@ -81,6 +107,9 @@ struct hs_lane {
     hs_accumulator *accumulators;
     int64_t *kept; /* by each selector, of this tile */
     hs_scratch scratch;
+    hs_prefetcher prefetcher;
+    hs_copy copies[HS_MAX_COPIES]; /* of selected rows, put off */
+    int copy_count;
     hs_view *stand_ins; /* for the columns while a tally is flushed */
 
     /* The tile, and the vector in it. */
@@ -106,14 +135,24 @@ void hs_evaluate(hs_lane *lane, int32_t segment, const hs_picks *picks);
 /* The vector's stored elements of a column: in place if they are packed there, or else in `room`.
  */
 const void *hs_stored(hs_lane *lane, void *room, int32_t column);
+/* Likewise as loaded, and perhaps only the kept rows. It uses scratch.values. */
+const void *hs_load(hs_lane *lane, void *room, int32_t column, const hs_picks *picks);
 /* Where a value that is loaded in place will soon be read, or else where it is now. */
 const void *hs_upcoming(const hs_lane *lane, int32_t value);
 /* Packs the stored bytes of the kept rows of a column. */
 void hs_take_stored(hs_lane *lane, void *to, int32_t column, const hs_picks *picks);
 
+/* ---- prefetch.c ---- */
+
+void hs_prefetch_open(hs_lane *lane);
+/* Turns to the vector that is `upcoming`. */
+void hs_prefetch_aim(hs_lane *lane);
+void hs_prefetch_some(hs_lane *lane);
+
 /* ---- select.c ---- */
 
 void hs_select_vector(hs_lane *lane, int32_t selector, const hs_rows *rows);
+void hs_finish_copies(hs_lane *lane);
 
 /* ---- state.c ---- */
 

@@ -7,9 +7,16 @@
 #include "cpu/walk.h"
 
 enum {
-    HS_MAX_WIDTH = 2048, /* elements in a vector */
+    HS_MAX_WIDTH = 4096, /* elements in a vector */
     HS_LINE_BYTES = 64
 };
+
+/* Into the second-level cache. The hardware's own prefetching stops whenever a loop runs over a
+ * vector that is already at hand, and so leaves the memory idle for half of the time. */
+HS_INLINE void hs_prefetch(const void *values, int64_t byte)
+{
+    __builtin_prefetch((const char *)values + byte, 0, 2);
+}
 
 /* ---- operations.c ---- */
 
@@ -18,10 +25,18 @@ typedef void hs_operation(void *out, const void *a, const void *b, const void *c
 /* Which of an operation's last two operands are one scalar, not a vector. */
 enum { HS_FIRST_SCALAR = 1, HS_SECOND_SCALAR = 2, HS_FORMS = 4 };
 
+/* Stored integers from `low` to `low + span`, wrapping; or all the others. */
+typedef struct {
+    uint16_t low, span;
+    hs_BOOL outside;
+} hs_range;
+
 typedef struct {
     hs_operation *of_opcode[HS_OPCODE_COUNT][HS_FORMS]; /* NULL for a form that is not built */
     hs_operation *where[9][HS_FORMS];                   /* by the size of an element */
     hs_operation *fill[9];                              /* likewise; `a` is a scalar */
+    hs_operation *multiply_add[9][HS_FORMS];            /* likewise; a * b + c, rounded twice */
+    hs_operation *in_range[3];                          /* likewise; `b` is an hs_range */
     hs_operation *widen[HS_BYTES];                      /* by stored type; NULL if loaded as is */
     hs_operation *keys[HS_BYTES][2];                    /* plain, and inverted */
 } hs_operation_loops;
@@ -103,10 +118,12 @@ typedef struct {
 /* ---- folds.c ---- */
 
 /* What a fold's loop adds, and to what. NARROW ones add to 32-bit integers that lie where the
- * words start. KEY and ARG take keys, already inverted for a minimum. GAP takes 1 off where
- * a mask is not set. */
-#define HS_ADDENDS(X) X(ONE) X(BOOL) X(I32) X(I64) X(F32) X(F64) X(PAIR) X(EXACT) X(KEY) X(ARG)
-#define HS_NARROW_ADDENDS(X) X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I32) X(NARROW_GAP)
+ * words start. BOOL takes any bytes. KEY and ARG take keys, already inverted for a minimum. GAP
+ * takes 1 off where a mask is not set. */
+#define HS_ADDENDS(X) \
+    X(ONE) X(BOOL) X(I16) X(U16) X(I32) X(I64) X(F32) X(F64) X(PAIR) X(EXACT) X(KEY) X(ARG)
+#define HS_NARROW_ADDENDS(X) \
+    X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I16) X(NARROW_U16) X(NARROW_I32) X(NARROW_GAP)
 #define HS_ADDEND_NAME(NAME) HS_ADD_##NAME,
 typedef enum {
     HS_ADDENDS(HS_ADDEND_NAME) HS_NARROW_ADDENDS(HS_ADDEND_NAME) HS_ADD_COUNT

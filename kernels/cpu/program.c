@@ -8,6 +8,7 @@ typedef struct {
     const hs_scan *scan;
     const hs_operation_loops *loops;
     int32_t segment_count, step_count;
+    int32_t *uses;     /* by value */
     bool *pinned;      /* by value: a sink or another segment reads it */
     int32_t *taken_in; /* by value: the last segment that took its kept rows */
     int32_t *next;     /* by value: the next of its segment; by step: the next with a free slot */
@@ -16,27 +17,6 @@ typedef struct {
 static bool is_constant(const hs_scan *scan, int32_t value)
 {
     return scan->instructions[value].op == HS_OP_CONSTANT;
-}
-
-/* Returns the instruction's loop, if it has one, and which operands that takes as scalars. */
-static hs_operation *choose_loop(const builder *b, const hs_instruction *instruction,
-                                 unsigned *scalars)
-{
-    int size = hs_type_size(instruction->type);
-    *scalars = 0;
-    if (instruction->op == HS_OP_CONSTANT)
-        return b->loops->fill[size];
-    bool chooses = instruction->op == HS_OP_WHERE;
-    hs_operation *const *forms =
-        chooses ? b->loops->where[size] : b->loops->of_opcode[instruction->op];
-    const int32_t *last_two = instruction->operands + chooses;
-    unsigned form = 0;
-    if (last_two[1] != HS_NONE)
-        form = (is_constant(b->scan, last_two[0]) ? HS_FIRST_SCALAR : 0) |
-               (is_constant(b->scan, last_two[1]) ? HS_SECOND_SCALAR : 0);
-    form = forms[form] ? form : 0;
-    *scalars = form << chooses;
-    return forms[form];
 }
 
 static bool is_for_outputs(const builder *b, int32_t segment)
@@ -65,6 +45,7 @@ static void claim_for_sink(const builder *b, int32_t value, int32_t segment)
         return;
     claim(b, value, segment);
     b->pinned[value] = true;
+    b->uses[value]++;
 }
 
 static void claim_for_reducer(const builder *b, const hs_reducer *reducer, int32_t segment)
@@ -75,20 +56,23 @@ static void claim_for_reducer(const builder *b, const hs_reducer *reducer, int32
         claim_for_sink(b, reducer->bin_codes[axis], segment);
     for (int k = 0; k < reducer->fold_count; k++) {
         const hs_fold *fold = &reducer->folds[k];
-        if (fold->kind != HS_FOLD_COUNT)
+        if (fold->kind != HS_FOLD_COUNT && hs_column_summed(b->scan, fold) == HS_NONE)
             claim_for_sink(b, fold->value, segment);
         if (fold->kind >= HS_FOLD_ARGMAX)
             claim_for_sink(b, fold->position, segment);
     }
 }
 
-/* A constant that only serves as a scalar is left without a home. */
+/* A value that its users' recipes do without is left without a home. */
 static void find_homes(const builder *b)
 {
     const hs_scan *scan = b->scan;
     int32_t *homes = b->program->homes;
-    for (int32_t value = 0; value < scan->instruction_count; value++)
+    for (int32_t value = 0; value < scan->instruction_count; value++) {
         homes[value] = HS_NONE;
+        for (int k = 0; k < 3 && scan->instructions[value].operands[k] != HS_NONE; k++)
+            b->uses[scan->instructions[value].operands[k]]++;
+    }
     for (int32_t r = 0; r < scan->reducer_count; r++)
         claim_for_reducer(b, &scan->reducers[r], hs_reducer_segment(r));
     for (int32_t s = 0; s < scan->selector_count; s++) {
@@ -98,12 +82,10 @@ static void find_homes(const builder *b)
             claim_for_sink(b, selector->outputs[k].value, hs_selector_segment(scan, s) + 1);
     }
     for (int32_t value = scan->instruction_count - 1; value >= 0; value--) {
-        const hs_instruction *instruction = &scan->instructions[value];
-        unsigned scalars = 0;
-        choose_loop(b, instruction, &scalars);
+        hs_recipe recipe = hs_recipe_for(scan, b->loops, b->uses, value);
         for (int k = 0; k < 3 && homes[value] != HS_NONE; k++)
-            if (instruction->operands[k] != HS_NONE && !(scalars >> k & 1))
-                claim(b, instruction->operands[k], homes[value]);
+            if (recipe.operands[k] != HS_NONE && !(recipe.scalars >> k & 1))
+                claim(b, recipe.operands[k], homes[value]);
     }
 }
 
@@ -117,7 +99,7 @@ static int32_t vector_register(builder *b, int32_t value, int32_t segment)
     if (b->taken_in[value] != segment)
         b->program->steps[b->step_count++] =
             (hs_step){.result = twin,
-                      .operands = {value, value, value},
+                      .recipe = {.operands = {value, value, value}, .column = HS_NONE},
                       .size = hs_type_size(b->scan->instructions[value].type)};
     b->taken_in[value] = segment;
     return twin;
@@ -126,19 +108,18 @@ static int32_t vector_register(builder *b, int32_t value, int32_t segment)
 static void add_step(builder *b, int32_t value, int32_t segment)
 {
     const hs_instruction *instruction = &b->scan->instructions[value];
-    unsigned scalars = 0;
     hs_step step = {.instruction = instruction,
-                    .operation = choose_loop(b, instruction, &scalars),
+                    .recipe = hs_recipe_for(b->scan, b->loops, b->uses, value),
                     .result = value,
                     .size = hs_type_size(instruction->type)};
     for (int k = 0; k < 3; k++) {
-        int32_t operand = instruction->operands[k];
-        if (operand == HS_NONE)
-            step.operands[k] = hs_twin(b->scan, value);
-        else if (scalars >> k & 1)
-            step.operands[k] = hs_twin(b->scan, operand);
+        int32_t *operand = &step.recipe.operands[k];
+        if (*operand == HS_NONE)
+            *operand = hs_twin(b->scan, value);
+        else if (step.recipe.scalars >> k & 1)
+            *operand = hs_twin(b->scan, *operand);
         else
-            step.operands[k] = vector_register(b, operand, segment);
+            *operand = vector_register(b, *operand, segment);
     }
     b->program->steps[b->step_count++] = step;
 }
@@ -202,19 +183,19 @@ static void assign_slots(const builder *b, slots *pool, int32_t first, int32_t e
     const hs_step *steps = b->program->steps;
     for (int32_t index = first; index < end; index++) {
         for (int k = 0; k < 3; k++) {
-            int32_t reg = steps[index].operands[k];
+            int32_t reg = steps[index].recipe.operands[k];
             bool pinned = reg < b->scan->instruction_count && b->pinned[reg];
             pool->last_read[reg] = pinned ? FOREVER : index;
         }
     }
     for (int32_t index = first; index < end; index++) {
         /* Only a plain loop may write over its operands. */
-        if (!steps[index].operation)
+        if (!steps[index].recipe.operation)
             hold(pool, index);
         for (int k = 0; k < 3; k++)
-            if (pool->last_read[steps[index].operands[k]] == index)
-                release(pool, steps[index].operands[k]);
-        if (steps[index].operation)
+            if (pool->last_read[steps[index].recipe.operands[k]] == index)
+                release(pool, steps[index].recipe.operands[k]);
+        if (steps[index].recipe.operation)
             hold(pool, index);
     }
     for (int32_t index = first; index < end && !shared; index++)
@@ -230,6 +211,7 @@ bool hs_program_build(hs_program *program, const hs_scan *scan, const hs_operati
                  .scan = scan,
                  .loops = loops,
                  .segment_count = hs_selector_segment(scan, scan->selector_count),
+                 .uses = HS_NEW(arena, int32_t, values),
                  .pinned = HS_NEW(arena, bool, values),
                  .taken_in = HS_NEW(arena, int32_t, values),
                  .next = HS_NEW(arena, int32_t, most_steps)};
@@ -240,8 +222,8 @@ bool hs_program_build(hs_program *program, const hs_scan *scan, const hs_operati
     *program = (hs_program){.steps = HS_NEW(arena, hs_step, most_steps),
                             .starts = HS_NEW(arena, int32_t, b.segment_count + 1),
                             .homes = HS_NEW(arena, int32_t, values)};
-    if (!b.pinned || !b.taken_in || !b.next || !pool.holder || !pool.last_read || !program->steps ||
-        !program->starts || !program->homes)
+    if (!b.uses || !b.pinned || !b.taken_in || !b.next || !pool.holder || !pool.last_read ||
+        !program->steps || !program->starts || !program->homes)
         return false;
     find_homes(&b);
     add_steps(&b);
@@ -253,6 +235,10 @@ bool hs_program_build(hs_program *program, const hs_scan *scan, const hs_operati
         next = segment + (is_for_outputs(&b, segment + 1) ? 2 : 1);
         assign_slots(&b, &pool, program->starts[segment], program->starts[next],
                      segment == HS_SHARED_SEGMENT);
+        for (int32_t index = program->starts[segment]; index < program->starts[segment + 1];
+             index++)
+            program->busy_bytes = (int32_t)hs_max(
+                program->busy_bytes, program->steps[index].slot + program->steps[index].size);
     }
     return true;
 }

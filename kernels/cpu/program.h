@@ -7,14 +7,14 @@
 #define HS_CPU_PROGRAM_H
 
 #include "base/memory.h"
-#include "cpu/loops.h"
+#include "cpu/recipe.h"
 
 /* Steps read and write registers, which point to vectors. Register v is the value of instruction
  * v. Its twin points to the scalar of a constant, or else to the rows kept of it. */
 typedef struct {
     const hs_instruction *instruction; /* NULL to take the kept rows of operand 0 */
-    hs_operation *operation;           /* NULL unless the step is just this loop */
-    int32_t result, operands[3];
+    hs_recipe recipe;                  /* whose operands are now registers */
+    int32_t result;
     int32_t size; /* bytes an element of the result */
     int32_t slot; /* bytes an element of all slots before the result's */
 } hs_step;
@@ -24,6 +24,7 @@ typedef struct {
     int32_t *starts;    /* each segment's first step, and then their end */
     int32_t *homes;     /* the segment that computes each value */
     int32_t slot_bytes; /* an element, in all slots */
+    int32_t busy_bytes; /* of those, in slots that are not just for kept rows */
 } hs_program;
 
 enum { HS_SHARED_SEGMENT = 0 };

@@ -59,6 +59,11 @@ static hs_addend neutralise(const batch *vector, int k, hs_folding *folding)
         return mask ? HS_ADD_BOOL : HS_ADD_ONE;
     }
     int size = make_keys(lane, folding);
+    int32_t column = vector->accumulator->columns[k];
+    if (column != HS_NONE) {
+        folding->values = hs_stored(lane, lane->scratch.values, column);
+        size = lane->scan->columns[column].size;
+    }
     if (!mask)
         return addend;
     hs_operation *choose = lane->loops.operations->where[size][HS_SECOND_SCALAR];
@@ -209,8 +214,10 @@ static void condense(hs_lane *lane, hs_folding *folding, const hs_picks *picks)
     int size = make_keys(lane, folding);
     if (!picks)
         return;
-    lane->loops.moves->take(lane->scratch.kept, folding->values, size, picks, size);
-    folding->values = lane->scratch.kept;
+    int64_t *room =
+        folding->values == lane->scratch.kept ? lane->scratch.values : lane->scratch.kept;
+    lane->loops.moves->take(room, folding->values, size, picks, size);
+    folding->values = room;
     if (folding->positions) {
         lane->loops.moves->take(lane->scratch.positions, folding->positions, sizeof(int64_t), picks,
                                 sizeof(int64_t));
@@ -254,9 +261,13 @@ static void scatter(const batch *vector)
     for (int k = 0; k < accumulator->reducer->fold_count && picks.count; k++) {
         hs_folding folding = folding_of(vector, k, spread);
         folding.words += spread ? 0 : first_cell;
+        hs_addend addend = accumulator->addends[k];
+        if (accumulator->columns[k] != HS_NONE) {
+            folding.values = hs_load(lane, scratch->kept, accumulator->columns[k], NULL);
+            addend = HS_ADD_I32;
+        }
         condense(lane, &folding, picks.mask ? &picks : NULL);
-        lane->loops.folds->scatter[accumulator->addends[k]](&folding, cells, picks.count,
-                                                            spread ? bin_count : 0);
+        lane->loops.folds->scatter[addend](&folding, cells, picks.count, spread ? bin_count : 0);
     }
 }
 
@@ -279,7 +290,7 @@ static hs_screened screen(hs_lane *lane, hs_accumulator *accumulator)
 void hs_reduce_vector(hs_lane *lane, hs_accumulator *accumulator)
 {
     const hs_walk *walk = &accumulator->walk;
-    batch vector = {.lane = lane, .accumulator = accumulator, .blocks = lane->scratch.blocks};
+    batch vector = {.lane = lane, .accumulator = accumulator, .blocks = lane->scratch.cell_blocks};
     vector.screened = screen(lane, accumulator);
     if (vector.screened.mask && !accumulator->counted &&
         !memchr(vector.screened.mask, 1, lane->count))

@@ -15,6 +15,39 @@ static void append_value(const hs_lane *lane, void *to, const hs_output *output,
         lane->loops.moves->take(to, from, size, picks, output->size);
 }
 
+void hs_finish_copies(hs_lane *lane)
+{
+    for (int k = 0; k < lane->copy_count; k++) {
+        hs_copy copy = lane->copies[k];
+        if (copy.size == sizeof(uint32_t))
+            memcpy(copy.to, copy.from, sizeof(uint32_t));
+        else
+            memcpy(copy.to, copy.from, copy.size);
+    }
+    lane->copy_count = 0;
+}
+
+/* A few rows of a column that nothing else reads are each a cache miss. They are asked for now, and
+ * copied a vector later. */
+static void append_stored(hs_lane *lane, char *to, int32_t column, const hs_picks *picks)
+{
+    const hs_walk *walk = &lane->walks[column];
+    if (picks->count > picks->among / 32 || lane->copy_count + picks->count > HS_MAX_COPIES ||
+        lane->first + lane->count > walk->extent[0]) {
+        hs_take_stored(lane, to, column, picks);
+        return;
+    }
+    int64_t size = lane->scan->columns[column].size;
+    const char *data = lane->views[column].data;
+    hs_copy *copies = lane->copies + lane->copy_count;
+    for (int k = 0; k < picks->count; k++) {
+        copies[k] = (hs_copy){to + k * size,
+                              data + (lane->first + picks->indices[k]) * walk->stride[0], size};
+        hs_prefetch(copies[k].from, 0);
+    }
+    lane->copy_count += picks->count;
+}
+
 static void append_outputs(hs_lane *lane, int32_t index, const hs_rows *rows, const hs_picks *picks)
 {
     const hs_selector *selector = &lane->scan->selectors[index];
@@ -24,7 +57,7 @@ static void append_outputs(hs_lane *lane, int32_t index, const hs_rows *rows, co
         const hs_output *output = &selector->outputs[k];
         char *to = (char *)rows->outputs[k] + lane->kept[index] * output->size;
         if (output->value == HS_NONE)
-            hs_take_stored(lane, to, output->column, picks);
+            append_stored(lane, to, output->column, picks);
         else
             append_value(lane, to, output, picks, lane->program.homes[output->value] == segment);
     }
@@ -35,11 +68,10 @@ void hs_select_vector(hs_lane *lane, int32_t selector, const hs_rows *rows)
     int32_t where = lane->scan->selectors[selector].where;
     hs_evaluate(lane, hs_selector_segment(lane->scan, selector), NULL);
     hs_picks picks = {.indices = lane->scratch.picked};
-    if (where == HS_NONE)
-        lane->loops.moves->pick(&picks, memset(lane->scratch.mask, 1, lane->count), lane->count);
-    else if (memchr(lane->registers[where], 1, lane->count))
-        lane->loops.moves->pick(&picks, lane->registers[where], lane->count);
-    else
+    const hs_BOOL *mask =
+        where == HS_NONE ? memset(lane->scratch.mask, 1, lane->count) : lane->registers[where];
+    lane->loops.moves->pick(&picks, mask, lane->count);
+    if (picks.count == 0)
         return;
     append_outputs(lane, selector, rows, &picks);
     if (rows->offsets) {

@@ -13,10 +13,14 @@ static hs_addend addend_of(const hs_scan *scan, const hs_fold *fold)
 {
     if (fold->kind == HS_FOLD_COUNT)
         return HS_ADD_ONE;
-    hs_type type = scan->instructions[fold->value].type;
+    int32_t column = hs_column_summed(scan, fold);
+    hs_type type =
+        column == HS_NONE ? scan->instructions[fold->value].type : scan->columns[column].type;
+    if (type == HS_I16 || type == HS_U16)
+        return type == HS_I16 ? HS_ADD_I16 : HS_ADD_U16;
     switch (fold->kind) {
     case HS_FOLD_SUM_INT:
-        return type == HS_BOOL ? HS_ADD_BOOL : type == HS_I32 ? HS_ADD_I32 : HS_ADD_I64;
+        return hs_type_size(type) == 1 ? HS_ADD_BOOL : type == HS_I32 ? HS_ADD_I32 : HS_ADD_I64;
     case HS_FOLD_SUM_FLOAT:
         return type == HS_F32 ? HS_ADD_F32 : HS_ADD_F64;
     case HS_FOLD_SUM_PAIR:
@@ -32,9 +36,9 @@ static hs_addend addend_of(const hs_scan *scan, const hs_fold *fold)
 static int64_t narrow_bound(const hs_accumulator *accumulator, int k)
 {
     uint64_t bound = accumulator->reducer->folds[k].bound;
-    if (accumulator->addends[k] <= HS_ADD_BOOL)
+    if (accumulator->addends[k] == HS_ADD_ONE)
         return 1;
-    return accumulator->addends[k] == HS_ADD_I32 && bound <= MAX_NARROW_BOUND ? (int64_t)bound : 0;
+    return accumulator->addends[k] <= HS_ADD_I32 && bound <= MAX_NARROW_BOUND ? (int64_t)bound : 0;
 }
 
 /* The elements of a box that go to each of its kept cells. */
@@ -53,6 +57,7 @@ bool hs_accumulator_open(hs_lane *lane, hs_accumulator *accumulator, const hs_re
     accumulator->bin_count = (int32_t)hs_min(bins, INT32_MAX);
     for (int k = 0; k < reducer->fold_count; k++) {
         accumulator->addends[k] = addend_of(lane->scan, &reducer->folds[k]);
+        accumulator->columns[k] = hs_column_summed(lane->scan, &reducer->folds[k]);
         accumulator->narrow |= (unsigned)(narrow_bound(accumulator, k) > 0) << k;
     }
     if (reducer->bin_axes && reducer->kept_axes && bins <= MAX_STRIP_BINS) {

@@ -19,6 +19,10 @@ HS_INLINE int64_t integer_at(hs_addend addend, const void *values, int64_t i)
         return ((const hs_BOOL *)values)[i] - 1;
     if (addend == HS_ADD_BOOL || addend == HS_ADD_NARROW_BOOL)
         return ((const hs_BOOL *)values)[i];
+    if (addend == HS_ADD_I16 || addend == HS_ADD_NARROW_I16)
+        return ((const int16_t *)values)[i];
+    if (addend == HS_ADD_U16 || addend == HS_ADD_NARROW_U16)
+        return ((const uint16_t *)values)[i];
     return addend == HS_ADD_I64 ? ((const int64_t *)values)[i] : ((const int32_t *)values)[i];
 }
 
@@ -70,8 +74,27 @@ HS_INLINE void add(hs_addend addend, const hs_folding *to, int64_t cell, int64_t
 
 /* ---- A long row to one cell ---- */
 
+/* Two at a time, since widening each takes a shuffle. Flipping the sign bit adds a known bias. */
+HS_INLINE int64_t sum_halves(const uint16_t *values, int count, bool is_signed)
+{
+    uint32_t signs = is_signed ? 0x80008000U : 0;
+    uint32_t pairs = 0;
+    uint32_t uppers = 0;
+    HS_EACH (i, count / 2) {
+        uint32_t pair = 0;
+        memcpy(&pair, values + 2 * i, sizeof pair);
+        pairs += pair ^ signs;
+        uppers += (pair ^ signs) >> 16;
+    }
+    uint32_t last = count % 2 ? values[count - 1] ^ (signs >> 16) : 0;
+    return (int64_t)(pairs - (uppers << 16) + uppers + last) - count * (int64_t)(signs >> 16);
+}
+
 HS_INLINE uint64_t sum_integers(hs_addend addend, const hs_folding *to, int first, int count)
 {
+    if (addend == HS_ADD_I16 || addend == HS_ADD_U16)
+        return (uint64_t)sum_halves((const uint16_t *)to->values + first, count,
+                                    addend == HS_ADD_I16);
     if (addend <= HS_ADD_BOOL ||
         (addend == HS_ADD_I32 && to->fold->bound <= INT32_MAX / HS_MAX_WIDTH)) {
         int32_t sum = 0;

@@ -152,21 +152,31 @@ HS_INLINE void list_many(int32_t *indices, int first, uint64_t bits)
 #endif
 }
 
+/* Where few are set, a branch on each would be a guess. So the words that have any are listed
+ * first, and then a few bits of each, whether they are there or not. */
 static void pick(hs_picks *picks, const hs_BOOL *mask, int count)
 {
-    /* A few are listed whether they are there or not, since a branch on each would be a guess. */
     enum { FEW = 3 };
-    int32_t *indices = picks->indices;
-    int picked = 0;
+    uint64_t words[HS_MAX_WIDTH / 64];
+    int starts[HS_MAX_WIDTH / 64];
+    int word_count = 0;
     int first = 0;
     for (; first + 64 <= count; first += 64) {
         uint64_t bits = mask_bits(mask + first);
+        words[word_count] = bits;
+        starts[word_count] = first;
+        word_count += bits != 0;
+    }
+    int32_t *indices = picks->indices;
+    int picked = 0;
+    for (int w = 0; w < word_count; w++) {
+        uint64_t bits = words[w];
         int set = __builtin_popcountll(bits);
         if (set > FEW)
-            list_many(indices + picked, first, bits);
+            list_many(indices + picked, starts[w], bits);
         else
             for (int k = 0; k < FEW; k++, bits &= bits - 1)
-                indices[picked + k] = first + __builtin_ctzll(bits | HS_SIGN_BIT);
+                indices[picked + k] = starts[w] + __builtin_ctzll(bits | HS_SIGN_BIT);
         picked += set;
     }
     for (; first < count; first++) {

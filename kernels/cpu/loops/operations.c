@@ -91,6 +91,35 @@ HS_INLINE int64_t small_quotient(int64_t a, int64_t b)
     }
 QUICK_OPS(QUICK)
 
+/* The divider takes three times as long on Intel's processors. From an estimate, one step of
+ * Newton's method and one correction give the rounded root (Markstein), for all but extreme
+ * operands. */
+HS_INLINE bool took_roots(float *out, const float *values, int count)
+{
+#ifdef __AVX512F__
+    const __m512 half = _mm512_set1_ps(0.5F);
+    for (int i = 0; i < count; i += 16) {
+        __mmask16 lanes = (__mmask16)_bzhi_u32(~0U, (unsigned)hs_min(count - i, 16));
+        __m512 x = _mm512_maskz_loadu_ps(lanes, values + i);
+        __m512i past_least = _mm512_sub_epi32(_mm512_castps_si512(x), _mm512_set1_epi32(40 << 23));
+        __m512 inverse = _mm512_rsqrt14_ps(x);
+        __m512 root = x * inverse;
+        __m512 slope = half * inverse;
+        __m512 error = _mm512_fnmadd_ps(root, slope, half);
+        root = _mm512_fmadd_ps(root, error, root);
+        slope = _mm512_fmadd_ps(slope, error, slope);
+        root = _mm512_fmadd_ps(_mm512_fnmadd_ps(root, root, x), slope, root);
+        if (_mm512_cmpge_epu32_mask(past_least, _mm512_set1_epi32(200 << 23)))
+            root = _mm512_sqrt_ps(x);
+        _mm512_mask_storeu_ps(out + i, lanes, root);
+    }
+    return true;
+#else
+    (void)out, (void)values, (void)count;
+    return false;
+#endif
+}
+
 #define TRY_QUICKLY(OP, IN, EXPR, IS_HARD) \
     if (opcode == HS_OP_##OP##_##IN)       \
         return OP##_##IN##_quickly(out, first, second, count);
@@ -98,35 +127,40 @@ HS_INLINE bool done_quickly(hs_opcode opcode, void *out, const void *first, cons
                             int count)
 {
     QUICK_OPS(TRY_QUICKLY)
-    return false;
+    return opcode == HS_OP_SQRT_F32 && took_roots(out, first, count);
 }
 
-#define UNARY(OP, IN, OUT, EXPR) UNARY_LOOP(OP##_##IN, hs_##IN, hs_##OUT, EXPR)
 #define BINARY(OP, IN, OUT, EXPR)                                 \
     BINARY_LOOP(OP##_##IN, hs_##IN, hs_##OUT, EXPR, 1, 1)         \
     BINARY_LOOP(OP##_##IN##_first, hs_##IN, hs_##OUT, EXPR, 0, 1) \
     BINARY_LOOP(OP##_##IN##_second, hs_##IN, hs_##OUT, EXPR, 1, 0)
-#define COSTLY(name, opcode, right)                          \
+#define QUICK_OR_ALWAYS(name, opcode, right)                 \
     OPERATION(name)                                          \
     {                                                        \
         if (!done_quickly(opcode, out, first, right, count)) \
             name##_always(out, first, second, third, count); \
     }
-#define COSTLY_UNARY(OP, IN, OUT, EXPR)                     \
+#define UNARY(OP, IN, OUT, EXPR)                            \
     UNARY_LOOP(OP##_##IN##_always, hs_##IN, hs_##OUT, EXPR) \
-    COSTLY(OP##_##IN, HS_OP_##OP##_##IN, first)
+    QUICK_OR_ALWAYS(OP##_##IN, HS_OP_##OP##_##IN, first)
 #define COSTLY_BINARY(OP, IN, OUT, EXPR)                           \
     BINARY_LOOP(OP##_##IN##_always, hs_##IN, hs_##OUT, EXPR, 1, 1) \
-    COSTLY(OP##_##IN, HS_OP_##OP##_##IN, second)
-HS_CHEAP_UNARY_OPS(UNARY)
+    QUICK_OR_ALWAYS(OP##_##IN, HS_OP_##OP##_##IN, second)
 HS_CHEAP_BINARY_OPS(BINARY)
-HS_COSTLY_UNARY_OPS(COSTLY_UNARY)
+HS_UNARY_OPS(UNARY)
 HS_COSTLY_BINARY_OPS(COSTLY_BINARY)
 
 /* These move bits whatever they mean. */
 typedef uint8_t bits1;
+typedef uint16_t __attribute__((may_alias)) bits2;
 typedef uint32_t __attribute__((may_alias)) bits4;
 typedef uint64_t __attribute__((may_alias)) bits8;
+
+#define FORMS(X, kind) X(kind, 0) X(kind, 1) X(kind, 2) X(kind, 3)
+#define ALL_FORMS(name)                        \
+    {                                          \
+        name##_0, name##_1, name##_2, name##_3 \
+    }
 
 #define WHERE_LOOP(size, form)                                                                  \
     OPERATION(where_##size##_##form)                                                            \
@@ -142,10 +176,7 @@ typedef uint64_t __attribute__((may_alias)) bits8;
     }
 
 #define SIZED_LOOPS(size)                               \
-    WHERE_LOOP(size, 0)                                 \
-    WHERE_LOOP(size, 1)                                 \
-    WHERE_LOOP(size, 2)                                 \
-    WHERE_LOOP(size, 3)                                 \
+    FORMS(WHERE_LOOP, size)                             \
     OPERATION(fill_##size)                              \
     {                                                   \
         (void)second;                                   \
@@ -154,8 +185,35 @@ typedef uint64_t __attribute__((may_alias)) bits8;
         HS_EACH (i, count)                              \
             ((bits##size *)out)[i] = scalar;            \
     }
-#define SIZES(X) X(1) X(4) X(8)
+#define SIZES(X) X(1) X(2) X(4) X(8)
 SIZES(SIZED_LOOPS)
+
+#define MULTIPLY_ADD_LOOP(Real, form)                                               \
+    OPERATION(multiply_add_##Real##_##form)                                         \
+    {                                                                               \
+        Real b_scalar = *(const Real *)second;                                      \
+        Real c_scalar = *(const Real *)third;                                       \
+        HS_EACH (i, count) {                                                        \
+            Real b = (form)&HS_FIRST_SCALAR ? b_scalar : ((const Real *)second)[i]; \
+            Real c = (form)&HS_SECOND_SCALAR ? c_scalar : ((const Real *)third)[i]; \
+            ((Real *)out)[i] = ((const Real *)first)[i] * b + c;                    \
+        }                                                                           \
+    }
+FORMS(MULTIPLY_ADD_LOOP, float)
+FORMS(MULTIPLY_ADD_LOOP, double)
+
+#define IN_RANGE_LOOP(size)                                                                 \
+    OPERATION(in_range_##size)                                                              \
+    {                                                                                       \
+        (void)third;                                                                        \
+        hs_range range = *(const hs_range *)second;                                         \
+        HS_EACH (i, count) {                                                                \
+            bits##size past_low = (bits##size)(((const bits##size *)first)[i] - range.low); \
+            ((hs_BOOL *)out)[i] = (past_low <= (bits##size)range.span) ^ range.outside;     \
+        }                                                                                   \
+    }
+IN_RANGE_LOOP(1)
+IN_RANGE_LOOP(2)
 
 /* clang-format off */
 #define WIDENINGS(X) \
@@ -180,9 +238,7 @@ KEYED_TYPES(KEYS)
 #define SCALAR_ENTRIES(OP, IN, OUT, EXPR)                               \
     .of_opcode[HS_OP_##OP##_##IN][HS_FIRST_SCALAR] = OP##_##IN##_first, \
     .of_opcode[HS_OP_##OP##_##IN][HS_SECOND_SCALAR] = OP##_##IN##_second,
-#define SIZED_ENTRIES(size)                                                                  \
-    .where[size] = {where_##size##_0, where_##size##_1, where_##size##_2, where_##size##_3}, \
-    .fill[size] = fill_##size,
+#define SIZED_ENTRIES(size) .where[size] = ALL_FORMS(where_##size), .fill[size] = fill_##size,
 #define WIDEN_ENTRY(STORED, In, Out, EXPR) .widen[HS_##STORED] = widen_##STORED,
 #define KEYS_ENTRY(TYPE) .keys[HS_##TYPE] = {keys_##TYPE, inverted_keys_##TYPE},
 
@@ -192,6 +248,8 @@ const hs_operation_loops HS_IN_ISA(hs_operations) = {
     HS_BINARY_OPS(OPCODE_ENTRY)
     HS_CHEAP_BINARY_OPS(SCALAR_ENTRIES)
     SIZES(SIZED_ENTRIES)
+    .multiply_add = {[4] = ALL_FORMS(multiply_add_float), [8] = ALL_FORMS(multiply_add_double)},
+    .in_range = {NULL, in_range_1, in_range_2},
     WIDENINGS(WIDEN_ENTRY)
     KEYED_TYPES(KEYS_ENTRY)
 };

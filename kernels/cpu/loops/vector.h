@@ -26,13 +26,6 @@
 #define HS_EACH_LANE(i, count) \
     HS_INDEPENDENT _Pragma("GCC unroll 4") for (ptrdiff_t i = 0; (i) < (count); (i)++)
 
-/* Into the second-level cache. The hardware's own prefetching stops whenever a loop runs over a
- * vector that is already at hand, and so leaves the memory idle for half of the time. */
-HS_INLINE void hs_prefetch(const void *values, int64_t byte)
-{
-    __builtin_prefetch((const char *)values + byte, 0, 2);
-}
-
 #ifdef __AVX512F__
 enum { HS_REGISTER_BYTES = 64 };
 #elif defined(__AVX2__)

@@ -1,0 +1,75 @@
+/* Fetches the columns of a later vector while this one is evaluated. */
+#include "cpu/lane.h"
+
+/* With fewer, the bursts are too long for the processor's queues. Sums prefetch as they go. */
+enum { MIN_TURNS = 3 };
+
+static void add_column(hs_prefetcher *prefetcher, int32_t column)
+{
+    for (int k = 0; k < prefetcher->column_count; k++)
+        if (prefetcher->columns[k] == column)
+            return;
+    if (column != HS_NONE && prefetcher->column_count < HS_MAX_FETCHED)
+        prefetcher->columns[prefetcher->column_count++] = column;
+}
+
+static void add_segment(hs_lane *lane, int32_t segment)
+{
+    const hs_program *program = &lane->program;
+    for (int32_t index = program->starts[segment]; index < program->starts[segment + 1]; index++) {
+        const hs_step *step = &program->steps[index];
+        bool loads = step->instruction->op == HS_OP_LOAD;
+        add_column(&lane->prefetcher, loads ? step->instruction->entry : step->recipe.column);
+        lane->prefetcher.turns++;
+    }
+}
+
+void hs_prefetch_open(hs_lane *lane)
+{
+    const hs_scan *scan = lane->scan;
+    hs_prefetcher *prefetcher = &lane->prefetcher;
+    add_segment(lane, HS_SHARED_SEGMENT);
+    for (int32_t r = 0; r < scan->reducer_count; r++) {
+        add_segment(lane, hs_reducer_segment(r));
+        prefetcher->turns++;
+        for (int k = 0; k < scan->reducers[r].fold_count; k++)
+            add_column(prefetcher, lane->accumulators[r].columns[k]);
+    }
+    for (int32_t s = 0; s < scan->selector_count; s++)
+        add_segment(lane, hs_selector_segment(scan, s));
+    if (prefetcher->turns < MIN_TURNS)
+        prefetcher->column_count = 0;
+}
+
+void hs_prefetch_aim(hs_lane *lane)
+{
+    hs_prefetcher *prefetcher = &lane->prefetcher;
+    prefetcher->stream_count = 0;
+    for (int k = 0; k < prefetcher->column_count; k++) {
+        int32_t column = prefetcher->columns[k];
+        const hs_walk *walk = &lane->walks[column];
+        if (walk->stride[0] <= 0 || walk->stride[0] > HS_LINE_BYTES / 2)
+            continue;
+        hs_block block;
+        hs_walk_blocks(walk, lane->upcoming, 1, &block);
+        int bytes = (int)(hs_min(lane->count, walk->extent[0]) * walk->stride[0]);
+        prefetcher->streams[prefetcher->stream_count++] =
+            (hs_stream){(const char *)lane->views[column].data + block.offset, bytes,
+                        bytes / prefetcher->turns + 1};
+    }
+}
+
+void hs_prefetch_some(hs_lane *lane)
+{
+
+    hs_prefetcher *prefetcher = &lane->prefetcher;
+    for (int k = 0; k < prefetcher->stream_count; k++) {
+        hs_stream *stream = &prefetcher->streams[k];
+        int done = 0;
+        for (int bytes = (int)hs_min(stream->share, stream->left); done < bytes;
+             done += HS_LINE_BYTES)
+            hs_prefetch(stream->next, done);
+        stream->next += done;
+        stream->left -= done;
+    }
+}
