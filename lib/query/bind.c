@@ -163,9 +163,9 @@ static bool compare(hs_job *job, hs_token_kind joiner, hs_term *left, const hs_t
 
 static bool bind_comparison(hs_job *job, const hs_syntax *chain, hs_term *term)
 {
-    hs_term left;
-    if (!hs_bind(job, chain->first, &left))
+    if (!hs_bind(job, chain->first, term))
         return false;
+    hs_term left = *term;
     for (const hs_syntax *part = chain->first->next; part; part = part->next) {
         hs_term right;
         if (!hs_bind(job, part, &right) || !compare(job, part->joiner, &left, &right))

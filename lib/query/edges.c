@@ -324,7 +324,7 @@ bool hs_plan_bins(hs_job *job, int number, const hs_term *term, int32_t where, h
     if (!made)
         return false;
     planned->code = bin_code(job, made, term);
-    planned->bins = &made->bins;
+    planned->bins = made->bins;
     planned->label = hs_arena_format(&job->arena, "%s", hs_excerpt(term->span).text);
     planned->axis = (hs_axis){.extent = wanted.unknown_count ? HS_UNKNOWN : made->bins.count,
                               .name = dimension_name(job, syntax->value, number, made->integers)};

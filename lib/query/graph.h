@@ -93,7 +93,7 @@ static inline const hs_access *hs_access_of(const hs_graph *graph, int32_t leaf)
 extern const uint64_t hs_unknown_data[1];
 
 /* Any node, simplified where its operands allow. */
-int32_t hs_make(hs_graph *graph, hs_instruction instruction);
+int32_t hs_make(hs_graph *graph, hs_instruction is);
 int32_t hs_leaf(hs_graph *graph, const hs_access *access);
 int32_t hs_constant(hs_graph *graph, hs_type type, hs_scalar value);
 int32_t hs_real(hs_graph *graph, double value);

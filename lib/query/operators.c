@@ -168,6 +168,14 @@ static int32_t apply_to_terms(hs_job *job, hs_opcode op, const hs_term *a, const
         int order = (a->literal > b->literal) - (a->literal < b->literal);
         return hs_apply(graph, op, hs_integer(graph, order), hs_integer(graph, 0));
     }
+    /* Dividing is slow, and by a power of two it need not be done. */
+    bool by_power_of_two = hs_is_integer_term(job, a) && b->exact && b->literal > 0 &&
+                           b->literal <= INT64_MAX && (b->literal & (b->literal - 1)) == 0;
+    if (by_power_of_two && op == HS_OP_MODULO_I64)
+        return hs_apply(graph, HS_OP_AND_I64, a->node, hs_integer(graph, b->literal - 1));
+    if (by_power_of_two && op == HS_OP_FLOOR_DIVIDE_I64)
+        return hs_apply(graph, HS_OP_SHIFT_RIGHT_I64, a->node,
+                        hs_integer(graph, __builtin_ctzll((uint64_t)b->literal)));
     int32_t first = adapt(job, a, b);
     return hs_apply(graph, op, first, adapt(job, b, a));
 }

@@ -17,25 +17,24 @@ bool hs_same_operation(hs_opcode a, hs_opcode b)
     return first && second && first[0] == second[0] && strcmp(first, second) == 0;
 }
 
-#define EVALUATE(OP, IN, OUT, EXPR)    \
-    case HS_OP_##OP##_##IN: {          \
-        hs_##IN a = first.IN;          \
-        hs_##IN b = second.IN;         \
-        (void)b;                       \
-        result.OUT = (hs_##OUT)(EXPR); \
-        break;                         \
+#define DEFINE_ROW(OP, IN, OUT, EXPR)                                        \
+    static hs_scalar evaluate_##OP##_##IN(hs_scalar first, hs_scalar second) \
+    {                                                                        \
+        hs_##IN a = first.IN;                                                \
+        hs_##IN b = second.IN;                                               \
+        (void)b;                                                             \
+        return (hs_scalar){.OUT = (hs_##OUT)(EXPR)};                         \
     }
+#define NAME_ROW(OP, IN, OUT, EXPR) [HS_OP_##OP##_##IN] = evaluate_##OP##_##IN,
+
+HS_UNARY_OPS(DEFINE_ROW)
+HS_BINARY_OPS(DEFINE_ROW)
 
 hs_scalar hs_evaluate_scalar(hs_opcode op, hs_scalar first, hs_scalar second)
 {
-    hs_scalar result = {0};
-    switch (op) {
-        HS_UNARY_OPS(EVALUATE)
-        HS_BINARY_OPS(EVALUATE)
-    default:
-        break;
-    }
-    return result;
+    static hs_scalar (*const rows[HS_OPCODE_COUNT])(hs_scalar, hs_scalar) = {
+        HS_UNARY_OPS(NAME_ROW) HS_BINARY_OPS(NAME_ROW)};
+    return rows[op](first, second);
 }
 
 static const hs_range unbounded = {-((hs_wide)1 << 100), (hs_wide)1 << 100};

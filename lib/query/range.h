@@ -15,7 +15,7 @@ extern const hs_row hs_rows_of_ops[HS_OPCODE_COUNT];
 
 /* Whether two opcodes are rows of one operation. */
 bool hs_same_operation(hs_opcode a, hs_opcode b);
-hs_scalar hs_evaluate_scalar(hs_opcode op, hs_scalar a, hs_scalar b);
+hs_scalar hs_evaluate_scalar(hs_opcode op, hs_scalar first, hs_scalar second);
 
 typedef struct {
     hs_wide low, high;

@@ -154,8 +154,8 @@ static bool lay_out_cells(hs_reduction *reduction, const hs_bin_axis *bins)
     for (int k = 0; k < statement->bins.count; k++) {
         axis[axes++] = bins[k].axis;
         reducer->bin_codes[reducer->bin_axes] = bins[k].code;
-        reducer->bin_counts[reducer->bin_axes++] = bins[k].bins->count;
-        joint_bins *= bins[k].bins->count;
+        reducer->bin_counts[reducer->bin_axes++] = bins[k].bins.count;
+        joint_bins *= bins[k].bins.count;
     }
     if (joint_bins > HS_MAX_JOINT_BINS)
         return hs_mistake_at(statement->name_span, "this has %.0f bins in all, and the limit is %d",
@@ -219,7 +219,7 @@ static bool export_edges(hs_job *job, int number, const hs_bin_axis *planned, co
     hs_export *export = hs_add_export(job, path, HS_ROLE_EDGES, HS_F64, (hs_frame){1, &axis});
     if (!export)
         return false;
-    export->result.data = planned->bins->edges;
+    export->result.data = planned->bins.edges;
     hs_set_units(export, term->units, term->calendar);
     return true;
 }
@@ -249,7 +249,7 @@ static bool export_reduction(hs_reduction *reduction, const hs_term *terms, cons
     }
     for (int k = 0; k < result->bin_axes; k++) {
         result->bin_labels[k] = bins[k].label;
-        result->log_bins |= (uint32_t)(bins[k].bins->spacing == HS_SPACING_LOG) << k;
+        result->log_bins |= (uint32_t)(bins[k].bins.spacing == HS_SPACING_LOG) << k;
         if (!export_edges(job, k, &bins[k], &terms[FIRST_BINS + k]))
             return false;
     }
@@ -364,7 +364,7 @@ bool hs_plan_reduction(hs_job *job, hs_work *work)
     reduction->finisher.name = statement->name;
     reduction->finisher.scale = 1;
     hs_term terms[TERMS];
-    hs_bin_axis bins[HS_MAX_BIN_AXES];
+    hs_bin_axis bins[HS_MAX_BIN_AXES] = {0};
     if (!bind_reduction(reduction, terms, bins) || !lay_out_cells(reduction, bins) ||
         !statement->statistic->plan(reduction) || !export_reduction(reduction, terms, bins))
         return false;

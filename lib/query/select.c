@@ -395,11 +395,12 @@ bool hs_plan_selection(hs_job *job, hs_work *work)
         if (!plan_column(plan, &plan->columns.items[k]))
             return false;
     /* Two selectors agree on an order only if both keep the input's. */
-    plan->sinks.items[0]->ordered =
-        !statement->unordered || plan->sinks.count > 1 || !plan->conditional;
-    for (int32_t k = 0; k < plan->sinks.count; k++)
+    bool ordered = !statement->unordered || plan->sinks.count > 1 || !plan->conditional;
+    for (int32_t k = 0; k < plan->sinks.count; k++) {
+        plan->sinks.items[k]->ordered = ordered;
         if (!hs_submit(job, plan->sinks.items[k]))
             return false;
+    }
     work->conclude = conclude_selection;
     return true;
 }

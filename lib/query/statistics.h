@@ -59,7 +59,7 @@ bool hs_start_quantile(hs_reduction *reduction);
 
 typedef struct {
     int32_t code;
-    const hs_bins *bins; /* in a rehearsal, a stand-in if the axis's extent is unknown */
+    hs_bins bins; /* in a rehearsal, a stand-in if the axis's extent is unknown */
     hs_axis axis;
     const char *label;
 } hs_bin_axis;

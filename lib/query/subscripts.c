@@ -123,7 +123,7 @@ static bool count_spare_axes(const hs_syntax *subscripts, const hs_term *term, i
                                  hs_excerpt(term->span).text, hs_frame_text(term->frame).text);
     }
     return axes <= HS_MAX_AXES ||
-           hs_mistake_at(subscripts->span, "a shape may have only %d axes", HS_MAX_AXES);
+           hs_mistake_at(term->span, "a shape may have only %d axes", HS_MAX_AXES);
 }
 
 static bool apply_subscript(hs_job *job, indexer *state, const hs_syntax *part, int spare)

@@ -170,10 +170,12 @@ bool hs_bind_list(hs_job *job, const hs_syntax *list, hs_term *term)
         return true;
     }
     list_reader reader = {0};
-    for (const hs_syntax *row = list; row && row->kind == HS_SYNTAX_LIST; row = row->first) {
+    for (const hs_syntax *row = list; row->kind == HS_SYNTAX_LIST; row = row->first) {
         if (reader.axes == HS_MAX_AXES)
             return hs_mistake_at(row->span, "a shape may have only %d axes", HS_MAX_AXES);
         reader.axis[reader.axes++].extent = row->count;
+        if (row->count == 0)
+            break;
     }
     hs_shape shape = hs_frame_shape((hs_frame){reader.axes, reader.axis});
     if (!check_rows(&reader, list, 0) ||

@@ -8,6 +8,7 @@ import operator
 from dataclasses import dataclass
 
 import numpy as np
+
 from harness import Stored
 
 TYPES = ("?", "i1", "u1", "i2", ">u2", "i4", "u4", "i8", "u8", "f2", "f4", ">f4", "f8", ">f8")
@@ -31,7 +32,21 @@ COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-STATISTICS = "count sum mean min max var std argmin argmax any all median quantile".split()
+STATISTICS = [
+    "count",
+    "sum",
+    "mean",
+    "min",
+    "max",
+    "var",
+    "std",
+    "argmin",
+    "argmax",
+    "any",
+    "all",
+    "median",
+    "quantile",
+]
 
 
 @dataclass
@@ -281,7 +296,7 @@ class Generator:
         values = np.broadcast_to(term.value, self.shape).astype("f8")
         finite = values[kept & np.isfinite(values)]
         form = self.pick(("bins", "logbins", "edges", "integers", "automatic"))
-        if form == "automatic" and len(finite) and 0.1 < np.ptp(finite) and abs(finite).max() < 1e6:
+        if form == "automatic" and len(finite) and np.ptp(finite) > 0.1 and abs(finite).max() < 1e6:
             return f"{term.text} bins 3", np.linspace(finite.min(), finite.max(), 4), values
         if form == "integers" and term.kind != "f":
             return f"{term.text} from -1 to 3", np.arange(-1.5, 4), values

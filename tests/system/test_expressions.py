@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from harness import Stored, random, same
 
 pytestmark = pytest.mark.gpu
@@ -81,7 +82,22 @@ def test_integers_compare_exactly(sift):
 @pytest.mark.parametrize(("dtype", "rtol"), [("f4", 3e-7), ("f8", 6e-16)])
 def test_functions(sift, dtype, rtol):
     x, y = np.linspace(0.01, 0.99, 99, dtype=dtype), random(99, dtype=dtype)
-    names = "abs sqrt exp log log10 log2 sin cos tan arcsin arccos arctan radians degrees".split()
+    names = [
+        "abs",
+        "sqrt",
+        "exp",
+        "log",
+        "log10",
+        "log2",
+        "sin",
+        "cos",
+        "tan",
+        "arcsin",
+        "arccos",
+        "arctan",
+        "radians",
+        "degrees",
+    ]
     cases = {f"{name.replace('arc', 'a')}(x)": getattr(np, name)(x) for name in names}
     cases |= {"atan2(y, x)": np.arctan2(y, x), "HYPOT(x, y)": np.hypot(x, y), "x^y": x**y}
     z = np.array([np.nan, np.inf, -np.inf, 1], dtype)
@@ -171,7 +187,16 @@ def test_masked_and_packed_values(sift):
     same(sift(odd, "s = max(raw(id))")["s"], 2**53 + 1)
 
 
-CALENDARS = "standard gregorian proleptic_gregorian julian noleap 365_day all_leap 360_day".split()
+CALENDARS = [
+    "standard",
+    "gregorian",
+    "proleptic_gregorian",
+    "julian",
+    "noleap",
+    "365_day",
+    "all_leap",
+    "360_day",
+]
 TIMES = {
     "days since 1582-10-01": np.arange(-400, 500) * 1.25,
     "days since 0001-01-01 00:00:00": np.arange(1500) * 499.0 + np.arange(1500) % 24 / 24,

@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+
 from harness import ROOT, Stored, random, read_all, same
 
 pytestmark = [pytest.mark.gpu, pytest.mark.ranks(1, 3)]

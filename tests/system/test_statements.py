@@ -3,11 +3,28 @@
 import h5py
 import numpy as np
 import pytest
+
 from harness import Stored, random, same, same_results
 
 
 def test_keywords_are_not_reserved(sift):
-    names = "weight bins where over by to edges mask sum let select None in pi énergie".split()
+    names = [
+        "weight",
+        "bins",
+        "where",
+        "over",
+        "by",
+        "to",
+        "edges",
+        "mask",
+        "sum",
+        "let",
+        "select",
+        "None",
+        "in",
+        "pi",
+        "énergie",
+    ]
     data = {name: np.arange(4.0) + k for k, name in enumerate(names)}
     out = sift(
         data,
@@ -21,6 +38,12 @@ def test_keywords_are_not_reserved(sift):
     same_results(out, {"a": [1.0, 5], "b": 21.0, "c": [32.0, 72], "and": 58.0, "weight2": 19.0})
     same_results(out, {"d": data["to"] * 2})
     same(np.sort(out["as/where"]), data["edges"][1:])
+
+
+def test_a_member_with_a_slash_is_one_column(sift):
+    table = np.array([(1, 2.5)], [("n", "i2"), ("dE/dx", "f4")])
+    out = sift({"table": table}, "s = select n, *", "--group", "table")
+    assert sorted(out) == ["s/dE_dx", "s/n"]
 
 
 def test_a_let_hides_a_dataset_and_may_rename_anything(sift):

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+
 from harness import Stored, random, same, same_results
 
 pytestmark = pytest.mark.gpu
@@ -94,7 +95,8 @@ def test_automatic_ranges(sift):
         {"x": x, "labels": labels},
         """some = histogram x bins 3 where x < 9; plain = histogram x; log = histogram x logbins 2
            equal = histogram x bins 2 where x == 4; none = histogram x bins 2 where x == 9
-           masked = histogram labels; one = histogram raw(labels) where x == 1; flags = histogram x > 0""",
+           masked = histogram labels; one = histogram raw(labels) where x == 1
+           flags = histogram x > 0""",
     )
     edges = {"some": [-2, 0, 2, 4], "plain": np.linspace(-2, 50, 101), "equal": [3.5, 4, 4.5]}
     edges |= {"none": [0, 0.5, 1], "masked": np.arange(3.5, 8), "one": [4.5, 5.5]}
@@ -185,7 +187,8 @@ def test_exact_results_do_not_depend_on_the_split(sift):
     x = random(20_000, 3) * np.exp(12 * random(20_000, 1))
     packed = {"scale_factor": 0.1, "add_offset": 1e-3}
     job = """s = sum(x); c = mean(x) over 0 weight abs(x[:, :1]); v = std(x) over 0; p_sum = sum(p)
-             h = histogram x bins 5 from -1 to 1 weight exp(x); w = var(x) by index(1) weight abs(p)"""
+             h = histogram x bins 5 from -1 to 1 weight exp(x)
+             w = var(x) by index(1) weight abs(p)"""
     outputs = []
     for ranks, threads, chunks, tile in (
         (1, 1, None, None),

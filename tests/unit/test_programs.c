@@ -29,9 +29,10 @@ static const hs_task *compiles_to(const char *text, const hs_opcode *ops)
     const hs_pass *pass = first_pass(text);
     CHECK(pass->last && pass->task_count == 1);
     const hs_scan *scan = &pass->tasks->scan;
-    for (int32_t k = 0; k < scan->instruction_count; k++)
-        CHECK(scan->instructions[k].op == ops[k]);
-    CHECK(ops[scan->instruction_count] == HS_OPCODE_COUNT);
+    int32_t k = 0;
+    for (; ops[k] != HS_OPCODE_COUNT; k++)
+        CHECK(k < scan->instruction_count && scan->instructions[k].op == ops[k]);
+    CHECK(k == scan->instruction_count);
     return pass->tasks;
 }
 
@@ -58,6 +59,7 @@ static void test_simple_statements(void)
                        HS_OP_LESS_I32);
     CHECK(task->scan.selector_count == 1 && task->scan.selectors->output_count == 4);
     CHECK(task->scan.selectors->outputs[0].value == HS_NONE && task->scan.column_count == 4);
+    COMPILES_TO("s = max(n % 8)", HS_OP_LOAD, HS_OP_CONSTANT, HS_OP_AND_I32);
     COMPILES_TO("s = max(n * n)", HS_OP_LOAD, HS_OP_TO_I64_I32, HS_OP_MULTIPLY_I64);
     COMPILES_TO("s = max(x^2 * (2 * pi))", HS_OP_LOAD, HS_OP_MULTIPLY_F32, HS_OP_CONSTANT,
                 HS_OP_MULTIPLY_F32);
