@@ -1,6 +1,10 @@
 /* Unshuffling, byte swapping and Fletcher-32, as loops that compilers vectorise. */
 #include "input/bytes.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "common/types.h"
 
 HS_INLINE void interleave(uint8_t *restrict to, const uint8_t *restrict from, int64_t count,
@@ -44,51 +48,86 @@ void hs_unshuffle(uint8_t *to, const uint8_t *from, int64_t bytes, int64_t size)
     memcpy(to + count * size, from + count * size, (size_t)(bytes - count * size));
 }
 
-HS_INLINE void exchange_bits(uint64_t *low, uint64_t *high, int shift, uint64_t mask)
+/* Byte `at` of each of eight bit planes, `row` bytes apart, to that byte of eight elements. */
+static void transpose_bits(uint8_t *to, const uint8_t *from, int64_t row, int64_t at)
 {
-    uint64_t difference = (*low >> shift ^ *high) & mask;
-    *high ^= difference;
-    *low ^= difference << shift;
+    static const uint64_t masks[] = {0x00aa00aa00aa00aa, 0x0000cccc0000cccc, 0x00000000f0f0f0f0};
+    for (; at < row; at++) {
+        uint64_t word = 0;
+        for (int k = 0; k < 8; k++)
+            word |= (uint64_t)from[k * row + at] << 8 * k;
+        for (int stage = 0; stage < 3; stage++) {
+            uint64_t difference = (word ^ word >> (7 << stage)) & masks[stage];
+            word ^= difference ^ difference << (7 << stage);
+        }
+        for (int k = 0; k < 8; k++)
+            to[8 * at + k] = (uint8_t)(word >> 8 * k);
+    }
 }
 
-/* The bytes at one position of eight rows are a matrix of bits. Transposes `width` of them. */
-HS_INLINE void transpose_words(uint8_t *restrict to, const uint8_t *restrict from, int64_t row,
-                               size_t width)
+#ifdef __x86_64__
+#define AVX2 __attribute__((target("avx2")))
+
+/* One of three stages that transpose the matrix of bits at each byte of eight rows. */
+AVX2 HS_INLINE void exchange_bits(__m256i rows[8], int distance, char mask)
 {
-    uint64_t words[8] = {0};
-    for (int k = 0; k < 8; k++)
-        memcpy(&words[k], from + k * row, width);
-    for (int k = 0; k < 8; k += 2)
-        exchange_bits(&words[k], &words[k + 1], 1, UINT64_C(0x5555555555555555));
-    for (int k = 0; k < 4; k++)
-        exchange_bits(&words[k + (k & 2)], &words[k + (k & 2) + 2], 2,
-                      UINT64_C(0x3333333333333333));
-    for (int k = 0; k < 4; k++)
-        exchange_bits(&words[k], &words[k + 4], 4, UINT64_C(0x0f0f0f0f0f0f0f0f));
-    for (int k = 0; k < 8; k++)
-        memcpy(to + k * row, &words[k], width);
+#pragma GCC unroll 8
+    for (int k = 0; k < 8; k++) {
+        if (k & distance)
+            continue;
+        __m256i difference =
+            (_mm256_srli_epi64(rows[k], distance) ^ rows[k + distance]) & _mm256_set1_epi8(mask);
+        rows[k + distance] ^= difference;
+        rows[k] ^= _mm256_slli_epi64(difference, distance);
+    }
 }
 
-HS_VECTORISED static void transpose_bits(uint8_t *restrict to, const uint8_t *restrict from,
-                                         int64_t row)
+/* Three of these interleave the bytes of eight rows, within each half of the vectors. */
+AVX2 HS_INLINE void riffle(__m256i rows[8])
 {
-    int64_t words = row / 8;
-#ifndef __clang__
-#pragma GCC ivdep
+    __m256i riffled[8];
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        riffled[2 * k] = _mm256_unpacklo_epi8(rows[k], rows[k + 4]);
+        riffled[2 * k + 1] = _mm256_unpackhi_epi8(rows[k], rows[k + 4]);
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < 8; k++)
+        rows[k] = riffled[k];
+}
+
+/* The same for most of a row, all in registers, which compilers do not manage. Gives how much. */
+AVX2 static int64_t transpose_vectors(uint8_t *to, const uint8_t *from, int64_t row)
+{
+    for (int64_t at = 0; at + 32 <= row; at += 32) {
+        __m256i rows[8];
+#pragma GCC unroll 8
+        for (int k = 0; k < 8; k++)
+            rows[k] = _mm256_loadu_si256((const void *)(from + k * row + at));
+        exchange_bits(rows, 1, 0x55);
+        exchange_bits(rows, 2, 0x33);
+        exchange_bits(rows, 4, 0x0f);
+        riffle(rows);
+        riffle(rows);
+        riffle(rows);
+#pragma GCC unroll 8
+        for (int k = 0; k < 8; k++)
+            _mm256_storeu2_m128i((void *)(to + 8 * at + 128 + 16 * k),
+                                 (void *)(to + 8 * at + 16 * k), rows[k]);
+    }
+    return row / 32 * 32;
+}
 #endif
-    for (int64_t word = 0; word < words; word++)
-        transpose_words(to + 8 * word, from + 8 * word, row, 8);
-    for (int64_t at = 8 * words; at < row; at++)
-        transpose_words(to + at, from + at, row, 1);
-}
 
 void hs_bit_unshuffle(uint8_t *to, const uint8_t *from, uint8_t *spare, int64_t count, int64_t size)
 {
-    /* After the transposition, row k of a byte's eight planes holds it for elements k, k + 8, ...
-     */
-    for (int64_t byte = 0; byte < size; byte++) {
-        transpose_bits(to, from + byte * count, count / 8);
-        unshuffle(spare + byte * count, to, count / 8, 8);
+    for (int64_t plane = 0; plane < size * count; plane += count) {
+        int64_t done = 0;
+#ifdef __x86_64__
+        if (__builtin_cpu_supports("avx2"))
+            done = transpose_vectors(spare + plane, from + plane, count / 8);
+#endif
+        transpose_bits(spare + plane, from + plane, count / 8, done);
     }
     unshuffle(to, spare, count, size);
 }
