@@ -2,7 +2,8 @@
  *
  * Work is put off until someone waits for it, so that a missing wait shows. New memory holds
  * garbage, and ends at a page that cannot be touched. H5SIFT_EMULATED_SHARED_KIB sets how much
- * shared memory a block may have. */
+ * shared memory a block may have, and H5SIFT_EMULATED_FREE_KIB how much memory is free. With
+ * H5SIFT_EMULATED_FAULT=N the Nth kernel faults: no more run, and every later wait says so. */
 #include "cuda_runtime.h"
 
 #include <cstdlib>
@@ -45,10 +46,31 @@ std::set<cudaStream_t> streams = {&default_stream};
 std::map<const char *, allocation> allocations;
 std::map<const void *, int> shared_allowances;
 
+long launches;
+bool faulted;
+
+long setting(const char *name, long otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, nullptr, 10) : otherwise;
+}
+
 int shared_bytes()
 {
-    const char *setting = getenv("H5SIFT_EMULATED_SHARED_KIB");
-    return (setting ? (int)strtol(setting, nullptr, 10) : 227) * 1024;
+    return (int)setting("H5SIFT_EMULATED_SHARED_KIB", 227) * 1024;
+}
+
+size_t free_device_bytes()
+{
+    size_t bytes = (size_t)setting("H5SIFT_EMULATED_FREE_KIB", MEMORY_BYTES / 1024) * 1024;
+    for (const auto &[start, found] : allocations)
+        bytes -= found.type == cudaMemoryTypeDevice ? found.bytes : 0;
+    return bytes;
+}
+
+cudaError_t outcome()
+{
+    return faulted ? cudaErrorInvalidValue : cudaSuccess;
 }
 
 emulated_stream &named(cudaStream_t stream)
@@ -86,7 +108,8 @@ cudaError_t allocate(void **memory, size_t bytes, cudaMemoryType type)
 {
     size_t page = (size_t)getpagesize();
     size_t usable = (bytes + page - 1) / page * page;
-    if (bytes > MEMORY_BYTES)
+    guard held(lock);
+    if (bytes > (type == cudaMemoryTypeDevice ? free_device_bytes() : MEMORY_BYTES))
         return cudaErrorMemoryAllocation;
     char *pages = (char *)mmap(nullptr, usable + page, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -94,7 +117,6 @@ cudaError_t allocate(void **memory, size_t bytes, cudaMemoryType type)
         return cudaErrorMemoryAllocation;
     char *start = pages + (usable - bytes) / ALIGNMENT * ALIGNMENT;
     memset(start, 0xa5, std::min(bytes, size_t{1} << 20));
-    guard held(lock);
     allocations[start] = {bytes, type, pages, usable + page};
     *memory = start;
     return cudaSuccess;
@@ -129,7 +151,11 @@ cudaError_t enqueue_launch(const void *kernel, cudaStream_t stream, const launch
         work.threads % 32 != 0 || work.shared_bytes < 0 ||
         work.shared_bytes > std::max(SHARED_WITHOUT_ASKING, shared_allowances[kernel]))
         return cudaErrorInvalidValue;
-    named(stream).work.emplace_back([work] { run_launch(work); });
+    named(stream).work.emplace_back([work] {
+        faulted = faulted || ++launches == setting("H5SIFT_EMULATED_FAULT", 0);
+        if (!faulted)
+            run_launch(work);
+    });
     return cudaSuccess;
 }
 
@@ -182,7 +208,9 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int)
 
 cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
 {
-    *free_bytes = *total_bytes = MEMORY_BYTES;
+    guard held(lock);
+    *free_bytes = free_device_bytes();
+    *total_bytes = MEMORY_BYTES;
     return cudaSuccess;
 }
 
@@ -237,7 +265,7 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
     }
     if (type_of(to, bytes) == cudaMemoryTypeUnregistered)
         drain(named(stream));
-    return cudaSuccess;
+    return outcome();
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned)
@@ -251,7 +279,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
     guard held(lock);
     drain(named(stream));
-    return cudaSuccess;
+    return outcome();
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
@@ -282,7 +310,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event)
     guard held(lock);
     while (event->pending > 0)
         step(named(event->stream));
-    return cudaSuccess;
+    return outcome();
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event)

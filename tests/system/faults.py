@@ -68,9 +68,9 @@ def messages(text):
 class Job:
     """Two passes with every kind of sink, whose output replaces an earlier one."""
 
-    def __init__(self, sift, length=30_011):
+    def __init__(self, sift, length=30_011, compression="gzip"):
         self.sift, self.x = sift, random(length)
-        source = sift.write({"x": Stored(self.x, chunks=(1000,), compression="gzip")})
+        source = sift.write({"x": Stored(self.x, chunks=(1000,), compression=compression)})
         self.arguments = (source.name, "-e", STATEMENTS, "-o", sift.output)
         earlier = [sift.program, "--device=cpu", source, "-e", "n = count(x)", "-o", sift.output]
         assert sift.finish(sift.spawn(earlier)).returncode == 0

@@ -47,6 +47,34 @@ def test_a_failure_while_the_gpu_works(sift, job, phase):
     job.check_failed(job.run({"H5SIFT_FAULT": f"{phase}:{sift.ranks - 1}"}), phase)
 
 
+@pytest.fixture
+def emulated(pytestconfig):
+    if not pytestconfig.option.emulated:
+        pytest.skip("only the emulated GPU can be told to fail")
+
+
+@pytest.mark.gpu_only
+@pytest.mark.ranks(1, 2)
+def test_kernels_fault_in_turn(emulated, sift, job):
+    for count in itertools.count(1, 4 * sift.ranks - 1):
+        done = job.run({"H5SIFT_EMULATED_FAULT": str(count)})
+        if done.returncode == 0:
+            break
+        job.check_failed(done, "GPU")
+    job.check_output()
+    assert count > 4
+
+
+@pytest.mark.gpu_only
+def test_a_nearly_full_gpu(emulated, sift):
+    """Less is free than the input takes, and then less than the smallest tile."""
+    job = Job(sift, 600_000, None)
+    job.check_succeeded(job.run({"H5SIFT_EMULATED_FREE_KIB": "4096"}))
+    job.check_failed(job.run({"H5SIFT_EMULATED_FREE_KIB": "1"}), "GPU", "memory")
+    sift.device = "auto"
+    job.check_succeeded(job.run({"H5SIFT_EMULATED_FREE_KIB": "1", "H5SIFT_MIX": "1"}))
+
+
 @pytest.mark.ranks(3)
 def test_a_failure_stops_ranks_that_have_hours_to_go(sift, job):
     source = sift.write(ENDLESS, "endless.h5")
@@ -97,7 +125,7 @@ def test_a_file_system_without(job, call):
 @pytest.mark.ranks(1, 3)
 def test_a_limit_on_the_size_of_files(sift):
     """The limit is set inside the launcher, whose own files are larger."""
-    job = Job(sift, 1_200_000)
+    job = Job(sift, 1_200_000, None)
     launcher = sift.command()[: 3 if sift.ranks > 1 else 0]
     limit = ["prlimit", f"--fsize={(job.x > 0).sum() * 16 * 3 // 4}"]
     command = [*launcher, *limit, *sift.command(*job.arguments)[len(launcher) :]]

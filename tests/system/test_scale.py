@@ -75,7 +75,6 @@ def test_over_two_gibibytes_from_one_rank(sift):
 
 @pytest.mark.gpu
 @pytest.mark.unsanitized
-@pytest.mark.ranks(1, 3)
 def test_past_two_to_the_thirty_two(sift):
     length = 2**32 + 5
     source = sparse(sift, (length,), "u1", (2**22,), {length - 2: 9})
