@@ -98,7 +98,7 @@ static bool run(hs_lane *lane, const hs_tile *tile)
 static bool end(hs_lane *lane, int reducer)
 {
     hs_settle(lane, &lane->accumulators[reducer]);
-    hs_move_spread(lane, &lane->accumulators[reducer], 0, 0, 0);
+    hs_move_spread(lane, &lane->accumulators[reducer], (hs_cells){0});
     hs_tally_flush(lane, reducer);
     return true;
 }

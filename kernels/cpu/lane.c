@@ -108,7 +108,7 @@ static int vector_length(const hs_lane *lane, const hs_order *order)
 {
     int64_t row = order->axes ? order->extent[0] : 1;
     int64_t unit = row * HS_LINE_BYTES <= lane->width ? row * HS_LINE_BYTES
-                   : row <= lane->width / 4           ? row
+                   : row <= lane->width               ? row
                                                       : 1;
     return lane->width - lane->width % (int)unit;
 }
@@ -120,7 +120,7 @@ static const hs_walk *walk_to_follow(const hs_lane *lane)
 {
     for (int32_t r = 0; r < lane->scan->reducer_count && !lane->scan->selector_count; r++) {
         const hs_walk *walk = &lane->accumulators[r].walk;
-        if (walk->stride[0] == 1 && walk->stride[1] == 0 && walk->extent[0] >= 2 * lane->width &&
+        if (walk->stride[0] && walk->stride[1] == 0 && walk->extent[0] >= 2 * lane->width &&
             walk->extent[1] > 1)
             return walk;
     }

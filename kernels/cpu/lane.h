@@ -6,12 +6,18 @@
 #include "backend.h"
 #include "cpu/program.h"
 
-/* Copies of a few neighbouring cells of a state, which take turns so that additions overlap. */
+/* Some cells of a state, `stride` apart, and how many copies to keep of them. */
+typedef struct {
+    int64_t first, stride;
+    int32_t count, copies;
+} hs_cells;
+
+/* Stands in for a few cells: side by side, and in copies that take turns so that additions overlap.
+ */
 typedef struct {
     uint64_t *words; /* `capacity` cells a word; zero when not in use */
     int32_t capacity;
-    int32_t copies, cells; /* 0 when not in use */
-    int64_t first_cell;
+    hs_cells cells; /* no copies when not in use */
 } hs_spread;
 
 /* How often each stored value of one narrow column has been seen. */
@@ -163,8 +169,7 @@ void hs_accumulator_enter(hs_lane *lane, hs_accumulator *accumulator, const hs_b
 /* Puts the state in HS_LAYOUT_PLAIN, for good. */
 void hs_settle(hs_lane *lane, hs_accumulator *accumulator);
 /* Makes the spread hold these cells, first adding any others that it holds to the state. */
-void hs_move_spread(hs_lane *lane, hs_accumulator *accumulator, int64_t first_cell, int32_t cells,
-                    int32_t copies);
+void hs_move_spread(hs_lane *lane, hs_accumulator *accumulator, hs_cells cells);
 void hs_merge_states(hs_lane *lane, const hs_reducer *reducer, const hs_state *into,
                      const hs_state *from);
 

@@ -143,6 +143,12 @@ typedef struct {
 typedef void hs_block_fold(const hs_folding *folding, const hs_block *blocks, int block_count,
                            int64_t row_stride);
 
+/* Cells that are `stride` apart. */
+typedef struct {
+    uint64_t *words;
+    int64_t plane, stride;
+} hs_words;
+
 /* A scatter takes turns among this many parts of its vector. */
 enum { HS_STREAMS = 4 };
 
@@ -152,8 +158,8 @@ typedef struct {
     /* Stream s adds to cells s * `copy_stride` further on; not NARROW. */
     void (*scatter[HS_ADD_COUNT])(const hs_folding *folding, const int32_t *cells, int count,
                                   int64_t copy_stride);
-    void (*merge)(const hs_fold *fold, uint64_t *into, int64_t into_plane, const uint64_t *from,
-                  int64_t from_plane, int64_t cells);
+    /* The stride of `from` is 1. */
+    void (*merge)(const hs_fold *fold, hs_words into, hs_words from, int64_t cells);
 } hs_fold_loops;
 
 /* ---- One instruction set ---- */

@@ -114,13 +114,30 @@ static void spread_short_rows(batch *vector)
     int most =
         (int)hs_min(accumulator->spread.capacity / block.length, accumulator->walk.extent[1] / 128);
     int copies = HS_RUN_COPIES * (int)hs_max(most / HS_RUN_COPIES, 1);
-    hs_move_spread(vector->lane, accumulator, block.offset, block.length, copies);
+    hs_move_spread(vector->lane, accumulator, (hs_cells){block.offset, 1, block.length, copies});
     int rows = block.rows / copies;
     int length = block.length * copies;
     hs_block long_rows[] = {
         {0, block.first, rows, length},
         {0, block.first + rows * length, 1, block.rows % copies * block.length}};
     fold_blocks(vector, long_rows, long_rows[1].length ? 2 : 1, 0, true);
+}
+
+/* The rows of a transposed array go to cells that lie far apart. If several go to the same ones,
+ * they are first added side by side. */
+static bool spread_distant_cells(const batch *vector)
+{
+    const hs_walk *walk = &vector->accumulator->walk;
+    if (walk->stride[1] != 0 || walk->extent[1] < 4 || vector->block_count > 2)
+        return false;
+    for (int b = 0; b < vector->block_count; b++) {
+        hs_block block = vector->blocks[b];
+        hs_move_spread(vector->lane, vector->accumulator,
+                       (hs_cells){block.offset, walk->stride[0], block.length, 1});
+        block.offset = 0;
+        fold_blocks(vector, &block, 1, 0, true);
+    }
+    return true;
 }
 
 /* ---- Bins that come in runs ---- */
@@ -257,7 +274,7 @@ static void scatter(const batch *vector)
     }
     bool spread = one_row && may_spread(accumulator) && is_crowded(lane, cells, picks.count);
     if (spread)
-        hs_move_spread(lane, accumulator, first_cell, bin_count, HS_STREAMS);
+        hs_move_spread(lane, accumulator, (hs_cells){first_cell, 1, bin_count, HS_STREAMS});
     for (int k = 0; k < accumulator->reducer->fold_count && picks.count; k++) {
         hs_folding folding = folding_of(vector, k, spread);
         folding.words += spread ? 0 : first_cell;
@@ -302,7 +319,8 @@ void hs_reduce_vector(hs_lane *lane, hs_accumulator *accumulator)
     if (vector.screened.bins && has_long_runs(&vector, &changes)) {
         fold_runs(&vector, changes);
     } else if (vector.screened.bins || walk->stride[0] > 1) {
-        scatter(&vector);
+        if (vector.screened.bins || !spread_distant_cells(&vector))
+            scatter(&vector);
     } else {
         if (walk->stride[0] == 1 && walk->stride[1] == 0 && walk->extent[0] < HS_SHORT_KEPT_RUN)
             spread_short_rows(&vector);

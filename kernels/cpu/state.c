@@ -70,6 +70,8 @@ bool hs_accumulator_open(hs_lane *lane, hs_accumulator *accumulator, const hs_re
     hs_spread *spread = &accumulator->spread;
     if (reducer->bin_axes)
         spread->capacity = bins <= MAX_SPREAD_BINS ? HS_STREAMS * (int32_t)bins : 0;
+    else if (reducer->kept_axes & (reducer->kept_axes - 1))
+        spread->capacity = (int32_t)hs_max(lane->width, HS_RUN_COPIES * HS_SHORT_KEPT_RUN);
     else
         spread->capacity = reducer->kept_axes ? HS_RUN_COPIES * HS_SHORT_KEPT_RUN : 0;
     spread->words = hs_lane_allocate(lane, spread->capacity, reducer->words * sizeof(uint64_t));
@@ -81,9 +83,8 @@ static void empty_spread(hs_accumulator *accumulator)
     hs_spread *spread = &accumulator->spread;
     for (int32_t word = 0; word < accumulator->reducer->words; word++)
         memset(spread->words + word * spread->capacity, 0,
-               spread->copies * sizeof(uint64_t) * spread->cells);
-    spread->copies = 0;
-    spread->cells = 0;
+               spread->cells.copies * sizeof(uint64_t) * spread->cells.count);
+    spread->cells = (hs_cells){0};
 }
 
 bool hs_accumulator_begin(hs_lane *lane, hs_accumulator *accumulator, const hs_state *state)
@@ -196,30 +197,30 @@ void hs_settle(hs_lane *lane, hs_accumulator *accumulator)
     accumulator->layout = HS_LAYOUT_PLAIN;
 }
 
-static void merge_run(const hs_lane *lane, const hs_reducer *reducer, uint64_t *into,
-                      int64_t into_plane, const uint64_t *from, int64_t from_plane, int64_t cells)
+static void merge_run(const hs_lane *lane, const hs_reducer *reducer, hs_words into, hs_words from,
+                      int64_t cells)
 {
     for (int k = 0; k < reducer->fold_count; k++) {
         const hs_fold *fold = &reducer->folds[k];
-        lane->loops.folds->merge(fold, into + fold->word * into_plane, into_plane,
-                                 from + fold->word * from_plane, from_plane, cells);
+        lane->loops.folds->merge(
+            fold, (hs_words){into.words + fold->word * into.plane, into.plane, into.stride},
+            (hs_words){from.words + fold->word * from.plane, from.plane, 1}, cells);
     }
 }
 
-void hs_move_spread(hs_lane *lane, hs_accumulator *accumulator, int64_t first_cell, int32_t cells,
-                    int32_t copies)
+void hs_move_spread(hs_lane *lane, hs_accumulator *accumulator, hs_cells cells)
 {
     hs_spread *spread = &accumulator->spread;
     const hs_state *state = &accumulator->state;
-    if (spread->first_cell == first_cell && spread->cells == cells && spread->copies == copies)
+    hs_cells held = spread->cells;
+    if (!memcmp(&held, &cells, sizeof cells))
         return;
-    for (int32_t copy = 0; copy < spread->copies; copy++)
-        merge_run(lane, accumulator->reducer, state->words + spread->first_cell, state->cells,
-                  spread->words + copy * spread->cells, spread->capacity, spread->cells);
+    for (int32_t copy = 0; copy < held.copies; copy++)
+        merge_run(lane, accumulator->reducer,
+                  (hs_words){state->words + held.first, state->cells, held.stride},
+                  (hs_words){spread->words + copy * held.count, spread->capacity, 1}, held.count);
     empty_spread(accumulator);
-    spread->first_cell = first_cell;
     spread->cells = cells;
-    spread->copies = copies;
 }
 
 void hs_merge_states(hs_lane *lane, const hs_reducer *reducer, const hs_state *into,
@@ -246,7 +247,7 @@ void hs_merge_states(hs_lane *lane, const hs_reducer *reducer, const hs_state *i
             cell += rest % from->box.extent[axis] * strides[axis];
             rest /= from->box.extent[axis];
         }
-        merge_run(lane, reducer, into->words + cell * bins, into->cells, from->words + done,
-                  from->cells, run);
+        merge_run(lane, reducer, (hs_words){into->words + cell * bins, into->cells, 1},
+                  (hs_words){from->words + done, from->cells, 1}, run);
     }
 }

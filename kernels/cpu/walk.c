@@ -26,6 +26,23 @@ static bool belongs_inside(const int64_t *strides, int axis, int other)
     return strides && strides[axis] && llabs(strides[axis]) < llabs(strides[other]);
 }
 
+/* Two kept axes that are swapped put each row's cells far apart. A reduced axis between them lets
+ * several rows share that cost. */
+static void deepen_transposed(hs_order *order, hs_axis_set kept)
+{
+    int *axis = order->axis;
+    if (axis[0] > axis[1] || !hs_has_axis(kept, axis[0]) || !hs_has_axis(kept, axis[1]))
+        return;
+    for (int k = 2; k < order->axes; k++) {
+        int reduced = axis[k];
+        if (!hs_has_axis(kept, reduced)) {
+            axis[k] = axis[1];
+            axis[1] = reduced;
+            return;
+        }
+    }
+}
+
 void hs_order_tile(hs_order *order, const hs_scan *scan, const hs_tile *tile)
 {
     const int64_t *strides = scan->selector_count ? NULL : widest_strides(scan, tile);
@@ -38,6 +55,8 @@ void hs_order_tile(hs_order *order, const hs_scan *scan, const hs_tile *tile)
             order->axis[place] = order->axis[place - 1];
         order->axis[place] = axis;
     }
+    if (strides && scan->reducer_count && order->axes > 2)
+        deepen_transposed(order, scan->reducers[0].kept_axes);
     for (int k = 0; k < order->axes; k++)
         order->extent[k] = tile->box.extent[order->axis[k]];
 }

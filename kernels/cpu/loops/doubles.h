@@ -25,18 +25,40 @@ HS_INLINE doubles load_singles(const float *values)
 #endif
 }
 
-/* Fewer than a register, spread among its lanes in any way; the others are zero. */
-HS_INLINE doubles load_last(const void *values, bool singles, int count)
+#ifdef __AVX2__
+HS_INLINE __m128i first_lanes(int count)
+{
+    return _mm_cmpgt_epi32(_mm_set1_epi32(count), _mm_setr_epi32(0, 1, 2, 3));
+}
+#endif
+
+/* Fewer than a register; the other lanes are zero. */
+HS_INLINE doubles load_few(const void *values, bool singles, int count)
 {
 #ifdef __AVX512F__
     __mmask8 lanes = (__mmask8)((1U << count) - 1);
     return singles ? _mm512_cvtps_pd(_mm256_maskz_loadu_ps(lanes, values))
                    : _mm512_maskz_loadu_pd(lanes, values);
+#elif defined(__AVX2__)
+    return singles ? _mm256_cvtps_pd(_mm_maskload_ps(values, first_lanes(count)))
+                   : _mm256_maskload_pd(values, _mm256_cvtepi32_epi64(first_lanes(count)));
 #else
-    double sum = 0;
-    for (int i = 0; i < count && i < DOUBLES; i++)
-        sum += singles ? ((const float *)values)[i] : ((const double *)values)[i];
-    return (doubles){sum};
+    double first = 0;
+    if (count && singles)
+        first = *(const float *)values;
+    else if (count)
+        memcpy(&first, values, sizeof first);
+    return (doubles){first, 0};
+#endif
+}
+
+HS_INLINE void store_few(void *to, doubles vector, int count)
+{
+#ifdef __AVX512F__
+    _mm512_mask_storeu_pd(to, (__mmask8)((1U << count) - 1), vector);
+#else
+    for (int lane = 0; lane < count && lane < DOUBLES; lane++)
+        memcpy((double *)to + lane, &(double){vector[lane]}, sizeof(double));
 #endif
 }
 

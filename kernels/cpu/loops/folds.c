@@ -114,6 +114,12 @@ HS_INLINE doubles load(hs_addend addend, const void *values, int64_t first)
                                 : load_doubles((const double *)values + first);
 }
 
+HS_INLINE doubles load_last(hs_addend addend, const void *values, int64_t first, int count)
+{
+    return addend == HS_ADD_F32 ? load_few((const float *)values + first, true, count)
+                                : load_few((const double *)values + first, false, count);
+}
+
 HS_INLINE double sum_floats(hs_addend addend, const hs_folding *to, int64_t first, int count)
 {
     const char *values = to->values;
@@ -130,12 +136,10 @@ HS_INLINE double sum_floats(hs_addend addend, const hs_folding *to, int64_t firs
         }
         sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
-    prefetch(addend, to, first, 1);
+    prefetch(addend, to, first, (int)(end - first));
     for (; first + DOUBLES <= end; first += DOUBLES)
         sum += load(addend, values, first);
-    bool singles = addend == HS_ADD_F32;
-    return sum_lanes(sum +
-                     load_last(values + first * (singles ? 4 : 8), singles, (int)(end - first)));
+    return sum_lanes(sum + load_last(addend, values, first, (int)(end - first)));
 }
 
 static void pair_along(uint64_t *words, int64_t plane, const double *values, int count)
@@ -260,9 +264,38 @@ HS_INLINE void add_across(hs_addend addend, const hs_folding *to, int64_t cell, 
         add(addend, to, cell + i, first + i);
 }
 
+/* Rows that go to the same cells are summed in fours first, since stores are the slowest part. */
+HS_INLINE void add_four_rows(hs_addend addend, const hs_folding *to, int64_t cell, int64_t first,
+                             int64_t length)
+{
+    int64_t i = 0;
+    for (; i + DOUBLES <= length; i += DOUBLES) {
+        prefetch(addend, to, first + 4 * i, 4 * DOUBLES);
+        doubles sum =
+            load(addend, to->values, first + i) + load(addend, to->values, first + length + i);
+        sum += load(addend, to->values, first + 2 * length + i) +
+               load(addend, to->values, first + 3 * length + i);
+        sum += load_doubles((const double *)to->words + cell + i);
+        memcpy(to->words + cell + i, &sum, sizeof sum);
+    }
+    prefetch(addend, to, first + 4 * i, 4 * (int)(length - i));
+    if (i == length)
+        return;
+    int last = (int)(length - i);
+    doubles sum = load_few(to->words + cell + i, false, last);
+    for (int row = 0; row < 4; row++)
+        sum += load_last(addend, to->values, first + row * length + i, last);
+    store_few(to->words + cell + i, sum, last);
+}
+
 HS_INLINE void across(hs_addend addend, hs_folding to, hs_block block, int64_t row_stride)
 {
-    for (int64_t row = 0; row < block.rows; row++) {
+    int64_t row = 0;
+    if ((addend == HS_ADD_F32 || addend == HS_ADD_F64) && row_stride == 0)
+        for (; row + 4 <= block.rows; row += 4)
+            add_four_rows(addend, &to, block.offset, block.first + row * block.length,
+                          block.length);
+    for (; row < block.rows; row++) {
         int64_t cell = block.offset + row * row_stride;
         int64_t first = block.first + row * block.length;
         if (addend == HS_ADD_EXACT) {
@@ -309,24 +342,27 @@ HS_INLINE void scatter(hs_addend addend, hs_folding to, const int32_t *cells, in
 HS_ADDENDS(EVERY_WAY)
 HS_NARROW_ADDENDS(ACROSS)
 
-HS_INLINE void merge_cells(hs_fold fold, uint64_t *into, int64_t into_plane, const uint64_t *from,
-                           int64_t from_plane, int64_t cells)
+HS_INLINE void merge_cells(hs_fold fold, hs_words into, hs_words from, int64_t cells)
 {
-    HS_EACH (i, cells)
-        hs_fold_merge(&fold, into + i, into_plane, from + i, from_plane);
+    if (into.stride == 1 && fold.kind <= HS_FOLD_SUM_FLOAT) {
+        HS_EACH (i, cells)
+            hs_fold_merge(&fold, into.words + i, into.plane, from.words + i, from.plane);
+    } else {
+        for (int64_t i = 0; i < cells; i++)
+            hs_fold_merge(&fold, into.words + i * into.stride, into.plane, from.words + i,
+                          from.plane);
+    }
 }
 
 /* The commonest kinds are made constant, so that their loops vectorise. */
-static void merge(const hs_fold *fold, uint64_t *into, int64_t into_plane, const uint64_t *from,
-                  int64_t from_plane, int64_t cells)
+static void merge(const hs_fold *fold, hs_words into, hs_words from, int64_t cells)
 {
     if (fold->kind == HS_FOLD_COUNT || fold->kind == HS_FOLD_SUM_INT)
-        merge_cells((hs_fold){.kind = HS_FOLD_SUM_INT}, into, 0, from, 0, cells);
+        merge_cells((hs_fold){.kind = HS_FOLD_SUM_INT}, into, from, cells);
     else if (fold->kind == HS_FOLD_SUM_FLOAT)
-        merge_cells((hs_fold){.kind = HS_FOLD_SUM_FLOAT}, into, 0, from, 0, cells);
+        merge_cells((hs_fold){.kind = HS_FOLD_SUM_FLOAT}, into, from, cells);
     else
-        for (int64_t i = 0; i < cells; i++)
-            hs_fold_merge(fold, into + i, into_plane, from + i, from_plane);
+        merge_cells(*fold, into, from, cells);
 }
 
 #define ACROSS_ENTRY(NAME) .across[HS_ADD_##NAME] = across_##NAME,
