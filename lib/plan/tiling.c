@@ -11,6 +11,7 @@
 enum {
     LEAST_ELEMENTS = 8192, /* in a tile that is cut only to keep its cells in cache */
     TILES_A_THREAD = 4,
+    DEPTH = 6,      /* times the usual bytes, in a tile whose cells do not stay in cache */
     MINOR_SHARE = 8 /* a fetch this many times smaller than the largest has no say */
 };
 
@@ -277,12 +278,12 @@ static void fit_memory(const chooser *c, const hs_tiling_options *options)
     tiling->workers = (int)hs_max(hs_min(room, options->threads), 1);
 }
 
-static int64_t elements_to_aim_for(const chooser *c, const hs_tiling_options *options)
+static int64_t elements_to_aim_for(const chooser *c, const hs_tiling_options *options, int depth)
 {
     double elements = (double)hs_product(c->shape->extent, c->shape->axes);
     double bytes = fmax((double)record_bytes(c, c->shape->extent, false), elements);
     double fair = bytes / options->ranks / options->threads / TILES_A_THREAD;
-    double tile_bytes = fmin((double)options->tile_bytes, fmax(fair, LEAST_TILE_BYTES));
+    double tile_bytes = fmin((double)options->tile_bytes * depth, fmax(fair, LEAST_TILE_BYTES));
     return hs_max((int64_t)(tile_bytes * (elements / bytes)), 1);
 }
 
@@ -297,7 +298,7 @@ void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
         tiling->extent[axis] = 1;
     }
     chooser c = {.task = task, .shape = &shape, .fetches = fetches, .tiling = tiling};
-    c.aim = elements_to_aim_for(&c, options);
+    c.aim = elements_to_aim_for(&c, options, 1);
     find_leaders(&c);
     if (tiling->largest) {
         take_encoded_grain(&c, true);
@@ -309,6 +310,10 @@ void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
         if (!tiling->whole_chunks)
             take_plain_grain(&c);
     }
+    /* Cells that outgrow the cache cost more to fetch than their chunk: fetch them once for
+     * several. */
+    if (tiling->whole_chunks && kept_bytes(&c, ~0U) > STATE_BYTES)
+        c.aim = elements_to_aim_for(&c, options, DEPTH);
     grow(&c);
     fit_memory(&c, options);
     for (int axis = 0; axis < shape.axes; axis++) {
