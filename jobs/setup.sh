@@ -10,6 +10,7 @@ cores=$(env -u OMP_NUM_THREADS nproc)
 needs='
 build  required  cc                  gcc,libc6-dev   c-compiler
 build  required  c++                 g++             cxx-compiler
+build  required  ar                  binutils        binutils
 build  required  make                make            make
 build  required  cmake               cmake           cmake
 build  required  mpicc               libopenmpi-dev  openmpi

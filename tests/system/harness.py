@@ -119,8 +119,9 @@ class Sift:
                 dataset.attrs.update(stored.attrs)
         return self.folder / name
 
-    def environment(self):
-        leaks = {"LSAN_OPTIONS": "detect_leaks=0"} if self.ranks > 1 else {}  # MPI has its own
+    def environment(self, alone=False):
+        """MPI leaks, so leaks count only where the program is known to run without it."""
+        leaks = {} if alone and "H5SIFT_MPI" not in self.env else {"LSAN_OPTIONS": "detect_leaks=0"}
         merged = MPI_SETTINGS | SANITIZER_SETTINGS | leaks | dict(os.environ) | self.env
         return {name: str(value) for name, value in merged.items() if value is not None}
 
@@ -133,7 +134,7 @@ class Sift:
         """Starts any command in a process group of its own. The options are those of Popen."""
         defaults = {
             "cwd": self.folder,
-            "env": self.environment(),
+            "env": self.environment(alone=command[0] == str(self.program)),
             "encoding": "utf-8",
             "errors": "replace",
             "stdin": subprocess.DEVNULL,
