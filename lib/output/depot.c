@@ -80,15 +80,17 @@ void *hs_depot_workspace(hs_depot *depot, int64_t bytes)
 
 /* ---- Finding room ---- */
 
-static int extent_of(int64_t address)
+static int64_t extent_end(int extent)
 {
-    uint64_t units = (uint64_t)(address / FIRST_EXTENT_BYTES);
-    return units ? 64 - __builtin_clzll(units) : 0;
+    return FIRST_EXTENT_BYTES << extent;
 }
 
-static int64_t extent_start(int extent)
+static int extent_of(int64_t address)
 {
-    return extent > 0 ? FIRST_EXTENT_BYTES << (extent - 1) : 0;
+    int extent = 0;
+    while (address >= extent_end(extent))
+        extent++;
+    return extent;
 }
 
 /* Memory counts once it is touched, which takes a whole huge page in the larger extents. */
@@ -100,7 +102,7 @@ static int64_t resident_bytes(int64_t used)
 static bool extend(hs_shelf *shelf)
 {
     int extent = extent_of(shelf->capacity);
-    int64_t end = hs_min(extent_start(extent + 1), shelf->depot->memory);
+    int64_t end = hs_min(extent_end(extent), shelf->depot->memory);
     shelf->extents[extent] = hs_buffer_allocate(end - shelf->capacity);
     if (shelf->extents[extent])
         shelf->capacity = end;
@@ -176,8 +178,8 @@ void hs_shelf_release(hs_shelf *shelf)
 static char *locate(const hs_shelf *shelf, int64_t address, int64_t *bytes)
 {
     int extent = extent_of(address);
-    *bytes = hs_min(*bytes, extent_start(extent + 1) - address);
-    return shelf->extents[extent] + (address - extent_start(extent));
+    *bytes = hs_min(*bytes, extent_end(extent) - address);
+    return shelf->extents[extent] + (extent ? address - extent_end(extent) / 2 : address);
 }
 
 const void *hs_shelf_view(const hs_shelf *shelf, int64_t address, int64_t bytes)

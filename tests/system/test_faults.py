@@ -124,8 +124,8 @@ def test_a_file_system_without(job, call):
 
 @pytest.mark.ranks(1, 3)
 def test_a_limit_on_the_size_of_files(sift):
-    """The limit is set inside the launcher, whose own files are larger."""
-    job = Job(sift, 1_200_000, None)
+    """The output is large, since the limit also holds for MPI's files of shared memory."""
+    job = Job(sift, 4_000_000, None)
     launcher = sift.command()[: 3 if sift.ranks > 1 else 0]
     limit = ["prlimit", f"--fsize={(job.x > 0).sum() * 16 * 3 // 4}"]
     command = [*launcher, *limit, *sift.command(*job.arguments)[len(launcher) :]]
