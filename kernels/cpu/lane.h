@@ -18,6 +18,10 @@ typedef struct {
     uint64_t *words; /* `capacity` cells a word; zero when not in use */
     int32_t capacity;
     hs_cells cells; /* no copies when not in use */
+    /* The fold, or HS_NONE, that is a small sum and holds the only other, a count, in its high
+     * bits. A mean by bins then takes one addition an element. */
+    int packed;
+    int64_t depth; /* elements that it has taken */
 } hs_spread;
 
 /* How often each stored value of one narrow column has been seen. */

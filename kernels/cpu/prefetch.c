@@ -31,7 +31,7 @@ void hs_prefetch_open(hs_lane *lane)
     add_segment(lane, HS_SHARED_SEGMENT);
     for (int32_t r = 0; r < scan->reducer_count; r++) {
         add_segment(lane, hs_reducer_segment(r));
-        prefetcher->turns++;
+        prefetcher->turns += 1 + (scan->reducers[r].bin_axes ? scan->reducers[r].fold_count : 0);
         for (int k = 0; k < scan->reducers[r].fold_count; k++)
             add_column(prefetcher, lane->accumulators[r].columns[k]);
     }

@@ -250,6 +250,35 @@ static bool may_spread(const hs_accumulator *accumulator)
             accumulator->walk.extent[0] >= 4 * (int64_t)accumulator->spread.capacity);
 }
 
+static void scatter_folds(const batch *vector, const int32_t *cells, const hs_picks *picks,
+                          int64_t first_cell, bool spreadable)
+{
+    hs_lane *lane = vector->lane;
+    hs_accumulator *accumulator = vector->accumulator;
+    bool crowded = spreadable && is_crowded(lane, cells, picks->count);
+    bool packed = spreadable && accumulator->spread.packed != HS_NONE;
+    if (crowded || packed) {
+        hs_move_spread(lane, accumulator,
+                       (hs_cells){first_cell, 1, accumulator->bin_count, HS_STREAMS});
+        accumulator->spread.depth += picks->count;
+    }
+    for (int k = 0; k < accumulator->reducer->fold_count; k++) {
+        hs_prefetch_some(lane);
+        if (packed && k != accumulator->spread.packed)
+            continue;
+        hs_folding folding = folding_of(vector, k, crowded || packed);
+        folding.words += crowded || packed ? 0 : first_cell;
+        hs_addend addend = accumulator->addends[k];
+        if (accumulator->columns[k] != HS_NONE) {
+            folding.values = hs_load(lane, lane->scratch.kept, accumulator->columns[k], NULL);
+            addend = HS_ADD_I32;
+        }
+        condense(lane, &folding, picks->mask ? picks : NULL);
+        lane->loops.folds->scatter[packed ? HS_ADD_COUNTED_I32 : addend](
+            &folding, cells, picks->count, crowded ? accumulator->bin_count : 0);
+    }
+}
+
 static void scatter(const batch *vector)
 {
     hs_lane *lane = vector->lane;
@@ -272,20 +301,8 @@ static void scatter(const batch *vector)
         lane->loops.moves->take(scratch->indices, cells, sizeof *cells, &picks, sizeof *cells);
         cells = scratch->indices;
     }
-    bool spread = one_row && may_spread(accumulator) && is_crowded(lane, cells, picks.count);
-    if (spread)
-        hs_move_spread(lane, accumulator, (hs_cells){first_cell, 1, bin_count, HS_STREAMS});
-    for (int k = 0; k < accumulator->reducer->fold_count && picks.count; k++) {
-        hs_folding folding = folding_of(vector, k, spread);
-        folding.words += spread ? 0 : first_cell;
-        hs_addend addend = accumulator->addends[k];
-        if (accumulator->columns[k] != HS_NONE) {
-            folding.values = hs_load(lane, scratch->kept, accumulator->columns[k], NULL);
-            addend = HS_ADD_I32;
-        }
-        condense(lane, &folding, picks.mask ? &picks : NULL);
-        lane->loops.folds->scatter[addend](&folding, cells, picks.count, spread ? bin_count : 0);
-    }
+    if (picks.count)
+        scatter_folds(vector, cells, &picks, first_cell, one_row && may_spread(accumulator));
 }
 
 static hs_screened screen(hs_lane *lane, hs_accumulator *accumulator)

@@ -5,6 +5,8 @@ enum {
     MAX_NARROW_BOUND = 1 << 16,
     MAX_STRIP_BINS = HS_STRIP_WORDS / 32,
     MAX_SPREAD_BINS = 4096,
+    /* A packed sum stays well below its count. */
+    MAX_SPREAD_DEPTH = (INT64_C(1) << (HS_COUNT_BIT - 2)) / MAX_NARROW_BOUND,
     /* A cell that takes fewer elements in all does not repay a change of layout. */
     MIN_DEPTH = 8
 };
@@ -74,6 +76,11 @@ bool hs_accumulator_open(hs_lane *lane, hs_accumulator *accumulator, const hs_re
         spread->capacity = (int32_t)hs_max(lane->width, HS_RUN_COPIES * HS_SHORT_KEPT_RUN);
     else
         spread->capacity = reducer->kept_axes ? HS_RUN_COPIES * HS_SHORT_KEPT_RUN : 0;
+    spread->packed = HS_NONE;
+    if (reducer->bin_axes && reducer->fold_count == 2 && accumulator->narrow == 3)
+        for (int k = 0; k < 2; k++)
+            if (accumulator->addends[k] > HS_ADD_BOOL && accumulator->addends[!k] == HS_ADD_ONE)
+                spread->packed = k;
     spread->words = hs_lane_allocate(lane, spread->capacity, reducer->words * sizeof(uint64_t));
     return spread->words != NULL;
 }
@@ -85,6 +92,7 @@ static void empty_spread(hs_accumulator *accumulator)
         memset(spread->words + word * spread->capacity, 0,
                spread->cells.copies * sizeof(uint64_t) * spread->cells.count);
     spread->cells = (hs_cells){0};
+    spread->depth = 0;
 }
 
 bool hs_accumulator_begin(hs_lane *lane, hs_accumulator *accumulator, const hs_state *state)
@@ -208,13 +216,27 @@ static void merge_run(const hs_lane *lane, const hs_reducer *reducer, hs_words i
     }
 }
 
+static void unpack_counts(const hs_accumulator *accumulator)
+{
+    const hs_spread *spread = &accumulator->spread;
+    const hs_fold *folds = accumulator->reducer->folds;
+    uint64_t *sums = spread->words + folds[spread->packed].word * spread->capacity;
+    uint64_t *counts = spread->words + folds[!spread->packed].word * spread->capacity;
+    for (int32_t cell = 0; cell < spread->cells.copies * spread->cells.count; cell++) {
+        counts[cell] = (sums[cell] + (UINT64_C(1) << (HS_COUNT_BIT - 1))) >> HS_COUNT_BIT;
+        sums[cell] -= counts[cell] << HS_COUNT_BIT;
+    }
+}
+
 void hs_move_spread(hs_lane *lane, hs_accumulator *accumulator, hs_cells cells)
 {
     hs_spread *spread = &accumulator->spread;
     const hs_state *state = &accumulator->state;
     hs_cells held = spread->cells;
-    if (!memcmp(&held, &cells, sizeof cells))
+    if (!memcmp(&held, &cells, sizeof cells) && spread->depth < MAX_SPREAD_DEPTH)
         return;
+    if (spread->packed != HS_NONE)
+        unpack_counts(accumulator);
     for (int32_t copy = 0; copy < held.copies; copy++)
         merge_run(lane, accumulator->reducer,
                   (hs_words){state->words + held.first, state->cells, held.stride},

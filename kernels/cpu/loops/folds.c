@@ -23,6 +23,8 @@ HS_INLINE int64_t integer_at(hs_addend addend, const void *values, int64_t i)
         return ((const int16_t *)values)[i];
     if (addend == HS_ADD_U16 || addend == HS_ADD_NARROW_U16)
         return ((const uint16_t *)values)[i];
+    if (addend == HS_ADD_COUNTED_I32)
+        return ((const int32_t *)values)[i] + (INT64_C(1) << HS_COUNT_BIT);
     return addend == HS_ADD_I64 ? ((const int64_t *)values)[i] : ((const int32_t *)values)[i];
 }
 
