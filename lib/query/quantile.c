@@ -8,9 +8,11 @@
 #include "query/statistics.h"
 
 enum {
-    MOST_DIGITS = 1 << 14, /* their folds stay in a core's cache */
-    SLAB_DIGITS = 16,      /* a slab is small enough to have at least these */
-    DIGIT_BYTES = 3 * 24,  /* three words, in the total and in the workers' states */
+    MOST_DIGITS = 1 << 14,
+    CACHED_DIGITS = 1 << 15, /* of all cells together */
+    UNEVENNESS = 16,         /* the wanted digit seldom has more than this times its share */
+    SLAB_DIGITS = 16,        /* a slab is small enough to have at least these */
+    DIGIT_BYTES = 3 * 24,    /* three words, in the total and in the workers' states */
     CELL_BYTES = 48,
     CANDIDATE_BYTES = 40, /* as it is kept, shared and sorted into cells */
     MOST_SLAB_CELLS = 1 << 26,
@@ -315,14 +317,29 @@ static hs_sink *plan_collecting(hs_job *job, search *state, int32_t where, int32
     return sink;
 }
 
+static int64_t few_candidates(const search *state)
+{
+    return hs_min(state->budget / CANDIDATE_BYTES,
+                  hs_max(FEW_CANDIDATES, FEW_CANDIDATES_A_CELL * state->cells));
+}
+
+/* As many digits as stay in a core's cache, or more if that should save a pass. The first pass has
+ * no range to cut yet, so more would not help it. */
+static int choose_digit_bits(const search *state)
+{
+    int64_t digits = hs_min(CACHED_DIGITS / state->cells, MOST_DIGITS);
+    if (state->counted)
+        digits = hs_max(
+            digits, hs_min(UNEVENNESS * state->candidates / few_candidates(state), MOST_DIGITS));
+    digits = hs_min(digits, hs_min(state->budget / DIGIT_BYTES, INT32_MAX) / state->cells);
+    return 63 - __builtin_clzll((uint64_t)hs_max(digits, 4));
+}
+
 static hs_sink *plan_narrowing(hs_job *job, search *state, int32_t where, int32_t cell,
                                int32_t offset)
 {
     hs_graph *graph = &job->graph;
-    int64_t digits =
-        hs_min(state->budget / DIGIT_BYTES / state->cells, state->candidates / state->cells / 4);
-    state->digit_bits = 63 - __builtin_clzll((uint64_t)hs_max(
-                                 hs_min(hs_min(digits, MOST_DIGITS), INT32_MAX / state->cells), 4));
+    state->digit_bits = choose_digit_bits(state);
     for (int64_t k = 0; state->counted && !job->options.rehearsal && k < state->cells; k++)
         state->shift[k] =
             (uint64_t)hs_max(64 - __builtin_clzll(state->span[k] | 1) - state->digit_bits, 0);
@@ -366,9 +383,7 @@ static bool resume(hs_job *job, hs_work *work)
                         hs_apply(graph, HS_OP_LESS_EQUAL_I64, offset,
                                  cell_word(job, state, state->span, cell)));
     }
-    int64_t few = hs_min(state->budget / CANDIDATE_BYTES,
-                         hs_max(FEW_CANDIDATES, FEW_CANDIDATES_A_CELL * state->cells));
-    bool collects = state->candidates <= few;
+    bool collects = state->candidates <= few_candidates(state);
     hs_sink *sink = collects ? plan_collecting(job, state, where, cell)
                              : plan_narrowing(job, state, where, cell, offset);
     if (!sink)
