@@ -15,12 +15,18 @@ HS_INLINE uint64_t hs_table_at(const hs_table *table, int64_t index)
     return table->words[(uint64_t)index < (uint64_t)table->count ? index : 0];
 }
 
+/* The slot at which the search for `word` starts. */
+HS_INLINE uint64_t hs_set_home(const hs_table *set, uint64_t word)
+{
+    uint64_t hash = (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return (hash ^ hash >> 32) & ((uint64_t)set->count - 1);
+}
+
 /* The slot that holds `word`, or else the free one where it belongs. */
 HS_INLINE int64_t hs_set_slot(const hs_table *set, uint64_t word)
 {
     uint64_t mask = (uint64_t)set->count - 1;
-    uint64_t hash = (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t slot = (hash ^ hash >> 32) & mask;
+    uint64_t slot = hs_set_home(set, word);
     while (set->words[slot] != word && set->words[slot] != set->vacant)
         slot = (slot + 1) & mask;
     return (int64_t)slot;

@@ -96,12 +96,16 @@ static void find_positions(hs_lane *lane, int64_t *to, int32_t column, const hs_
 static void look_up(void *to, const hs_instruction *instruction, hs_table table,
                     const int64_t *operand, int count)
 {
-    if (instruction->op == HS_OP_MEMBER)
-        for (int i = 0; i < count; i++)
-            ((hs_BOOL *)to)[i] = hs_set_has(&table, (uint64_t)operand[i]);
-    else
+    if (instruction->op != HS_OP_MEMBER) {
         for (int i = 0; i < count; i++)
             ((uint64_t *)to)[i] = hs_table_at(&table, operand[i]);
+        return;
+    }
+    /* A large set misses the cache, and the search's branches would take the misses one by one. */
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(&table.words[hs_set_home(&table, (uint64_t)operand[i])]);
+    for (int i = 0; i < count; i++)
+        ((hs_BOOL *)to)[i] = hs_set_has(&table, (uint64_t)operand[i]);
 }
 
 /* A step that is more than one loop. Returns where its result is. */

@@ -2,7 +2,7 @@
 #include "query/range.h"
 #include "query/work.h"
 
-enum { MOST_COMPARED = 4, SPARSE_SET_MEMBERS = 4096 };
+enum { MOST_COMPARED = 4, SPARSE_SET_MEMBERS = 4096, AHEAD = 16 };
 
 /* The word that stands for a number among values of a type. False if none of them equals it. */
 static bool word_of(hs_number number, hs_type domain, uint64_t *word)
@@ -22,6 +22,8 @@ static bool fill_set(const hs_table *set, uint64_t *words, const hs_values *valu
         words[slot] = set->vacant;
     for (int64_t k = 0; values->data && k < values->count; k++) {
         uint64_t word = 0;
+        if (k + AHEAD < values->count && word_of(hs_value_at(values, k + AHEAD), domain, &word))
+            __builtin_prefetch(&words[hs_set_home(set, word)]);
         if (!word_of(hs_value_at(values, k), domain, &word))
             continue;
         if (word == set->vacant)
