@@ -41,6 +41,8 @@ static bool build_set(hs_job *job, const hs_values *values, hs_type domain, hs_s
     int64_t slots = 1;
     while (slots <= wanted)
         slots *= 2;
+    if (slots < 3 * values->count && hs_can_hold(job, 16.0 * (double)slots))
+        slots *= 2;
     if (!hs_hold(job, 8.0 * (double)slots, span))
         return false;
     slots = values->data ? slots : 1;
