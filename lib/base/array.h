@@ -37,6 +37,8 @@ typedef struct hs_array {
     const char *dimensions[HS_MAX_AXES];             /* NULL where an axis has no name */
     const struct hs_array *coordinates[HS_MAX_AXES]; /* NULL where it has none */
     const char *units, *calendar;                    /* or NULL */
+    /* Of a coordinate that another input contradicts: the error, should a result keep it. */
+    const char *dispute;
     hs_packing packing;
     bool whole_numbers; /* floats that are masked integers, decoded as they are read */
 

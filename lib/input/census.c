@@ -58,6 +58,19 @@ static bool choose_join_axis(const census *c, draft *d, hs_object *object)
     return true;
 }
 
+static bool compare_coordinates(draft *d)
+{
+    for (int32_t k = 0, named = d->compared.count; k < named; k++) {
+        const hs_object *object = &d->surveyor.objects.items[d->compared.items[k]];
+        for (int axis = 0; object->dimensions && axis < object->dataset.axes; axis++) {
+            int32_t coordinate = object->dimensions[axis].coordinate;
+            if (coordinate != HS_NONE && !HS_APPEND(&d->arena, &d->compared, coordinate))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool ask_hdf5(const census *c, draft *d)
 {
     hs_hdf5_visit visit = hs_hdf5_enter();
@@ -77,7 +90,7 @@ static bool digest_objects(const census *c, draft *d)
 {
     hs_sources sources;
     hs_sources_start(&sources, c->catalog->options);
-    bool ok = true;
+    bool ok = compare_coordinates(d);
     for (int32_t k = 0; ok && k < d->compared.count; k++) {
         hs_object *object = &d->surveyor.objects.items[d->compared.items[k]];
         if (object->join_axis == HS_NONE && !object->problem && !object->dataset.source &&

@@ -282,6 +282,34 @@ static bool store_as_they_are(joining *j)
            hs_lookup_put(&j->joiner->storages, j->arena, j->identity, array->storage);
 }
 
+static hs_object *coordinate_of(const hs_part *part, int axis)
+{
+    const hs_dimension *dimensions = part->object->dimensions;
+    bool has_one = dimensions && dimensions[axis].coordinate != HS_NONE;
+    return has_one ? &part->survey->objects[dimensions[axis].coordinate] : NULL;
+}
+
+/* Pieces whose grids differ by more than rounding do not add up cell by cell. */
+static bool dispute_coordinate(joining *j, int axis)
+{
+    const hs_object *first = coordinate_of(j->parts.items, axis);
+    for (const hs_part *part = j->parts.items; part < j->parts.items + j->parts.count; part++) {
+        const hs_object *own = coordinate_of(part, axis);
+        if (!own || own->problem || own->join_axis != HS_NONE ||
+            own->dataset.record.fields->rough_digest == first->dataset.record.fields->rough_digest)
+            continue;
+        hs_array *disputed = hs_arena_copy(j->arena, j->array->coordinates[axis], sizeof *disputed);
+        if (!disputed)
+            return false;
+        j->array->coordinates[axis] = disputed;
+        disputed->dispute = hs_arena_format(
+            j->arena, "%s: %s differs from %s in %s, so a result cannot keep that dimension",
+            file_of(part), own->path, first->path, file_of(j->parts.items));
+        return disputed->dispute;
+    }
+    return true;
+}
+
 /* Along the joining axis every piece gives its own; otherwise the first file's serves. An axis has
  * no coordinate if that cannot be read, since no statement has asked for it. */
 static bool find_coordinate(joining *j, int axis)
@@ -290,9 +318,9 @@ static bool find_coordinate(joining *j, int axis)
     hs_parts parts = {0};
     for (int32_t k = 0; k < count; k++) {
         hs_part part = j->parts.items[k];
-        if (!part.object->dimensions || part.object->dimensions[axis].coordinate == HS_NONE)
+        part.object = coordinate_of(&part, axis);
+        if (!part.object)
             return true;
-        part.object = &part.survey->objects[part.object->dimensions[axis].coordinate];
         if (!HS_APPEND(j->arena, &parts, part))
             return false;
     }
@@ -300,7 +328,7 @@ static bool find_coordinate(joining *j, int axis)
     if (coordinate && coordinate->shape.axes == 1 &&
         coordinate->shape.extent[0] == j->array->shape.extent[axis])
         j->array->coordinates[axis] = coordinate;
-    return true;
+    return !j->array->coordinates[axis] || dispute_coordinate(j, axis);
 }
 
 const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_reference *reference)

@@ -21,7 +21,8 @@ typedef struct {
     int axes;
     int64_t offset;
     const int64_t *extent, *strides;
-    uint64_t digest; /* of its values, if they should be the same in every file */
+    uint64_t digest;       /* of its values, if they should be the same in every file */
+    uint64_t rough_digest; /* of the same, rounded to float32 */
 } hs_field;
 
 typedef struct {

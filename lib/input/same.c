@@ -81,29 +81,30 @@ const hs_array *hs_join_attribute(hs_arena *arena, const hs_parts *parts, const 
     return array;
 }
 
-static uint64_t add_elements(uint64_t digest, const hs_conversion *c, const void *elements,
-                             int64_t count)
+static void add_elements(hs_field *field, const hs_conversion *c, const void *elements,
+                         int64_t count)
 {
     if (c->to == HS_BYTES) {
         for (const char *at = elements; count-- > 0; at += c->to_size)
             for (size_t k = 0, length = strnlen(at, (size_t)c->to_size); k <= length; k++)
-                digest = hs_hash_word(digest, k < length ? (uint8_t)at[k] : 0);
-        return digest;
+                field->digest = hs_hash_word(field->digest, k < length ? (uint8_t)at[k] : 0);
+        field->rough_digest = field->digest;
+        return;
     }
     const hs_value values = {.type = c->to, .elements = elements};
     for (int64_t k = 0; k < count; k++) {
         long double number = hs_value_number(&values, k);
         double rounded = isnan(number) ? NAN : (double)number + 0.0;
-        digest = hs_hash_word(digest, hs_f64_bits(rounded));
+        field->digest = hs_hash_word(field->digest, hs_f64_bits(rounded));
+        field->rough_digest = hs_hash_word(field->rough_digest, hs_f32_bits((float)rounded));
         if (isfinite(rounded) && rounded != number)
-            digest = hs_hash_word(digest, ((const uint64_t *)elements)[k]);
+            field->digest = hs_hash_word(field->digest, ((const uint64_t *)elements)[k]);
     }
-    return digest;
 }
 
 /* Reads rows of the first axis that leaves short ones, for each place along the axes before it. */
 static bool digest_storage(hs_reader *reader, hs_storage *storage, const hs_conversion *c,
-                           hs_room *room, uint64_t *digest)
+                           hs_room *room, hs_field *field)
 {
     const hs_shape *shape = &storage->layout.shape;
     hs_slab slab = {.axes = shape->axes};
@@ -121,7 +122,7 @@ static bool digest_storage(hs_reader *reader, hs_storage *storage, const hs_conv
         bytes = hs_product(slab.count, slab.axes) * storage->layout.record_size;
         if (!hs_room_reserve(room, bytes) || !hs_read(reader, storage, &slab, room->bytes))
             return false;
-        *digest = add_elements(*digest, c, room->bytes, bytes / c->to_size);
+        add_elements(field, c, room->bytes, bytes / c->to_size);
         while (--axis >= 0 && (slab.start[axis] += most[axis]) >= shape->extent[axis])
             slab.start[axis] = 0;
     }
@@ -149,7 +150,7 @@ static bool digest_field(hs_sources *sources, hs_object *object, hs_field *field
     hs_storage *storage = hs_storage_create(sources, &layout, &piece);
     hs_reader *reader = storage ? hs_reader_create(16 * HS_MIB) : NULL;
     hs_room room = {0};
-    bool ok = reader && digest_storage(reader, storage, &c, &room, &field->digest);
+    bool ok = reader && digest_storage(reader, storage, &c, &room, field);
     hs_buffer_release(room.bytes);
     hs_reader_destroy(reader);
     return ok;

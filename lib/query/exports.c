@@ -55,6 +55,8 @@ static hs_export *create_export(hs_job *job, const char *path, hs_role role, hs_
 static bool add_coordinate(hs_job *job, const char *name, const hs_axis *axis)
 {
     hs_origin origin = axis->coordinate;
+    if (origin.array->dispute)
+        return hs_fail("%s", origin.array->dispute);
     hs_frame frame = {1, axis};
     hs_export *export = create_export(job, name, HS_ROLE_COORDINATE, frame);
     hs_term term;

@@ -223,6 +223,20 @@ def test_netcdf_joins_along_its_record_dimension(sift, unlimited):
     same(out["n"], 7)
 
 
+@pytest.mark.ranks(1, 3)
+def test_a_kept_dimension_must_have_one_grid(sift):
+    t, lat = np.arange(6.0).reshape(2, 3), np.array([0.1, 0.2, 0.3])
+    first, rounded, flipped = (
+        netcdf(sift.folder / f"{k}.nc", {"t": ("time lat", t, {}), "lat": ("lat", grid, {})})
+        for k, grid in enumerate((lat, lat.astype("f4"), lat[::-1]))
+    )
+    out = sift([first, rounded], "m = mean(t) over time")
+    same(out["m"], t.mean(0))
+    same(out["lat"], lat)
+    same(sift([first, flipped], "s = sum(t) over lat")["s"], [3, 12, 3, 12])
+    sift.refuses(1, ["2.nc", "lat"], [first, rounded, flipped], "m = mean(t) over time")
+
+
 def test_netcdf_record_variables_shorter_than_their_dimension(sift):
     variables = {
         "long": ("time", np.arange(5.0), {}),
