@@ -176,10 +176,12 @@ static void make_way_for_gpu(const stream *s, int member)
         nanosleep(&nap, NULL);
 }
 
+/* Not before the first claim, so that H5SIFT_MIX takes even a lone thread over both devices. */
 static bool gpu_is_calling(const stream *s, int member)
 {
     make_way_for_gpu(s, member);
-    return s->wants_gpu && member < s->feeders && s->sweep->rank->gpu.state == HS_GPU_READY;
+    return s->wants_gpu && member < s->feeders && s->sweep->rank->gpu.state == HS_GPU_READY &&
+           (s->sweep->crew > 1 || s->next_place > 0);
 }
 
 /* Works until the queue is empty or, if `may_turn`, until the GPU wants this thread. */
@@ -193,44 +195,59 @@ static bool work_on(stream *s, int member, hs_worker *worker, bool may_turn)
     while (ok && !sweep->resident && !(may_turn && gpu_is_calling(s, member)) &&
            claim(s, wanted, &first, &end))
         ok = take_claim(s, member, worker, first, end);
-    /* After a stop, windows may hold only part of their cells: they must not be finished. */
-    ok = ok && (s->stop || hs_worker_end(worker));
+    return ok;
+}
+
+/* After a stop, windows may hold only part of their cells: they must not be finished. */
+static bool end_work(stream *s, hs_worker *worker)
+{
+    bool ok = s->stop || hs_worker_end(worker);
     account(s, worker, 0);
     return ok;
 }
 
-/* A worker that is kept from an earlier run, or a new one; NULL on failure. */
-static hs_worker *ready_worker(stream *s, int member, bool on_gpu)
+/* Begins the worker that is kept from an earlier run, or else a new one. */
+static bool ready_worker(const stream *s, hs_worker **worker, bool on_gpu)
 {
     hs_sweep *sweep = s->sweep;
-    hs_worker **worker = &sweep->workers[member];
     if (*worker && (*worker)->on_gpu != on_gpu) {
         hs_worker_close(*worker);
         *worker = NULL;
     }
     if (on_gpu && !hs_gpu_enter(&sweep->rank->gpu))
-        return NULL;
+        return false;
     if (!*worker)
         *worker = hs_worker_open(sweep, on_gpu, on_gpu ? hs_gpu_run(sweep, s->feeders) : 1);
-    return *worker && hs_worker_begin(*worker) ? *worker : NULL;
+    return *worker && hs_worker_begin(*worker);
+}
+
+/* A GPU that has no room is no reason to fail. The CPU's worker then goes on without having ended:
+ * it may be adding straight to the totals, which a second beginning would empty. */
+static bool turn_to_gpu(stream *s, hs_worker **worker)
+{
+    hs_worker *feeder = NULL;
+    if (!ready_worker(s, &feeder, true)) {
+        hs_worker_close(feeder);
+        return true;
+    }
+    bool ok = end_work(s, *worker);
+    hs_worker_close(*worker);
+    *worker = feeder;
+    return ok;
 }
 
 static bool work_as_needed(stream *s, int member)
 {
     hs_sweep *sweep = s->sweep;
+    hs_worker **worker = &sweep->workers[member];
     bool on_gpu = sweep->rank->device == HS_DEVICE_GPU;
-    hs_worker *worker = ready_worker(s, member, on_gpu);
     /* On a nearly full GPU, the first feeder is enough. */
-    if (!worker && on_gpu && member > 0)
-        return true;
-    if (!worker || !work_on(s, member, worker, !on_gpu))
-        return false;
-    if (on_gpu || s->stop || s->next_place >= sweep->schedule.places)
-        return true;
-    /* A GPU that has no room for this thread is no reason to fail. */
-    worker = ready_worker(s, member, true);
-    worker = worker ? worker : ready_worker(s, member, false);
-    return worker && work_on(s, member, worker, false);
+    if (!ready_worker(s, worker, on_gpu))
+        return on_gpu && member > 0;
+    bool ok = work_on(s, member, *worker, !on_gpu);
+    if (ok && !on_gpu && !s->stop && s->next_place < sweep->schedule.places)
+        ok = turn_to_gpu(s, worker) && work_on(s, member, *worker, false);
+    return ok && end_work(s, *worker);
 }
 
 static void work(void *context, int member)

@@ -21,7 +21,7 @@ from faults import (
     stalled_process,
     wait_until,
 )
-from harness import Stored, random, same
+from harness import Stored, random, same, same_results
 
 PHASES = ("plan", "allocate", "stream", "merge", "layout", "write", "sync", "rename")
 
@@ -73,6 +73,16 @@ def test_a_nearly_full_gpu(emulated, sift):
     job.check_failed(job.run({"H5SIFT_EMULATED_FREE_KIB": "1"}), "GPU", "memory")
     sift.device = "auto"
     job.check_succeeded(job.run({"H5SIFT_EMULATED_FREE_KIB": "1", "H5SIFT_MIX": "1"}))
+
+
+@pytest.mark.gpu_only
+@pytest.mark.parametrize("free_kib", [1, None])
+def test_a_lone_thread_keeps_its_counts_when_it_tries_the_gpu(emulated, sift, free_kib):
+    sift.device = "auto"
+    sift.env |= {"H5SIFT_EMULATED_FREE_KIB": free_kib, "H5SIFT_MIX": 1}
+    x = np.arange(100_000) % 10
+    out = sift({"x": x}, "h = histogram x from 0 to 9; s = sum(x)", "--threads", 1)
+    same_results(out, {"h": np.bincount(x), "s": x.sum()})
 
 
 @pytest.mark.ranks(3)
