@@ -10,8 +10,9 @@ target_link_libraries(hs_cuda PUBLIC CUDA::cudart_static)
 set_target_properties(hs_cuda PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON)
 # Without exceptions and guarded statics the kernels need no C++ library.
 set(cuda_flags -Xcompiler=-fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra -Xptxas=-warn-spills
+    --threads=0
     $<$<BOOL:${H5SIFT_WERROR}>:-Werror=all-warnings>)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.4)
-  list(APPEND cuda_flags --jump-table-density=50) # else the interpreter searches for each opcode
+  list(APPEND cuda_flags --jump-table-density=1) # else the interpreter searches for each opcode
 endif()
 target_compile_options(hs_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")

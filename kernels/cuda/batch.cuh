@@ -20,10 +20,11 @@ template <typename Word> struct hs_value {
 
 struct hs_batch {
     int64_t kept, first; /* the indices of row 0, brought inside the tile */
+    int64_t start;       /* the reduced index of the warp's first row */
+    int32_t ahead;       /* rows to the warp's next batch if that is whole too, else 0 */
     int32_t gap;         /* from one four to the next */
     int32_t room;        /* how far the reduced index may go past `first` */
     uint32_t valid;      /* a bit for each row that is in the tile */
-    int64_t ahead;       /* rows to this warp's next batch, if that is worth prefetching */
 };
 
 HS_DEVICE int32_t hs_row_offset(const hs_batch &batch, int row)
@@ -66,13 +67,12 @@ template <typename Word> HS_DEVICE uint32_t hs_true_rows(const hs_value<Word> &v
 template <typename Word> struct hs_slots {
     static const int PER_PACK = 16 / sizeof(Word);
     typedef hs_pack<Word, PER_PACK> pack;
-    pack *near, *far;
+    char *near, *far; /* where slot 0 would lie in shared and in global memory */
     int32_t near_count;
 
     __device__ pack *find(int32_t slot) const
     {
-        const int packs = HS_SLOT_BYTES / sizeof(pack);
-        return slot < near_count ? near + slot * packs : far + (int64_t)(slot - near_count) * packs;
+        return (pack *)((slot < near_count ? near : far) + (int64_t)slot * HS_SLOT_BYTES);
     }
 
     __device__ void get(int32_t slot, hs_value<Word> &value) const
@@ -129,13 +129,13 @@ HS_DEVICE void hs_locate(const hs_access &access, const hs_batch &batch, int row
 }
 
 template <typename Stored, typename Word>
-HS_DEVICE void hs_load_fours(int64_t address, const hs_batch &batch, hs_value<Word> &value)
+HS_DEVICE void hs_load_fours(int64_t address, int32_t gap, hs_value<Word> &value)
 {
     const int per_load = sizeof(Stored) == 8 ? 2 : 4;
     typedef hs_pack<Stored, per_load> pack;
     HS_UNROLL
     for (int j = 0; j < hs_value<Word>::ROWS; j += per_load) {
-        pack loaded = hs_load<pack>(address + hs_row_offset(batch, j) * (int)sizeof(Stored));
+        pack loaded = hs_load<pack>(address + (j / 4 * gap + j % 4) * (int)sizeof(Stored));
         HS_UNROLL
         for (int k = 0; k < per_load; k++)
             value.at[j + k] = (Word)loaded.at[k];
@@ -191,35 +191,41 @@ HS_DEVICE void hs_load_bits(const hs_access &access, const hs_batch &batch, hs_v
         return;
     }
     if (size == 4)
-        hs_load_fours<uint32_t>(address, batch, value);
+        hs_load_fours<uint32_t>(address, batch.gap, value);
     else if (size == 2)
-        hs_load_fours<uint16_t>(address, batch, value);
+        hs_load_fours<uint16_t>(address, batch.gap, value);
     else if (size == 1)
-        hs_load_fours<uint8_t>(address, batch, value);
+        hs_load_fours<uint8_t>(address, batch.gap, value);
     else
-        hs_load_fours<Word>(address, batch, value);
-    /* A step waits for its loads, so the next batch's are started early. */
-    if (batch.ahead > 0)
-        hs_prefetch((const void *)(address + (batch.ahead + hs_lane_id() * (rows - 4)) * size));
+        hs_load_fours<Word>(address, batch.gap, value);
 }
 
-template <typename Word>
-HS_DEVICE void hs_load_value(const hs_access &access, const hs_batch &batch, hs_value<Word> &value)
+template <typename Word> HS_DEVICE void hs_widen(hs_type stored, hs_value<Word> &value)
 {
-    hs_load_bits(access, batch, value);
-    if (access.type == HS_BOOL) {
+    if (stored == HS_BOOL) {
         HS_EACH_ROW (j)
             value.at[j] = (uint32_t)value.at[j] != 0;
-    } else if (access.type == HS_I8) {
+    } else if (stored == HS_I8) {
         HS_EACH_ROW (j)
             value.at[j] = (uint32_t)(int8_t)value.at[j];
-    } else if (access.type == HS_I16) {
+    } else if (stored == HS_I16) {
         HS_EACH_ROW (j)
             value.at[j] = (uint32_t)(int16_t)value.at[j];
-    } else if (access.type == HS_F16) {
+    } else if (stored == HS_F16) {
         HS_EACH_ROW (j)
             value.at[j] = hs_f32_bits(hs_f16_to_f32((uint16_t)value.at[j]));
     }
+}
+
+/* Loads a whole batch of consecutive, aligned elements. A step waits for its loads, so those of
+ * the warp's next batch, which is `ahead` rows on, are started early. */
+template <typename Stored, typename Word>
+HS_DEVICE void hs_stream(int64_t origin, int64_t start, int32_t ahead, hs_value<Word> &value)
+{
+    const int size = sizeof(Stored);
+    int64_t address = origin + start * size;
+    hs_load_fours<Stored>(address + hs_lane_id() * 4 * size, 4 * HS_WARP, value);
+    hs_prefetch(address + (int64_t)ahead * size, hs_value<Word>::ROWS * HS_WARP * size);
 }
 
 #endif

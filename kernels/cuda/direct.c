@@ -38,7 +38,7 @@ static bool filter(hs_lane *lane, int32_t number, const hs_tile *tile, cudaError
     const hs_selector *selector = &lane->scan->selectors[number];
     hs_filtering f = {.ordered = selector->ordered,
                       .to = tile->rows[number].outputs[0],
-                      .progress = (uint64_t *)lane->masks[0].bits,
+                      .progress = lane->masks[0].bits,
                       .kept = hs_lane_kept(lane, number)};
     if (tile->rows[number].offsets || !hs_match_filter(lane->scan, selector, &f.keep) ||
         !find_span(lane, tile, f.keep.column, f.ordered, &f.from))
@@ -55,7 +55,7 @@ static bool histogram(hs_lane *lane, int32_t number, const hs_tile *tile, cudaEr
     if (!hs_match_histogram(lane->scan, &lane->scan->reducers[number], &pattern) ||
         !find_span(lane, tile, pattern.column, false, &c.from))
         return false;
-    c.bins = lane->image->bins[pattern.bins];
+    c.binning = lane->image->binnings[pattern.bins];
     *status = hs_lane_fill_blank(lane, number);
     if (!*status)
         *status = hs_cuda_histogram(&lane->queue, &c);
@@ -81,7 +81,7 @@ static bool lay_out_sum(const hs_box *box, hs_axis_set kept_axes, const hs_view 
     s->data = view.data;
     s->kept = split.kept.elements;
     s->reduced = split.reduced.elements;
-    s->lane_bits = hs_lane_bits(&split, HS_SUM_RUN, HS_SUM_DEPTH);
+    s->lane_bits = hs_cuda_sum_lane_bits(&split);
     return fit_form(box, &split.kept, view.strides, &s->kept_form, s->kept_carries,
                     HS_SUM_CARRIES) &&
            fit_form(box, &split.kept, cell_strides, &s->cell_form, s->cell_carries,

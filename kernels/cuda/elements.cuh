@@ -104,10 +104,11 @@ template <typename T> HS_DEVICE void hs_store_shared_if(bool wanted, T *place, T
 #endif
 }
 
-HS_DEVICE void hs_prefetch([[maybe_unused]] const void *address)
+/* A warp starts up to 2 KiB on their way to the L2 cache. */
+HS_DEVICE void hs_prefetch([[maybe_unused]] int64_t address, [[maybe_unused]] int bytes)
 {
-#if defined(__CUDA_ARCH__) && !defined(NO_PREFETCH)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address + hs_lane_id() * (bytes / HS_WARP)));
 #endif
 }
 
@@ -138,11 +139,21 @@ HS_DEVICE int hs_ring_partner(const hs_fold &fold, uint64_t window, int place)
     return ((int)window - 1 - place + fold.limbs) % fold.limbs;
 }
 
+/* For a histogram of one axis, and a code that is no bin. */
+HS_DEVICE int hs_tally_of_code(int32_t code)
+{
+    return code == HS_BIN_MISSING     ? HS_TALLY_MISSING
+           : code == HS_BIN_UNDERFLOW ? HS_TALLY_UNDERFLOW
+                                      : HS_TALLY_OVERFLOW;
+}
+
 /* hs_bin_of_float of a few values, where hs_bins_are_even. Adding a large constant rounds the
  * estimate into the low half of a double, which spares the slow conversion instructions. */
 template <int COUNT>
-HS_DEVICE void hs_even_bins(const hs_bins &bins, const double (&x)[COUNT], int32_t (&code)[COUNT])
+HS_DEVICE void hs_even_bins(const hs_binning &binning, const double (&x)[COUNT],
+                            int32_t (&code)[COUNT])
 {
+    const hs_bins &bins = binning.bins;
     const double rounder = 0x1.8p52;
     int32_t edge[COUNT];
     bool near[COUNT];
@@ -164,8 +175,8 @@ HS_DEVICE void hs_even_bins(const hs_bins &bins, const double (&x)[COUNT], int32
     for (int j = 0; j < COUNT; j++) {
         bool inside = (x[j] >= bins.low) & (x[j] <= bins.high);
         int32_t nearest = edge[j] < bins.count ? edge[j] : bins.count - 1;
-        double written = 0;
-        if (inside & near[j])
+        double written = bins.low + nearest * binning.width;
+        if (binning.width == 0 && inside && near[j])
             written = hs_load<double>((int64_t)(bins.edges + nearest));
         int32_t outside = x[j] < bins.low    ? HS_BIN_UNDERFLOW
                           : x[j] > bins.high ? HS_BIN_OVERFLOW

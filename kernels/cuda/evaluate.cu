@@ -11,31 +11,78 @@ struct batching {
     int64_t groups; /* across the kept side */
     hs_divisor by_groups;
     int64_t batches;
+    int64_t whole_batches; /* the first ones, which may take shortcuts */
 };
 
 template <typename Word, typename In, typename Out>
 static const bool fits = sizeof(In) <= sizeof(Word) && sizeof(Out) <= sizeof(Word);
 
-#define APPLY(IN, OUT, EXPR, a_word, b_word)                        \
+#define APPLY(IN, OUT, EXPR, result, a_word, b_word)                \
     {                                                               \
         [[maybe_unused]] hs_##IN a = hs_from_word<hs_##IN>(a_word); \
         [[maybe_unused]] hs_##IN b = hs_from_word<hs_##IN>(b_word); \
-        (a_word) = hs_to_word<Word>((hs_##OUT)(EXPR));              \
+        (result) = hs_to_word<Word>((hs_##OUT)(EXPR));              \
     }
 
 #define ROW_CASE(OP, IN, OUT, EXPR)                  \
     case HS_OP_##OP##_##IN:                          \
         if constexpr (fits<Word, hs_##IN, hs_##OUT>) \
-            APPLY(IN, OUT, EXPR, x, y)               \
+            APPLY(IN, OUT, EXPR, x, x, y)            \
         break;
 
-#define ROWS_CASE(OP, IN, OUT, EXPR)                   \
-    case HS_OP_##OP##_##IN:                            \
-        if constexpr (fits<Word, hs_##IN, hs_##OUT>) { \
-            HS_EACH_ROW (j)                            \
-                APPLY(IN, OUT, EXPR, x.at[j], y.at[j]) \
-        }                                              \
+#define FORM_CASE(FORM, OP, IN, OUT, EXPR, a_word, b_word)                     \
+    case HS_ACTION(HS_OP_##OP##_##IN, FORM):                                   \
+        if constexpr (fits<Word, hs_##IN, hs_##OUT>) {                         \
+            [[maybe_unused]] hs_value<Word> y;                                 \
+            if constexpr ((FORM) == HS_X_AND_SLOT || (FORM) == HS_SLOT_AND_X)  \
+                slots.get(step.entry, y);                                      \
+            if (HS_OP_##OP##_##IN == HS_OP_SQRT_F32 && take_ordinary_roots(x)) \
+                break;                                                         \
+            HS_EACH_ROW (j)                                                    \
+                APPLY(IN, OUT, EXPR, x.at[j], a_word, b_word)                  \
+        }                                                                      \
         break;
+
+#define UNARY_CASE(...) FORM_CASE(HS_X_AND_X, __VA_ARGS__, x.at[j], 0)
+
+#define BINARY_CASES(...)                                             \
+    FORM_CASE(HS_X_AND_X, __VA_ARGS__, x.at[j], x.at[j])              \
+    FORM_CASE(HS_X_AND_SLOT, __VA_ARGS__, x.at[j], y.at[j])           \
+    FORM_CASE(HS_SLOT_AND_X, __VA_ARGS__, y.at[j], x.at[j])           \
+    FORM_CASE(HS_X_AND_CONSTANT, __VA_ARGS__, x.at[j], step.constant) \
+    FORM_CASE(HS_CONSTANT_AND_X, __VA_ARGS__, step.constant, x.at[j])
+
+#define STREAM_CASE(TYPE, Stored)                                                   \
+    case HS_ACTION(HS_STEP_STREAM + (int)(TYPE), 0):                                \
+        if constexpr (fits<Word, Stored, Stored>) {                                 \
+            hs_stream<Stored>((int64_t)step.constant, batch.start, batch.ahead, x); \
+            hs_widen(TYPE, x);                                                      \
+        }                                                                           \
+        break;
+
+/* A correctly rounded sqrtf is one Newton step from the hardware's estimate, except for tiny and
+ * special values. Testing for those once lets the rows' steps overlap. False if there are any. */
+template <typename Word> HS_DEVICE bool take_ordinary_roots([[maybe_unused]] hs_value<Word> &x)
+{
+#ifdef __CUDA_ARCH__
+    const uint32_t least = hs_f32_bits(0x1p-101F);
+    uint32_t farthest = 0;
+    HS_EACH_ROW (j)
+        farthest = max(farthest, (uint32_t)x.at[j] - least);
+    if (farthest >= hs_f32_bits(INFINITY) - least)
+        return false;
+    HS_EACH_ROW (j) {
+        float square = hs_from_word<float>(x.at[j]);
+        float inverse;
+        asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(square));
+        float root = square * inverse;
+        x.at[j] = hs_f32_bits(fmaf(fmaf(-root, root, square), 0.5F * inverse, root));
+    }
+    return true;
+#else
+    return false;
+#endif
+}
 
 template <typename Word> HS_DEVICE double widened(hs_type type, Word x)
 {
@@ -45,9 +92,10 @@ template <typename Word> HS_DEVICE double widened(hs_type type, Word x)
 template <typename Word>
 HS_DEVICE Word costly_row(const hs_evaluation &e, const hs_step &step, Word x, Word y)
 {
-    switch (step.op) {
+    switch (step.action / HS_OPERAND_FORMS) {
     case HS_OP_BIN:
-        return (uint32_t)hs_bin_of_float(e.bins + step.entry, widened((hs_type)step.type, x));
+        return (uint32_t)hs_bin_of_float(&e.binnings[step.entry].bins,
+                                         widened((hs_type)step.type, x));
     case HS_OP_MEMBER:
         return sizeof(Word) == 8 && hs_set_has(e.tables + step.entry, x);
         HS_COSTLY_UNARY_OPS(ROW_CASE)
@@ -60,24 +108,27 @@ HS_DEVICE Word costly_row(const hs_evaluation &e, const hs_step &step, Word x, W
 
 /* One copy of each long function serves all rows, which take turns in the first register. */
 template <typename Word>
-HS_DEVICE void run_costly(const hs_evaluation &e, const hs_step &step, hs_value<Word> &x,
-                          hs_value<Word> &y)
+HS_DEVICE void run_costly(const hs_evaluation &e, const hs_step &step, const hs_slots<Word> &slots,
+                          hs_value<Word> &x)
 {
     const int last = hs_value<Word>::ROWS - 1;
+    int form = step.action % HS_OPERAND_FORMS;
+    bool swapped = form == HS_SLOT_AND_X || form == HS_CONSTANT_AND_X;
     HS_NO_UNROLL
-    for (int turn = 0; turn <= last; turn++) {
-        Word result = costly_row(e, step, x.at[0], y.at[0]);
+    for (int row = 0; row <= last; row++) {
+        Word other = form == HS_X_AND_X ? x.at[0] : (Word)step.constant;
+        if (form == HS_X_AND_SLOT || form == HS_SLOT_AND_X)
+            other = slots.row(step.entry, row);
+        Word result = costly_row(e, step, swapped ? other : x.at[0], swapped ? x.at[0] : other);
         HS_UNROLL
-        for (int j = 0; j < last; j++) {
+        for (int j = 0; j < last; j++)
             x.at[j] = x.at[j + 1];
-            y.at[j] = y.at[j + 1];
-        }
         x.at[last] = result;
     }
 }
 
 template <hs_type TYPE, typename Word>
-HS_DEVICE void bin_evenly(const hs_bins &bins, hs_value<Word> &x)
+HS_DEVICE void bin_evenly(const hs_binning &binning, hs_value<Word> &x)
 {
     HS_UNROLL
     for (int j = 0; j < hs_value<Word>::ROWS; j += 4) {
@@ -86,7 +137,7 @@ HS_DEVICE void bin_evenly(const hs_bins &bins, hs_value<Word> &x)
         HS_UNROLL
         for (int k = 0; k < 4; k++)
             four[k] = widened(TYPE, x.at[j + k]);
-        hs_even_bins(bins, four, codes);
+        hs_even_bins(binning, four, codes);
         HS_UNROLL
         for (int k = 0; k < 4; k++)
             x.at[j + k] = (uint32_t)codes[k];
@@ -95,8 +146,9 @@ HS_DEVICE void bin_evenly(const hs_bins &bins, hs_value<Word> &x)
 
 /* False for bins that take a search or a logarithm. */
 template <typename Word>
-HS_DEVICE bool bin_cheaply(const hs_bins bins, hs_type type, hs_value<Word> &x)
+HS_DEVICE bool bin_cheaply(const hs_binning binning, hs_type type, hs_value<Word> &x)
 {
+    const hs_bins &bins = binning.bins;
     if (bins.spacing == HS_SPACING_INTEGER) {
         HS_EACH_ROW (j) {
             bool narrow = sizeof(Word) == 4 || type == HS_I32;
@@ -106,9 +158,9 @@ HS_DEVICE bool bin_cheaply(const hs_bins bins, hs_type type, hs_value<Word> &x)
     } else if (!hs_bins_are_even(&bins)) {
         return false;
     } else if (sizeof(Word) == 8 && type == HS_F64) {
-        bin_evenly<HS_F64>(bins, x);
+        bin_evenly<HS_F64>(binning, x);
     } else {
-        bin_evenly<HS_F32>(bins, x);
+        bin_evenly<HS_F32>(binning, x);
     }
     return true;
 }
@@ -165,133 +217,176 @@ HS_DEVICE void emit(const hs_evaluation &e, const hs_kept_column &column, int64_
     }
 }
 
-/* Stops the compiler from turning a branch into a selection for every row, which all steps pay. */
-HS_DEVICE void keep_branch(void)
+template <typename Word>
+HS_DEVICE void choose(const hs_slots<Word> &slots, const hs_step &step, hs_value<Word> &x)
 {
-    asm volatile("");
+    hs_value<Word> chosen;
+    hs_value<Word> otherwise;
+    slots.get(step.entry, chosen);
+    slots.get((int32_t)step.constant, otherwise);
+    HS_EACH_ROW (j)
+        x.at[j] = (uint32_t)x.at[j] ? chosen.at[j] : otherwise.at[j];
 }
 
 template <typename Word>
-HS_DEVICE void fetch(const hs_slots<Word> &slots, int32_t operand, uint64_t constant,
-                     hs_value<Word> &value)
+HS_DEVICE void count(const hs_slots<Word> &slots, const hs_step &step, hs_value<Word> &x)
 {
-    if (operand >= 0) {
-        slots.get(operand, value);
-    } else if (operand == HS_FROM_CONSTANT) {
-        keep_branch();
+    if (step.entry != HS_NONE) {
+        hs_value<Word> where;
+        slots.get(step.entry, where);
         HS_EACH_ROW (j)
-            value.at[j] = (Word)constant;
+            x.at[j] = (uint32_t)where.at[j] ? x.at[j] : (uint32_t)HS_CODE_PASSED_OVER;
+    }
+    hs_count_rows(hs_from_word<hs_count_place>(step.constant), x);
+}
+
+/* Steps that are rare, or long anyway. */
+template <typename Word>
+HS_DEVICE void run_other(const hs_evaluation &e, const hs_step &step, const hs_slots<Word> &slots,
+                         const hs_batch &batch, hs_value<Word> &x)
+{
+    int kind = step.action / HS_OPERAND_FORMS;
+    if (kind == HS_STEP_EMIT) {
+        emit(e, e.columns[step.entry], batch.start, batch.valid, x);
+    } else if (sizeof(Word) == 8 && kind == HS_OP_POSITION) {
+        hs_locate(e.accesses[step.entry], batch, 0, (uint64_t *)x.at);
+    } else if (sizeof(Word) == 8 && kind == HS_OP_GATHER) {
+        HS_EACH_ROW (j)
+            x.at[j] = (Word)hs_table_at(e.tables + step.entry, (int64_t)x.at[j]);
+    } else {
+        run_costly(e, step, slots, x);
     }
 }
 
-template <typename Word>
-HS_DEVICE void choose(const hs_slots<Word> &slots, int32_t otherwise, hs_value<Word> &x,
-                      const hs_value<Word> &y)
-{
-    hs_value<Word> z;
-    slots.get(otherwise, z);
-    HS_EACH_ROW (j)
-        x.at[j] = (uint32_t)x.at[j] ? y.at[j] : z.at[j];
-}
-
-/* Leaves the step's value in x, which held that of the one before. */
 template <typename Word>
 HS_DEVICE void run_step(const hs_evaluation &e, const hs_step &step, const hs_slots<Word> &slots,
-                        const hs_batch &batch, int64_t batch_start, hs_value<Word> &x,
-                        hs_value<Word> &y)
+                        const hs_batch &batch, hs_value<Word> &x)
 {
-    if (step.b == HS_FROM_LAST) {
-        keep_branch();
-        y = x;
-    } else {
-        fetch(slots, step.b, step.constant, y);
-    }
-    fetch(slots, step.a, step.constant, x);
-    switch (step.op) {
-        HS_CHEAP_UNARY_OPS(ROWS_CASE)
-        HS_CHEAP_BINARY_OPS(ROWS_CASE)
-    case HS_OP_CONSTANT:
+    switch (step.action) {
+        HS_CHEAP_UNARY_OPS(UNARY_CASE)
+        HS_CHEAP_BINARY_OPS(BINARY_CASES)
+        STREAM_CASE(HS_BOOL, uint8_t)
+        STREAM_CASE(HS_I8, uint8_t)
+        STREAM_CASE(HS_U8, uint8_t)
+        STREAM_CASE(HS_I16, uint16_t)
+        STREAM_CASE(HS_U16, uint16_t)
+        STREAM_CASE(HS_F16, uint16_t)
+        STREAM_CASE(HS_I32, uint32_t)
+        STREAM_CASE(HS_U32, uint32_t)
+        STREAM_CASE(HS_F32, uint32_t)
+        STREAM_CASE(HS_I64, uint64_t)
+        STREAM_CASE(HS_U64, uint64_t)
+        STREAM_CASE(HS_F64, uint64_t)
+    case HS_ACTION(HS_OP_CONSTANT, 0):
+        HS_EACH_ROW (j)
+            x.at[j] = (Word)step.constant;
         break;
-    case HS_OP_LOAD:
-        hs_load_value(e.accesses[step.entry], batch, x);
-        y = {};
+    case HS_ACTION(HS_OP_LOAD, 0):
+        hs_load_bits(e.accesses[step.entry], batch, x);
+        hs_widen(e.accesses[step.entry].type, x);
         break;
-    case HS_OP_POSITION:
-        if constexpr (sizeof(Word) == 8)
-            hs_locate(e.accesses[step.entry], batch, 0, x.at);
+    case HS_ACTION(HS_OP_WHERE, 0):
+        choose(slots, step, x);
         break;
-    case HS_OP_WHERE:
-        choose(slots, step.c, x, y);
+    case HS_ACTION(HS_STEP_GET, 0):
+        slots.get(step.entry, x);
         break;
-    case HS_OP_GATHER:
-        if constexpr (sizeof(Word) == 8) {
-            HS_EACH_ROW (j)
-                x.at[j] = hs_table_at(e.tables + step.entry, (int64_t)x.at[j]);
-        }
+    case HS_ACTION(HS_STEP_PUT, 0):
+        slots.put(step.entry, x);
         break;
-    case HS_STEP_MARK:
-        mark<Word>(e.masks[step.entry], batch_start, hs_true_rows(x) & batch.valid);
+    case HS_ACTION(HS_STEP_MARK, 0):
+        mark<Word>(e.masks[step.entry], batch.start, hs_true_rows(x) & batch.valid);
         break;
-    case HS_STEP_EMIT:
-        emit(e, e.columns[step.entry], batch_start, batch.valid, x);
+    case HS_ACTION(HS_STEP_COUNT, 0):
+        count(slots, step, x);
         break;
-    case HS_STEP_REDUCE:
+    case HS_ACTION(HS_STEP_REDUCE, 0):
         hs_reduce(e, e.sinks[step.entry], slots, batch);
-        x = y = {}; /* so that the step has their registers */
+        x = {}; /* so that the step has its registers */
         break;
-    case HS_OP_BIN:
-        if (bin_cheaply(e.bins[step.entry], (hs_type)step.type, x))
+    case HS_ACTION(HS_OP_BIN, 0):
+        if (bin_cheaply(e.binnings[step.entry], (hs_type)step.type, x))
             break;
         [[fallthrough]];
     default:
-        run_costly(e, step, x, y);
+        run_other(e, step, slots, batch, x);
     }
-    if (step.keep != HS_NONE)
-        slots.put(step.keep, x);
+}
+
+template <typename Word> HS_DEVICE hs_batch whole_batch(const batching &cut, int64_t number)
+{
+    const int rows = hs_value<Word>::ROWS;
+    int64_t warps = (int64_t)gridDim.x * WARPS;
+    hs_batch batch = {};
+    batch.start = number * rows * HS_WARP;
+    batch.first = batch.start + hs_lane_id() * 4;
+    batch.ahead = number + warps < cut.whole_batches ? (int32_t)warps * rows * HS_WARP : 0;
+    batch.gap = 4 * HS_WARP;
+    batch.room = rows * HS_WARP;
+    batch.valid = (1U << rows) - 1;
+    return batch;
 }
 
 template <typename Word>
-HS_DEVICE hs_batch find_batch(const hs_evaluation &e, int64_t group, int64_t start)
+HS_DEVICE hs_batch any_batch(const hs_evaluation &e, const batching &cut, int64_t number)
 {
     const int rows = hs_value<Word>::ROWS;
     int lanes = 1 << e.lane_bits;
-    int64_t kept = (group * HS_WARP + hs_lane_id()) >> e.lane_bits;
-    int64_t first = start + (hs_lane_id() & (lanes - 1)) * 4;
-    hs_batch batch = {hs_min(kept, e.kept - 1), hs_min(first, e.reduced - 1), 4 * lanes, 0, 0, 0};
+    int64_t depth = hs_divide(number, cut.by_groups);
+    int64_t kept = ((number - depth * cut.groups) * HS_WARP + hs_lane_id()) >> e.lane_bits;
+    hs_batch batch = {};
+    batch.start = depth * rows * lanes;
+    int64_t first = batch.start + (hs_lane_id() & (lanes - 1)) * 4;
+    batch.kept = hs_min(kept, e.kept - 1);
+    batch.first = hs_min(first, e.reduced - 1);
+    batch.gap = 4 * lanes;
     batch.room = (int32_t)hs_min(e.reduced - 1 - batch.first, rows * HS_WARP);
     if (kept < e.kept && first < e.reduced) {
         int fours = batch.room >> (e.lane_bits + 2);
         int count = 4 * fours + (int)hs_min(batch.room - fours * batch.gap + 1, 4);
         batch.valid = (1U << (count < rows ? count : rows)) - 1;
     }
-    int64_t ahead = (int64_t)gridDim.x * WARPS * HS_WARP * rows;
-    if (e.kept == 1 && lanes == HS_WARP && start + ahead + HS_WARP * rows <= e.reduced)
-        batch.ahead = ahead;
     return batch;
+}
+
+/* Otherwise the compiler works out, before every batch, what any step might need of it. */
+HS_DEVICE void conceal([[maybe_unused]] hs_batch &batch)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile(""
+                 : "+l"(batch.kept), "+l"(batch.first), "+l"(batch.start), "+r"(batch.ahead),
+                   "+r"(batch.gap), "+r"(batch.room), "+r"(batch.valid));
+
+#endif
 }
 
 template <typename Word>
 static __global__ void __launch_bounds__(HS_EVALUATE_THREADS, HS_EVALUATE_BLOCKS)
     evaluate(const __grid_constant__ hs_evaluation e, const batching cut)
 {
-    typedef typename hs_slots<Word>::pack pack;
+
     for (int k = hs_thread(); k < e.table_bytes / 4; k += HS_EVALUATE_THREADS)
         ((uint32_t *)hs_dynamic_shared())[k] = 0;
     hs_sync_block();
 
-    char *far = (char *)e.far + (int64_t)blockIdx.x * e.far_slots * HS_SLOT_BYTES;
-    const hs_slots<Word> slots = {(pack *)(hs_dynamic_shared() + e.table_bytes) + hs_thread(),
-                                  (pack *)far + hs_thread(), e.near_slots};
-    hs_value<Word> x = {};
-    hs_value<Word> y = {};
+    int own = hs_thread() * (int)sizeof(typename hs_slots<Word>::pack);
+    int64_t far = ((int64_t)blockIdx.x * e.far_slots - e.near_slots) * HS_SLOT_BYTES;
+    const hs_slots<Word> slots = {hs_dynamic_shared() + e.table_bytes + own,
+                                  (char *)e.far + far + own, e.near_slots};
     for (int64_t number = (int64_t)blockIdx.x * WARPS + hs_warp_id(); number < cut.batches;
          number += (int64_t)gridDim.x * WARPS) {
-        int64_t depth = hs_divide(number, cut.by_groups);
-        int64_t start = depth * hs_value<Word>::ROWS << e.lane_bits;
-        hs_batch batch = find_batch<Word>(e, number - depth * cut.groups, start);
+        bool whole = number < cut.whole_batches;
+        hs_batch batch = whole ? whole_batch<Word>(cut, number) : any_batch<Word>(e, cut, number);
+        const hs_step *steps = whole ? e.shortcuts : e.steps;
+        hs_value<Word> x = {};
+        hs_step next = hs_load<hs_step>((int64_t)steps);
         HS_NO_UNROLL
-        for (int k = 0; k < e.step_count; k++)
-            run_step(e, hs_load<hs_step>((int64_t)(e.steps + k)), slots, batch, start, x, y);
+        for (int k = 1; k <= e.step_count; k++) {
+            const hs_step step = next;
+            next = hs_load<hs_step>((int64_t)(steps + k));
+            conceal(batch);
+            run_step(e, step, slots, batch, x);
+        }
     }
 
     hs_sync_block();
@@ -305,7 +400,8 @@ cudaError_t hs_cuda_evaluate(const hs_queue *queue, const hs_evaluation *e)
     int64_t rows = e->wide ? hs_value<uint64_t>::ROWS : hs_value<uint32_t>::ROWS;
     int64_t groups = hs_ceil_div(e->kept, HS_WARP >> e->lane_bits);
     batching cut = {groups, hs_divisor_of(groups),
-                    groups * hs_ceil_div(e->reduced, rows << e->lane_bits)};
+                    groups * hs_ceil_div(e->reduced, rows << e->lane_bits),
+                    e->shortcuts ? e->reduced / (rows * HS_WARP) : 0};
     int64_t blocks = hs_min(hs_ceil_div(cut.batches, WARPS), e->blocks);
     return hs_launch_large(e->wide ? evaluate<uint64_t> : evaluate<uint32_t>, blocks,
                            HS_EVALUATE_THREADS, e->table_bytes + e->near_slots * HS_SLOT_BYTES,

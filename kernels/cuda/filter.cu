@@ -1,146 +1,204 @@
 /* Keeps the elements of one column that lie in an interval, reading each once.
  *
- * Each warp packs what it keeps into shared memory, by ballots. The block then takes its place in
- * the output: by one atomic, or, to keep the order, from the counts that the blocks before it
- * publish (Merrill and Garland's decoupled look-back). Warps write whole cache lines from there. */
+ * A block takes a piece of the input at a time. Each warp packs what it keeps into shared memory,
+ * by ballots, and later writes whole cache lines from there. Without order, one atomic a piece
+ * gives it a place in the output. With order, blocks publish their pieces' counts, and each adds up
+ * those between its last piece and this one, while its next piece is already being loaded. */
 #include "cuda/elements.cuh"
 
-#ifndef F_WARPS
-#define F_WARPS 8
-#define F_BYTES 128
-#define F_BLOCKS 5
-#define F_WINDOW 2
-#endif
-enum { WARPS = F_WARPS, THREADS = WARPS * HS_WARP, THREAD_BYTES = F_BYTES, LINE_BYTES = 128 };
-
-/* A block's progress is zero, or a count with one of these flags. */
-static const uint64_t OWN_COUNT = 1;
-static const uint64_t COUNT_SO_FAR = 2;
-static const int FLAG_BITS = 2;
-
-template <typename T, bool OUTSIDE> struct interval {
-    T low, high;
-
-    __device__ bool keeps(T x) const
-    {
-        return ((x >= low) & (x <= high)) != OUTSIDE;
-    }
+enum {
+    WARPS = 16,
+    THREADS = WARPS * HS_WARP,
+    BLOCKS = 2, /* on a multiprocessor at once */
+    THREAD_BYTES = 128,
+    LINE_BYTES = 128
 };
 
-/* Returns how many it kept of the warp's elements, of which only `count` exist unless WHOLE. */
-template <bool WHOLE, typename T, typename Test>
-HS_DEVICE int pack_warp(const T *data, int count, Test test, T *packed)
+/* What a block's threads tell each other. It follows the packed elements. */
+struct notices {
+    uint64_t sums[WARPS];
+    uint32_t counts[WARPS];
+    uint32_t ticket;
+};
+
+HS_DEVICE notices &block_notices(void)
 {
-    const int depth = THREAD_BYTES / sizeof(T);
-    data += hs_lane_id();
-    count -= hs_lane_id();
-    T x[depth];
+    return *(notices *)(hs_dynamic_shared() + THREADS * THREAD_BYTES);
+}
+
+/* One thread's elements of a piece. */
+template <typename T> struct holding {
+    static const int DEPTH = THREAD_BYTES / sizeof(T);
+    static const int PIECE = THREADS * DEPTH;
+    T x[DEPTH];
+};
+
+template <typename T> HS_DEVICE T *warp_packing(void)
+{
+    return (T *)(hs_dynamic_shared() + hs_warp_id() * HS_WARP * THREAD_BYTES);
+}
+
+/* Past the end of the input come elements that the filter rejects. */
+template <typename T>
+HS_DEVICE void load(const hs_span &from, int64_t piece, T rejected, holding<T> &held)
+{
+    int64_t first = piece * held.PIECE + hs_warp_id() * HS_WARP * held.DEPTH + hs_lane_id();
+    const T *data = (const T *)from.data + first;
+    if ((piece + 1) * held.PIECE <= from.count) {
+        HS_UNROLL
+        for (int j = 0; j < held.DEPTH; j++)
+            held.x[j] = __ldg(data + j * HS_WARP);
+        return;
+    }
+    int left = (int)hs_max(from.count - first, 0);
     HS_UNROLL
-    for (int j = 0; j < depth; j++)
-        x[j] = WHOLE || j * HS_WARP < count ? __ldg(data + j * HS_WARP) : 0;
-    T *next = packed;
+    for (int j = 0; j < held.DEPTH; j++)
+        held.x[j] = j * HS_WARP < left ? __ldg(data + j * HS_WARP) : rejected;
+}
+
+template <typename T> struct interval {
+    T low, high;
+    T rejected;
+};
+
+/* Returns how many the warp kept. */
+template <bool OUTSIDE, typename T>
+HS_DEVICE uint32_t pack(const holding<T> &held, const interval<T> &keep)
+{
+    T *next = warp_packing<T>();
     HS_UNROLL
-    for (int j = 0; j < depth; j++) {
-        bool kept = test.keeps(x[j]) & (WHOLE || j * HS_WARP < count);
+    for (int j = 0; j < held.DEPTH; j++) {
+        bool kept = ((held.x[j] >= keep.low) & (held.x[j] <= keep.high)) != OUTSIDE;
         uint32_t votes = hs_ballot(kept);
-        hs_store_shared_if(kept, next + __popc(votes & hs_lanes_below()), x[j]);
+        hs_store_shared_if(kept, next + __popc(votes & hs_lanes_below()), held.x[j]);
         next += __popc(votes);
     }
-    return (int)(next - packed);
+    uint32_t count = (uint32_t)(next - warp_packing<T>());
+    if (hs_lane_id() == 0)
+        block_notices().counts[hs_warp_id()] = count;
+    return count;
 }
 
-/* How many the earlier blocks kept. They started earlier, so none of them waits for this one. */
-HS_DEVICE uint64_t look_back(uint64_t *progress, uint64_t count)
+/* After a barrier: how many the first `warps` warps kept. */
+HS_DEVICE uint32_t kept_by(int warps)
 {
-    if (hs_lane_id() == 0)
-        hs_publish(progress + blockIdx.x, count << FLAG_BITS | OWN_COUNT);
-    uint64_t before = 0;
-    uint32_t finished = 0;
-    for (int block = (int)blockIdx.x - 1 - hs_lane_id(); !finished; block -= F_WINDOW * HS_WARP) {
-        uint64_t seen[F_WINDOW];
-        HS_UNROLL
-        for (int k = 0; k < F_WINDOW; k++)
-            seen[k] = block < k * HS_WARP ? COUNT_SO_FAR : hs_peek(progress + block - k * HS_WARP);
-        HS_UNROLL
-        for (int k = 0; k < F_WINDOW && !finished; k++) {
-            while (hs_any(seen[k] == 0)) {
-                if (seen[k] == 0)
-                    seen[k] = hs_peek(progress + block - k * HS_WARP);
-            }
-            finished = hs_ballot((seen[k] & COUNT_SO_FAR) != 0);
-            before += finished & hs_lanes_below() ? 0 : seen[k] >> FLAG_BITS;
-        }
-    }
-    before = hs_warp_sum(before);
-    if (hs_lane_id() == 0)
-        hs_publish(progress + blockIdx.x, (before + count) << FLAG_BITS | COUNT_SO_FAR);
-    return before;
+    return hs_warp_count(hs_lane_id() < warps ? block_notices().counts[hs_lane_id()] : 0);
 }
 
-/* Turns the warps' counts into their places in the output. One warp does this. */
-HS_DEVICE void place_block(const hs_filtering &f, uint64_t *places)
+template <typename T> HS_DEVICE void write_packed(T *to, int count)
 {
-    uint32_t count = hs_lane_id() < WARPS ? (uint32_t)places[hs_lane_id()] : 0;
-    uint32_t through = hs_warp_scan(count);
-    uint64_t total = hs_shuffle(through, HS_WARP - 1);
-    uint64_t before = 0;
-    if (f.ordered) {
-        before = look_back(f.progress, total);
-        if (blockIdx.x == gridDim.x - 1 && hs_lane_id() == 0)
-            *f.kept = before + total;
-    } else {
-        if (hs_lane_id() == 0 && total > 0)
-            before = hs_atomic_add(f.kept, total);
-        before = hs_shuffle(before, 0);
-    }
-    if (hs_lane_id() < WARPS)
-        places[hs_lane_id()] = before + through - count;
-}
-
-template <typename T, bool OUTSIDE>
-static __global__ void __launch_bounds__(THREADS, HS_RESIDENT_BLOCKS(THREADS, F_BLOCKS))
-    filter(const hs_filtering f, T low, T high)
-{
-    const int share = HS_WARP * THREAD_BYTES / sizeof(T);
-    const interval<T, OUTSIDE> test = {low, high};
-    uint64_t *places = (uint64_t *)(hs_dynamic_shared() + THREADS * THREAD_BYTES);
-    T *packed = (T *)hs_dynamic_shared() + hs_warp_id() * share;
-    int64_t start = (int64_t)blockIdx.x * WARPS * share;
-    const T *data = (const T *)f.from.data + start + hs_warp_id() * share;
-    int count = blockIdx.x < gridDim.x - 1
-                    ? pack_warp<true>(data, share, test, packed)
-                    : pack_warp<false>(data, (int)(f.from.count - start) - hs_warp_id() * share,
-                                       test, packed);
-    if (hs_lane_id() == 0)
-        places[hs_warp_id()] = (uint64_t)count;
-    hs_sync_block();
-    if (hs_warp_id() == 0)
-        place_block(f, places);
-    hs_sync_block();
-
-    T *to = (T *)f.to + places[hs_warp_id()];
+    const T *packed = warp_packing<T>();
     int k = hs_lane_id() - (int)((uintptr_t)to % LINE_BYTES / sizeof(T));
     for (k += k < 0 ? HS_WARP : 0; k < count; k += HS_WARP)
         to[k] = packed[k];
 }
 
-template <typename T>
-static cudaError_t launch(const hs_queue &queue, const hs_filtering &f, T low, T high)
+template <typename T, bool OUTSIDE>
+static __global__ void __launch_bounds__(THREADS, BLOCKS)
+    filter(const hs_filtering f, const interval<T> keep)
 {
-    int64_t blocks = hs_ceil_div(f.from.count, THREADS * THREAD_BYTES / sizeof(T));
-    cudaError_t status = cudaMemsetAsync(f.ordered ? f.progress : f.kept, 0,
-                                         (f.ordered ? blocks : 1) * sizeof(uint64_t), queue.stream);
-    auto kernel = f.keep.outside ? filter<T, true> : filter<T, false>;
-    int shared_bytes = THREADS * THREAD_BYTES + WARPS * sizeof(uint64_t);
+    holding<T> held;
+    load(f.from, blockIdx.x, keep.rejected, held);
+    uint32_t count = pack<OUTSIDE>(held, keep);
+    hs_sync_block();
+    uint32_t total = kept_by(WARPS);
+    if (hs_thread() == 0 && total > 0)
+        block_notices().sums[0] = hs_atomic_add(f.kept, (uint64_t)total);
+    uint32_t before = kept_by(hs_warp_id());
+    hs_sync_block();
+    if (count > 0)
+        write_packed((T *)f.to + block_notices().sums[0] + before, (int)count);
+}
+
+/* This warp's part of what pieces [first, last) kept. A count is published as one more.
+ * A block that has a piece's ticket is running, and waits only for earlier pieces. */
+HS_DEVICE uint64_t kept_in_pieces(const uint32_t *counts, uint32_t first, uint32_t last)
+{
+    uint64_t sum = 0;
+    for (uint32_t piece = first + hs_thread(); piece - hs_lane_id() < last; piece += THREADS) {
+        uint32_t seen = piece < last ? 0 : 1;
+        do {
+            if (seen == 0)
+                seen = hs_peek(counts + piece);
+        } while (hs_any(seen == 0));
+        sum += hs_warp_count(seen - 1);
+    }
+    return sum;
+}
+
+/* The first word of `progress` hands out pieces, and their counts follow. */
+template <typename T, bool OUTSIDE>
+static __global__ void __launch_bounds__(THREADS, BLOCKS)
+    filter_in_order(const hs_filtering f, const interval<T> keep, uint32_t pieces)
+{
+    notices &board = block_notices();
+    uint32_t *counts = f.progress + 1;
+    if (hs_thread() == 0)
+        board.ticket = hs_atomic_add(f.progress, 1U);
+    hs_sync_block();
+    uint32_t piece = board.ticket;
+    holding<T> held;
+    load(f.from, piece, keep.rejected, held);
+    hs_sync_block();
+    uint64_t place = 0;
+    uint32_t ticket = hs_thread() == 0 ? hs_atomic_add(f.progress, 1U) : 0;
+    for (uint32_t counted = 0; piece < pieces;) {
+        uint32_t count = pack<OUTSIDE>(held, keep);
+        if (hs_thread() == 0)
+            board.ticket = ticket;
+        hs_sync_block();
+        uint32_t total = kept_by(WARPS);
+        if (hs_thread() == 0)
+            hs_publish(counts + piece, total + 1);
+        uint32_t before = kept_by(hs_warp_id());
+        uint32_t next = board.ticket;
+        load(f.from, next, keep.rejected, held);
+        uint64_t sum = kept_in_pieces(counts, counted, piece);
+        if (hs_lane_id() == 0)
+            board.sums[hs_warp_id()] = sum;
+        hs_sync_block();
+        if (hs_thread() == 0)
+            ticket = hs_atomic_add(f.progress, 1U);
+        place += hs_warp_sum(hs_lane_id() < WARPS ? board.sums[hs_lane_id()] : 0);
+        if (piece == pieces - 1 && hs_thread() == 0)
+            *f.kept = place + total;
+        write_packed((T *)f.to + place + before, (int)count);
+        hs_sync_warp();
+        counted = piece;
+        piece = next;
+    }
+}
+
+template <typename T, bool OUTSIDE>
+static cudaError_t launch(const hs_queue &queue, const hs_filtering &f, interval<T> keep)
+{
+    const int shared_bytes = THREADS * THREAD_BYTES + sizeof(notices);
+    int64_t pieces = hs_ceil_div(f.from.count, holding<T>::PIECE);
+    if (!f.ordered) {
+        cudaError_t status = cudaMemsetAsync(f.kept, 0, sizeof *f.kept, queue.stream);
+        return status ? status
+                      : hs_launch_large(filter<T, OUTSIDE>, pieces, THREADS, shared_bytes, queue, f,
+                                        keep);
+    }
+    int64_t blocks = hs_min(pieces, queue.multiprocessors * BLOCKS);
+    cudaError_t status =
+        cudaMemsetAsync(f.progress, 0, (1 + pieces) * sizeof *f.progress, queue.stream);
     return status ? status
-                  : hs_launch_large(kernel, blocks, THREADS, shared_bytes, queue, f, low, high);
+                  : hs_launch_large(filter_in_order<T, OUTSIDE>, blocks, THREADS, shared_bytes,
+                                    queue, f, keep, (uint32_t)pieces);
+}
+
+template <typename T>
+static cudaError_t launch(const hs_queue &queue, const hs_filtering &f, T hs_scalar::*member)
+{
+    interval<T> keep = {f.keep.low.*member, f.keep.high.*member, f.keep.rejected.*member};
+    return f.keep.outside ? launch<T, true>(queue, f, keep) : launch<T, false>(queue, f, keep);
 }
 
 cudaError_t hs_cuda_filter(const hs_queue *queue, const hs_filtering *f)
 {
     if (f->from.type == HS_I32)
-        return launch(*queue, *f, f->keep.low.I32, f->keep.high.I32);
-    if (f->from.type == HS_F32)
-        return launch(*queue, *f, f->keep.low.F32, f->keep.high.F32);
-    return launch(*queue, *f, f->keep.low.F64, f->keep.high.F64);
+        return launch(*queue, *f, &hs_scalar::I32);
+    return f->from.type == HS_F32 ? launch(*queue, *f, &hs_scalar::F32)
+                                  : launch(*queue, *f, &hs_scalar::F64);
 }

@@ -9,11 +9,13 @@
 
 #include "cuda/elements.cuh"
 
-#ifndef H_DEPTH
-#define H_DEPTH 3
-#define H_COPIES 32
-#endif
-enum { THREADS = 1024, DEPTH = H_DEPTH, MAX_SLABS = 4, CACHE_ENTRIES = 4096, COPIED_WORDS = 12288 };
+enum {
+    THREADS = 1024,
+    DEPTH = 3, /* 16-byte loads that a thread has in flight */
+    MAX_SLABS = 4,
+    CACHE_ENTRIES = 4096,
+    COPIED_WORDS = 12288 /* counters are copied for several lanes while they take less */
+};
 
 /* Counter 0 is for the lowest bin code, and the last for integers past the last bin. */
 enum { BEFORE_BINS = -HS_BIN_MISSING, EXTRA_COUNTERS = BEFORE_BINS + 1 };
@@ -29,11 +31,9 @@ struct layout {
 HS_DEVICE uint64_t *total_of(const hs_counting &c, uint32_t counter)
 {
     int32_t code = (int32_t)(counter - BEFORE_BINS);
-    if (code >= 0 && code < c.bins.count)
+    if (code >= 0 && code < c.binning.bins.count)
         return c.counts + code;
-    return c.tallies + (code == HS_BIN_MISSING     ? HS_TALLY_MISSING
-                        : code == HS_BIN_UNDERFLOW ? HS_TALLY_UNDERFLOW
-                                                   : HS_TALLY_OVERFLOW);
+    return c.tallies + hs_tally_of_code(code);
 }
 
 template <typename T, bool CACHED> struct counters {
@@ -64,8 +64,8 @@ template <typename T, bool CACHED> struct counters {
 template <typename T, int COUNT, bool CACHED>
 HS_DEVICE void count_integers(const counters<T, CACHED> &table, const hs_pack<T, COUNT> &pack)
 {
-    int32_t first = (int32_t)table.c.bins.first;
-    int32_t past = first + table.c.bins.count;
+    int32_t first = (int32_t)table.c.binning.bins.first;
+    int32_t past = first + table.c.binning.bins.count;
     if (sizeof(T) < 4 && table.shape.covers_type) {
         HS_UNROLL
         for (int j = 0; j < COUNT; j++)
@@ -92,7 +92,7 @@ HS_DEVICE void count_floats(counters<T, CACHED> &table, const hs_pack<T, COUNT> 
         repeats &= j == 0 || pack.at[j] == pack.at[0];
     }
     if (!repeats) {
-        hs_even_bins(table.c.bins, x, codes);
+        hs_even_bins(table.c.binning, x, codes);
         table.latest = pack.at[0];
         table.latest_code = codes[0];
     }
@@ -180,16 +180,16 @@ static __global__ void __launch_bounds__(THREADS, 1)
 
 template <typename T> static cudaError_t launch(const hs_queue &queue, const hs_counting &c)
 {
-    int64_t needed = (int64_t)c.bins.count + EXTRA_COUNTERS;
+    int64_t needed = (int64_t)c.binning.bins.count + EXTRA_COUNTERS;
     int64_t slabs = hs_ceil_div(needed, queue.shared_bytes / (int)sizeof(uint32_t) - 1);
     bool cached = slabs > MAX_SLABS;
     layout shape = {};
     shape.slabs = cached ? 1 : (int32_t)slabs;
     shape.counters = cached ? (uint32_t)CACHE_ENTRIES : (uint32_t)hs_ceil_div(needed, slabs);
-    shape.copies = cached ? 1 : 1 << hs_bits_for(H_COPIES, COPIED_WORDS / (shape.counters + 1));
+    shape.copies = cached ? 1 : 1 << hs_bits_for(HS_WARP, COPIED_WORDS / (shape.counters + 1));
     shape.counter_bytes = shape.copies * sizeof(uint32_t);
-    shape.covers_type = c.bins.first <= std::numeric_limits<T>::lowest() &&
-                        c.bins.first + c.bins.count > std::numeric_limits<T>::max();
+    shape.covers_type = c.binning.bins.first <= std::numeric_limits<T>::lowest() &&
+                        c.binning.bins.first + c.binning.bins.count > std::numeric_limits<T>::max();
     int words = cached ? 2 * CACHE_ENTRIES : (int)(shape.counters + 1) * shape.copies;
 
     /* A block has enough to repay its counters, and too little to overflow them. */

@@ -25,26 +25,39 @@ static const void *send(upload *to, const void *items, int64_t count, size_t siz
 
 #define SEND_LIST(to, list) send(to, (list).items, (list).count, sizeof *(list).items)
 
+static double exact_width(const hs_bins *bins)
+{
+    double width = (bins->high - bins->low) / bins->count;
+    for (int32_t k = 0; k < bins->count; k++) {
+        if (bins->edges[k] != bins->low + k * width)
+            return 0;
+    }
+    return width;
+}
+
 static void send_all(hs_image *image, hs_table *tables, upload *to)
 {
     const hs_scan *scan = image->scan;
     for (int32_t k = 0; k < scan->bins_count; k++) {
-        hs_bins *bins = &image->bins[k];
-        *bins = scan->bins[k];
+        const hs_bins *bins = &scan->bins[k];
+        image->binnings[k] = (hs_binning){*bins, hs_bins_are_even(bins) ? exact_width(bins) : 0};
         if (bins->spacing != HS_SPACING_INTEGER)
-            bins->edges = send(to, bins->edges, (int64_t)bins->count + 1, sizeof(double));
+            image->binnings[k].bins.edges =
+                send(to, bins->edges, (int64_t)bins->count + 1, sizeof(double));
     }
     for (int32_t k = 0; k < scan->table_count; k++) {
         tables[k] = scan->tables[k];
         tables[k].words = send(to, tables[k].words, tables[k].count, sizeof(uint64_t));
     }
-    hs_evaluation common = {.bins = send(to, image->bins, scan->bins_count, sizeof(hs_bins))};
+    hs_evaluation common = {.binnings =
+                                send(to, image->binnings, scan->bins_count, sizeof(hs_binning))};
     common.tables = send(to, tables, scan->table_count, sizeof(hs_table));
     for (int32_t k = 0; k < 2 * image->rounds.count; k++) {
         const hs_program *program = &image->rounds.items[k / 2].programs[k % 2];
         hs_evaluation *evaluation = &image->evaluations[k / 2][k % 2];
         *evaluation = common;
         evaluation->steps = SEND_LIST(to, program->steps);
+        hs_parcel(&to->parcels, 1, sizeof(hs_step));
         evaluation->sinks = SEND_LIST(to, program->sinks);
         evaluation->terms = SEND_LIST(to, program->terms);
         evaluation->step_count = program->steps.count;
@@ -60,9 +73,9 @@ static bool build(hs_image *image, cudaStream_t stream)
     if (!hs_plan_rounds(scan, arena, &image->rounds))
         return false;
     hs_table *tables = HS_NEW(arena, hs_table, scan->table_count);
-    image->bins = HS_NEW(arena, hs_bins, scan->bins_count);
+    image->binnings = HS_NEW(arena, hs_binning, scan->bins_count);
     image->evaluations = hs_arena_allocate(arena, image->rounds.count, sizeof(hs_evaluation[2]));
-    if (!tables || !image->bins || !image->evaluations)
+    if (!tables || !image->binnings || !image->evaluations)
         return false;
     upload to = {.stream = stream};
     send_all(image, tables, &to);

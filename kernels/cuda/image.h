@@ -10,7 +10,7 @@ typedef struct hs_image {
     int device;
     hs_rounds rounds;
     hs_evaluation (*evaluations)[2]; /* for each round and program; the parts that tiles share */
-    hs_bins *bins;                   /* on the host, with their edges on the device */
+    hs_binning *binnings;
 
     hs_arena arena;
     char *memory;

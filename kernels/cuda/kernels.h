@@ -27,6 +27,12 @@ enum {
     HS_TALLY_WORDS = 1 + 2 * HS_MAX_BIN_AXES
 };
 
+/* Bins whose edges are on the device. */
+typedef struct {
+    hs_bins bins;
+    double width; /* if it is not 0, every edge k but the last is low + k * width to the bit */
+} hs_binning;
+
 /* ---- evaluate.cu: the interpreter ---- */
 
 enum {
@@ -64,6 +70,14 @@ typedef struct {
     int32_t table_plane;
 } hs_target;
 
+/* Before the direct table of a plain histogram lie entries for the codes below 0, and one more for
+ * rows that are passed over. */
+enum { HS_CODE_PASSED_OVER = HS_BIN_MISSING - 1 };
+
+typedef struct {
+    int32_t table_at, copy_bits;
+} hs_count_place;
+
 /* The rows that a selector keeps. */
 typedef struct {
     uint32_t *bits;  /* one a row; NULL if all are kept */
@@ -81,11 +95,12 @@ typedef struct {
 } hs_kept_column;
 
 typedef struct {
-    const hs_step *steps;
+    const hs_step *steps;     /* one more than step_count may be read */
+    const hs_step *shortcuts; /* the same for whole batches, where `kept` is 1; else NULL */
     const hs_sink *sinks;
     const hs_term *terms;
     int32_t step_count, sink_count;
-    const hs_bins *bins;
+    const hs_binning *binnings;
     const hs_table *tables;
     const hs_access *accesses;
     const hs_target *targets;
@@ -131,7 +146,7 @@ typedef struct {
     hs_filter_pattern keep;
     bool ordered;
     void *to;
-    uint64_t *progress; /* scratch: a word for each HS_MASK_ROWS elements */
+    uint32_t *progress; /* scratch: two words for each HS_MASK_ROWS elements */
     uint64_t *kept;
 } hs_filtering;
 
@@ -139,13 +154,13 @@ cudaError_t hs_cuda_filter(const hs_queue *queue, const hs_filtering *filtering)
 
 typedef struct {
     hs_span from;
-    hs_bins bins;
+    hs_binning binning;
     uint64_t *counts, *tallies;
 } hs_counting;
 
 cudaError_t hs_cuda_histogram(const hs_queue *queue, const hs_counting *counting);
 
-enum { HS_SUM_CARRIES = 4, HS_SUM_RUN = 16, HS_SUM_DEPTH = 4 };
+enum { HS_SUM_CARRIES = 4 };
 
 typedef struct {
     hs_type type;
@@ -153,7 +168,7 @@ typedef struct {
     int64_t kept, reduced;
     hs_form kept_form, cell_form, reduced_form; /* the last has no carry, or one and under 2^31 */
     hs_carry kept_carries[HS_SUM_CARRIES], cell_carries[HS_SUM_CARRIES], reduced_carry;
-    int32_t lane_bits; /* hs_lane_bits of HS_SUM_RUN and HS_SUM_DEPTH */
+    int32_t lane_bits; /* from hs_cuda_sum_lane_bits */
     bool skips_nan;
     double *sums;
     uint64_t *counts; /* or NULL */
@@ -161,6 +176,7 @@ typedef struct {
     bool overwrites; /* the cells hold nothing yet; only if hs_cuda_sum_can_overwrite */
 } hs_summing;
 
+int hs_cuda_sum_lane_bits(const hs_split *split);
 bool hs_cuda_sum_can_overwrite(const hs_queue *queue, const hs_summing *summing);
 cudaError_t hs_cuda_sum(const hs_queue *queue, const hs_summing *summing);
 

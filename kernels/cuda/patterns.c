@@ -43,18 +43,25 @@ bool hs_match_sum(const hs_scan *scan, const hs_reducer *reducer, hs_sum_pattern
            is_wide_float(scan->columns[sum->column].type);
 }
 
+bool hs_only_counts(const hs_scan *scan, const hs_reducer *reducer)
+{
+    if (reducer->kept_axes != 0 || reducer->bin_axes != 1 || reducer->fold_count != 1 ||
+        reducer->folds[0].kind != HS_FOLD_COUNT)
+        return false;
+    /* The code of a NaN says that it is missing. */
+    const hs_instruction *code = &scan->instructions[reducer->bin_codes[0]];
+    return reducer->present == HS_NONE ||
+           (code->op == HS_OP_BIN && reducer->present == code->operands[0]);
+}
+
 bool hs_match_histogram(const hs_scan *scan, const hs_reducer *reducer,
                         hs_histogram_pattern *histogram)
 {
-    if (reducer->where != HS_NONE || reducer->kept_axes != 0 || reducer->bin_axes != 1 ||
-        reducer->fold_count != 1 || reducer->folds[0].kind != HS_FOLD_COUNT)
+    if (reducer->where != HS_NONE || !hs_only_counts(scan, reducer))
         return false;
     const hs_instruction *code = &scan->instructions[reducer->bin_codes[0]];
-    if (code->op != HS_OP_BIN)
-        return false;
     *histogram = (hs_histogram_pattern){loaded_column(scan, code->operands[0]), code->entry};
-    if (histogram->column == HS_NONE ||
-        (reducer->present != HS_NONE && reducer->present != code->operands[0]))
+    if (code->op != HS_OP_BIN || histogram->column == HS_NONE)
         return false;
     const hs_bins *bins = &scan->bins[code->entry];
     hs_type type = scan->columns[histogram->column].type;
@@ -146,5 +153,9 @@ bool hs_match_filter(const hs_scan *scan, const hs_selector *selector, hs_filter
                        : narrow(scan, selector->where, filter, &range);
     filter->low = from_double(type, range.low);
     filter->high = from_double(type, range.high);
-    return matches;
+    double extreme = range.low > INT32_MIN ? INT32_MIN : INT32_MAX;
+    double rejected = filter->outside ? range.low : type == HS_I32 ? extreme : (double)NAN;
+    filter->rejected = from_double(type, rejected);
+    bool keeps_all = type == HS_I32 && range.low <= INT32_MIN && range.high >= INT32_MAX;
+    return matches && !keeps_all;
 }

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     int32_t column;
     hs_scalar low, high; /* in the column's type */
+    hs_scalar rejected;  /* a value that is not kept */
     bool outside;
 } hs_filter_pattern;
 
@@ -31,6 +32,9 @@ bool hs_match_sum(const hs_scan *scan, const hs_reducer *reducer, hs_sum_pattern
 bool hs_match_histogram(const hs_scan *scan, const hs_reducer *reducer,
                         hs_histogram_pattern *histogram);
 bool hs_match_filter(const hs_scan *scan, const hs_selector *selector, hs_filter_pattern *filter);
+
+/* Whether a reducer is one count for each bin of one code, and needs no `present`. */
+bool hs_only_counts(const hs_scan *scan, const hs_reducer *reducer);
 
 /* The column whose bytes or positions an output is, or HS_NONE if it has to be computed. */
 int32_t hs_copied_column(const hs_scan *scan, const hs_output *output);

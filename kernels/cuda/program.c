@@ -50,9 +50,11 @@ static uint64_t constant_bits(const hs_instruction *constant)
 /* Which operand rides in the step itself, or HS_NONE. */
 static int inline_operand(const writer *w, const hs_instruction *instruction)
 {
+    const int32_t *operands = instruction->operands;
+    if (operands[1] == HS_NONE || operands[2] != HS_NONE || operands[0] == operands[1])
+        return HS_NONE;
     for (int k = 1; k >= 0; k--) {
-        int32_t operand = instruction->operands[k];
-        if (operand != HS_NONE && w->scan->instructions[operand].op == HS_OP_CONSTANT)
+        if (w->scan->instructions[operands[k]].op == HS_OP_CONSTANT)
             return k;
     }
     return HS_NONE;
@@ -65,9 +67,18 @@ static int32_t from_slot(writer *w, int32_t value)
     return value;
 }
 
-static int32_t from_nearest(writer *w, int32_t value)
+static bool append(writer *w, int kind, int32_t entry)
 {
-    return value != HS_NONE && value == w->last ? HS_FROM_LAST : from_slot(w, value);
+    hs_step step = {.action = (uint16_t)HS_ACTION(kind, 0), .entry = entry};
+    return HS_APPEND(w->arena, &w->program->steps, step);
+}
+
+static bool make_last(writer *w, int32_t value)
+{
+    if (value == HS_NONE || value == w->last)
+        return true;
+    w->last = value;
+    return append(w, HS_STEP_GET, from_slot(w, value));
 }
 
 static bool find_access(writer *w, int32_t column, int32_t *access)
@@ -82,42 +93,59 @@ static bool find_access(writer *w, int32_t column, int32_t *access)
     return true;
 }
 
+/* Chooses the operand that is to be x, and says in the step where the other is. */
+static hs_operand_form place_operands(writer *w, const hs_instruction *instruction, hs_step *step,
+                                      int32_t *x)
+{
+    const int32_t *operands = instruction->operands;
+    int inlined = inline_operand(w, instruction);
+    *x = operands[0];
+    if (instruction->op == HS_OP_WHERE) {
+        step->entry = from_slot(w, operands[1]);
+        step->constant = (uint64_t)from_slot(w, operands[2]);
+        return HS_X_AND_X;
+    }
+    if (operands[1] == HS_NONE || operands[0] == operands[1])
+        return HS_X_AND_X;
+    if (inlined != HS_NONE) {
+        *x = operands[!inlined];
+        step->constant = constant_bits(&w->scan->instructions[operands[inlined]]);
+        return inlined == 0 ? HS_CONSTANT_AND_X : HS_X_AND_CONSTANT;
+    }
+    bool second_is_x = operands[1] == w->last;
+    *x = operands[second_is_x];
+    step->entry = from_slot(w, operands[!second_is_x]);
+    return second_is_x ? HS_SLOT_AND_X : HS_X_AND_SLOT;
+}
+
+/* Every value is followed by a PUT, which is dropped later if nothing reads the slot. */
 static bool write_instruction(writer *w, int32_t value)
 {
     const hs_instruction *instruction = &w->scan->instructions[value];
-    const int32_t *operands = instruction->operands;
-    int inlined = inline_operand(w, instruction);
-    hs_step step = {.op = (int16_t)instruction->op,
-                    .type = (int16_t)type_of(w, operands[0]),
-                    .a = inlined == 0 ? HS_FROM_CONSTANT : from_nearest(w, operands[0]),
-                    .b = inlined == 1 ? HS_FROM_CONSTANT : from_nearest(w, operands[1]),
-                    .c = from_slot(w, operands[2]),
-                    .keep = value,
-                    .entry = instruction->entry};
-    if (inlined != HS_NONE)
-        step.constant = constant_bits(&w->scan->instructions[operands[inlined]]);
-    if (instruction->op == HS_OP_CONSTANT) {
-        step.a = HS_FROM_CONSTANT;
+    hs_step step = {.entry = instruction->entry};
+    int32_t x = HS_NONE;
+    step.action = (uint16_t)HS_ACTION(instruction->op, place_operands(w, instruction, &step, &x));
+    step.type = (uint16_t)type_of(w, x);
+    if (instruction->op == HS_OP_CONSTANT)
         step.constant = constant_bits(instruction);
-    }
     bool reads_view = instruction->op == HS_OP_LOAD || instruction->op == HS_OP_POSITION;
-    if (reads_view && !find_access(w, instruction->entry, &step.entry))
+    if ((reads_view && !find_access(w, instruction->entry, &step.entry)) || !make_last(w, x))
         return false;
-    w->program->wide |= hs_type_size(instruction->type) == 8 || hs_type_size(step.type) == 8;
+    w->program->wide |= hs_type_size(instruction->type) == 8;
     w->values[value] = (value_use){.program = w->program_number};
     w->last = value;
-    return HS_APPEND(w->arena, &w->program->steps, step);
+    return HS_APPEND(w->arena, &w->program->steps, step) && append(w, HS_STEP_PUT, value);
 }
 
 static int32_t unwritten_operand(const writer *w, int32_t value)
 {
     const hs_instruction *instruction = &w->scan->instructions[value];
     int inlined = inline_operand(w, instruction);
-    /* The third comes first, since it cannot be taken from registers. */
-    static const int order[] = {2, 0, 1};
     for (int k = 0; k < 3; k++) {
-        int32_t operand = instruction->operands[order[k]];
-        if (operand != HS_NONE && order[k] != inlined && !is_written(w, operand))
+        /* WHERE wants its first operand as x, so that comes last. */
+        int which = instruction->op == HS_OP_WHERE ? 2 - k : k;
+        int32_t operand = instruction->operands[which];
+        if (operand != HS_NONE && which != inlined && !is_written(w, operand))
             return operand;
     }
     return HS_NONE;
@@ -139,18 +167,9 @@ static bool write_value(writer *w, int32_t value)
     return true;
 }
 
-static bool write_use(writer *w, int16_t op, int32_t value, int32_t entry)
+static bool write_use(writer *w, int kind, int32_t value, int32_t entry)
 {
-    if (!write_value(w, value))
-        return false;
-    hs_step step = {.op = op,
-                    .a = from_nearest(w, value),
-                    .b = HS_NONE,
-                    .c = HS_NONE,
-                    .keep = HS_NONE,
-                    .entry = entry};
-    w->last = value;
-    return HS_APPEND(w->arena, &w->program->steps, step);
+    return write_value(w, value) && make_last(w, value) && append(w, kind, entry);
 }
 
 static bool write_to_slot(writer *w, int32_t value)
@@ -213,6 +232,7 @@ static bool write_reducer(writer *w, int32_t number, bool second)
     hs_program *program = w->program;
     hs_sink sink = {.reducer = number,
                     .tallies = !second,
+                    .plain = hs_only_counts(w->scan, reducer),
                     .where = reducer->where,
                     .present = reducer->present,
                     .present_type = type_of(w, reducer->present),
@@ -230,8 +250,10 @@ static bool write_reducer(writer *w, int32_t number, bool second)
         sink.bin_counts[k] = reducer->bin_counts[k];
         ok = write_to_slot(w, sink.bin_codes[k]);
     }
-    return ok && write_use(w, HS_STEP_REDUCE, HS_NONE, program->sinks.count) &&
-           HS_APPEND(w->arena, &program->sinks, sink);
+    ok = ok && write_use(w, HS_STEP_REDUCE, sink.plain ? sink.bin_codes[0] : HS_NONE,
+                         program->sinks.count);
+    w->last = HS_NONE;
+    return ok && HS_APPEND(w->arena, &program->sinks, sink);
 }
 
 static int32_t take_slot(writer *w)
@@ -269,21 +291,39 @@ static void resolve_sink(writer *w, hs_sink *sink)
         sink->bin_slot = sink->bin_codes[0];
 }
 
+/* False if the step is not needed. */
+static bool resolve_step(writer *w, hs_step *step)
+{
+    int kind = step->action / HS_OPERAND_FORMS;
+    int form = step->action % HS_OPERAND_FORMS;
+    if (kind == HS_STEP_PUT) {
+        value_use *use = &w->values[step->entry];
+        if (use->reads == 0)
+            return false;
+        step->entry = use->slot = take_slot(w);
+    } else if (kind == HS_STEP_REDUCE) {
+        resolve_sink(w, &w->program->sinks.items[step->entry]);
+    } else if (kind == HS_OP_WHERE) {
+        int32_t otherwise = (int32_t)step->constant;
+        resolve(w, &step->entry);
+        resolve(w, &otherwise);
+        step->constant = (uint64_t)otherwise;
+    } else if (kind == HS_STEP_GET || form == HS_X_AND_SLOT || form == HS_SLOT_AND_X) {
+        resolve(w, &step->entry);
+    }
+    return true;
+}
+
 static void assign_slots(writer *w)
 {
+    hs_step *steps = w->program->steps.items;
+    int32_t count = 0;
     w->free_slots = 0;
     for (int32_t k = 0; k < w->program->steps.count; k++) {
-        hs_step *step = &w->program->steps.items[k];
-        resolve(w, &step->a);
-        resolve(w, &step->b);
-        resolve(w, &step->c);
-        if (step->op == HS_STEP_REDUCE)
-            resolve_sink(w, &w->program->sinks.items[step->entry]);
-        if (step->keep != HS_NONE) {
-            value_use *use = &w->values[step->keep];
-            step->keep = use->slot = use->reads > 0 ? take_slot(w) : HS_NONE;
-        }
+        if (resolve_step(w, &steps[k]))
+            steps[count++] = steps[k];
     }
+    w->program->steps.count = count;
 }
 
 static bool write_program(writer *w, bool second)

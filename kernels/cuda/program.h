@@ -18,22 +18,39 @@ enum { HS_ROUND_REDUCERS = 16, HS_ROUND_SELECTORS = 4 };
 /* A thread holds this many bytes of each value: 16 rows, or 8 in a program with 64-bit values. */
 enum { HS_VALUE_BYTES = 64 };
 
-/* Steps that are not opcodes. */
+/* A thread holds one value in registers, x, and others in slots. A step is an opcode, which
+ * replaces x, or one of these. An opcode's `entry` is the instruction's, but LOAD and POSITION name
+ * one of the round's accesses. WHERE chooses between slots `entry` and `constant`. */
 enum {
-    HS_STEP_MARK = HS_OPCODE_COUNT, /* writes the BOOL a to mask `entry` */
-    HS_STEP_EMIT,                   /* writes a to the kept rows of output `entry` */
-    HS_STEP_REDUCE                  /* feeds sink `entry`, which reads slots */
+    HS_STEP_GET = HS_OPCODE_COUNT, /* slot `entry` */
+    HS_STEP_PUT,
+    HS_STEP_MARK,   /* writes the BOOL x to mask `entry` */
+    HS_STEP_EMIT,   /* writes x to the kept rows of destination `entry` */
+    HS_STEP_REDUCE, /* feeds sink `entry`, which reads slots */
+    /* Shortcuts for whole batches of consecutive rows, which look nothing up. */
+    HS_STEP_COUNT,  /* REDUCE of a plain sink: `entry` is its `where`, `constant` an hs_count_place
+                     */
+    HS_STEP_STREAM, /* plus an hs_type: LOAD of consecutive elements from address `constant` */
+    HS_STEP_KINDS = HS_STEP_STREAM + HS_BYTES
 };
 
-/* An operand is a slot, HS_NONE, or one of these. */
-enum { HS_FROM_LAST = -2 /* the previous step's value */, HS_FROM_CONSTANT = -3 };
+/* The operands of a binary opcode. Its slot is `entry`. All other steps have the first form. */
+typedef enum {
+    HS_X_AND_X,
+    HS_X_AND_SLOT,
+    HS_SLOT_AND_X,
+    HS_X_AND_CONSTANT,
+    HS_CONSTANT_AND_X,
+    HS_OPERAND_FORMS
+} hs_operand_form;
+
+/* One number, so that one jump decodes a step. */
+#define HS_ACTION(kind, form) ((int)(kind)*HS_OPERAND_FORMS + (form))
 
 typedef struct {
-    int16_t op;
-    int16_t type;    /* of a */
-    int32_t a, b, c; /* c is never the last value or the constant */
-    int32_t keep;    /* the slot that gets the value, or HS_NONE */
-    int32_t entry;   /* of LOAD and POSITION: the round's access; else as in the instruction */
+    uint16_t action;
+    uint16_t type; /* of x, before the step */
+    int32_t entry;
     uint64_t constant;
 } __attribute__((aligned(16))) hs_step;
 
@@ -62,6 +79,7 @@ typedef struct {
 typedef struct {
     int32_t reducer; /* of the round */
     bool tallies;
+    bool plain; /* it counts one bin code, which is also x; only `where` passes rows over */
     int32_t where, present;
     hs_type present_type;
     int32_t bin_axes;

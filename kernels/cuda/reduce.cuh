@@ -198,14 +198,13 @@ HS_DEVICE void hs_feed_apart(const hs_feed<Word> &feed, const hs_term &term)
 
 /* A plain histogram needs none of that: the hardware merges a warp's increments of one word. */
 template <typename Word>
-HS_DEVICE void hs_count_rows(const hs_feed<Word> &feed, const hs_value<Word> &bins)
+HS_DEVICE void hs_count_rows(hs_count_place place, const hs_value<Word> &codes)
 {
-    uint32_t *counts = hs_table_plane(feed.target, 0) + hs_table_place(feed.target, feed.cell);
-    int32_t copies = 1 << feed.target.copy_bits;
-    HS_EACH_ROW (j) {
-        if (feed.live >> j & 1)
-            hs_atomic_add(counts + (int32_t)bins.at[j] * copies, 1U);
-    }
+    int32_t copies = 1 << place.copy_bits;
+    uint32_t *counts =
+        (uint32_t *)hs_dynamic_shared() + place.table_at + (hs_lane_id() & (copies - 1));
+    HS_EACH_ROW (j)
+        hs_atomic_add(counts + (int32_t)codes.at[j] * copies, 1U);
 }
 
 template <typename Word>
@@ -229,8 +228,6 @@ HS_DEVICE void hs_reduce(const hs_evaluation &e, const hs_sink &sink, const hs_s
     bool together = true;
     int lane_bits = e.lane_bits;
     if (sink.bin_axes > 0) {
-        if (sink.term_count == 1 && terms->kind == HS_TERM_COUNT && target.table == HS_TABLE_DIRECT)
-            return hs_count_rows(feed, bins);
         uint32_t bin;
         together = hs_all(hs_have_one_bin(bins, feed.live, bin));
         uint32_t leading_bin = hs_shuffle(bin, hs_lane_id() >> lane_bits << lane_bits);
@@ -255,6 +252,12 @@ HS_DEVICE void hs_flush_sink(const hs_evaluation &e, const hs_sink &sink)
     const hs_target &target = e.targets[sink.reducer];
     if (hs_thread() < HS_TALLY_WORDS && hs_block_tallies(sink)[hs_thread()] > 0)
         hs_atomic_add(target.tallies + hs_thread(), (uint64_t)hs_block_tallies(sink)[hs_thread()]);
+    int32_t code = -1 - (hs_thread() >> target.copy_bits);
+    if (sink.plain && target.table == HS_TABLE_DIRECT && code > HS_CODE_PASSED_OVER) {
+        uint64_t count = hs_table_plane(target, 0)[-1 - hs_thread()];
+        if (count > 0)
+            hs_atomic_add(target.tallies + hs_tally_of_code(code), count);
+    }
     HS_NO_UNROLL
     for (int k = 0; k < sink.term_count; k++)
         hs_flush_table(e.terms[sink.first_term + k], target);

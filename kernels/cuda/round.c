@@ -17,6 +17,7 @@ typedef struct {
     hs_kept_column *columns;
     hs_mask *masks;
     hs_carry *carries;
+    hs_step *shortcuts[2];
 } binding;
 
 typedef struct {
@@ -38,6 +39,9 @@ static binding divide_binding(const hs_scan *scan, const hs_round *round, hs_par
     parts.columns = hs_parcel(parcels, round->destinations.count, sizeof(hs_kept_column));
     parts.masks = hs_parcel(parcels, round->selector_count, sizeof(hs_mask));
     parts.carries = hs_parcel(parcels, accesses * scan->shape.axes, sizeof(hs_carry));
+    for (int k = 0; k < 2; k++)
+        parts.shortcuts[k] =
+            hs_parcel(parcels, round->programs[k].steps.count + 1, sizeof(hs_step));
     return parts;
 }
 
@@ -119,13 +123,17 @@ static void bind_destination(binder *b, const hs_destination *destination, hs_ke
 static void choose_table(binder *b, int32_t number, int64_t cells, int64_t room, hs_target *target)
 {
     const int32_t tag_words = 2;
-    bool binned = b->lane->scan->reducers[b->round->reducers[number]].bin_axes > 0;
+    const hs_reducer *reducer = &b->lane->scan->reducers[b->round->reducers[number]];
+    bool binned = reducer->bin_axes > 0;
     int64_t width = hs_max(b->round->table_words[number], 1);
-    if ((cells + 1) * width <= room && (binned || cells <= FEW_CELLS)) {
-        int64_t copies = binned ? hs_min(room, COPIED_BYTES / 4) / ((cells + 1) * width) : 1;
+    int32_t before = hs_only_counts(b->lane->scan, reducer) ? -HS_CODE_PASSED_OVER : 0;
+    int64_t words = (before + cells + 1) * width;
+    if (words <= room && (binned || cells <= FEW_CELLS)) {
+        int64_t copies = binned ? hs_min(room, COPIED_BYTES / 4) / words : 1;
         target->table = HS_TABLE_DIRECT;
         target->entries = (int32_t)cells;
         target->copy_bits = hs_bits_for(32, copies);
+        b->table_words += before << target->copy_bits;
     } else if (binned && room >= 2 * (width + tag_words)) {
         target->table = HS_TABLE_CACHE;
         target->entries = 1 << hs_bits_for(CACHE_ENTRIES, room / (width + tag_words));
@@ -175,6 +183,30 @@ static const int64_t *leading_strides(const binder *b)
     return strides;
 }
 
+static bool streams(const hs_access *access)
+{
+    return access->reduced.step == access->size && access->reduced.carries == 0 &&
+           access->origin % hs_min(4 * access->size, 16) == 0;
+}
+
+static hs_step shortcut(const binder *b, const hs_program *program, hs_step step)
+{
+    if (step.action == HS_ACTION(HS_OP_LOAD, 0) && streams(&b->draft.accesses[step.entry])) {
+        const hs_access *access = &b->draft.accesses[step.entry];
+        step.action = (uint16_t)HS_ACTION(HS_STEP_STREAM + (int)access->type, 0);
+        step.constant = (uint64_t)access->origin;
+    } else if (step.action == HS_ACTION(HS_STEP_REDUCE, 0)) {
+        const hs_sink *sink = &program->sinks.items[step.entry];
+        const hs_target *target = &b->draft.targets[sink->reducer];
+        if (sink->plain && target->table == HS_TABLE_DIRECT) {
+            step = (hs_step){.action = HS_ACTION(HS_STEP_COUNT, 0), .entry = sink->where};
+            memcpy(&step.constant, &(hs_count_place){target->table_at, target->copy_bits},
+                   sizeof step.constant);
+        }
+    }
+    return step;
+}
+
 static void draft_binding(binder *b)
 {
     const hs_round *round = b->round;
@@ -189,6 +221,11 @@ static void draft_binding(binder *b)
         bind_destination(b, &round->destinations.items[k], &b->draft.columns[k]);
     for (int32_t k = 0; k < round->reducer_count; k++)
         bind_target(b, k, &b->draft.targets[k]);
+    for (int p = 0; p < 2; p++) {
+        const hs_program *program = &round->programs[p];
+        for (int32_t k = 0; k < program->steps.count; k++)
+            b->draft.shortcuts[p][k] = shortcut(b, program, program->steps.items[k]);
+    }
 }
 
 /* CUDA has read pageable memory by the time that the copy returns. */
@@ -203,8 +240,9 @@ static cudaError_t send_binding(const binder *b)
                            b->lane->queue.stream);
 }
 
-static cudaError_t evaluate(const binder *b, hs_evaluation e)
+static cudaError_t evaluate(const binder *b, const hs_evaluation *evaluations, int program)
 {
+    hs_evaluation e = evaluations[program];
     if (e.step_count == 0)
         return cudaSuccess;
     e.accesses = b->device.accesses;
@@ -213,6 +251,7 @@ static cudaError_t evaluate(const binder *b, hs_evaluation e)
     e.masks = b->device.masks;
     e.kept = b->split.kept.elements;
     e.reduced = b->split.reduced.elements;
+    e.shortcuts = e.kept == 1 ? b->device.shortcuts[program] : NULL;
     e.lane_bits = hs_lane_bits(&b->split, 4, HS_VALUE_BYTES / (e.wide ? 8 : 4));
     e.table_bytes = (b->table_words + 3) / 4 * 16;
     e.near_slots = b->stage->near_slots;
@@ -252,8 +291,8 @@ cudaError_t hs_run_round(hs_lane *lane, int32_t number, const hs_tile *tile)
     for (int32_t k = 0; !status && k < b.round->reducer_count; k++)
         status = hs_lane_fill_blank(lane, b.round->reducers[k]);
     if (!status)
-        status = evaluate(&b, lane->image->evaluations[number][0]);
+        status = evaluate(&b, lane->image->evaluations[number], 0);
     if (!status)
         status = gather(&b);
-    return status ? status : evaluate(&b, lane->image->evaluations[number][1]);
+    return status ? status : evaluate(&b, lane->image->evaluations[number], 1);
 }

@@ -5,15 +5,26 @@
  * of their own; many are in flight at once. Where cells are few, each is cut into parts. */
 #include "cuda/elements.cuh"
 
-enum { WARPS = 8, THREADS = WARPS * HS_WARP, BLOCKS = 4, LOADS = 16, SHALLOW = 4 };
+enum {
+    WARPS = 8,
+    THREADS = WARPS * HS_WARP,
+    BLOCKS = 4, /* on a multiprocessor at once, at least */
+    LOADS = 16, /* that a thread has in flight */
+    SHALLOW = 4 /* with no more elements of a cell than this, a thread takes several cells */
+};
 
 struct shape {
-    int32_t lane_bits; /* 2^lane_bits neighbouring lanes share a cell */
-    int32_t cells;     /* a thread: 1, or several that are SHALLOW */
-    int64_t groups;    /* warps across the cells */
+    int32_t cells;  /* a thread */
+    int64_t groups; /* warps across the cells */
     hs_divisor by_groups;
     int64_t parts, part_length;
     uint64_t stride; /* from one of a thread's elements to the next, without the carry */
+};
+
+/* What a thread has added up. */
+template <int CELLS> struct totals {
+    double sums[CELLS];
+    uint32_t skipped[CELLS];
 };
 
 /* hs_carried for an index under 2^31, for which the factor's high half is enough, rounded up. */
@@ -54,36 +65,17 @@ HS_DEVICE void store(const hs_summing &s, int64_t kept, double sum, uint64_t cou
         hs_atomic_add(s.counts + cell, count);
 }
 
+/* Adds up `left` elements from each address on. The first has the reduced index `index`. */
 template <typename T, int CELLS, bool CARRIES>
-static __global__ void __launch_bounds__(THREADS, BLOCKS)
-    sum(const __grid_constant__ hs_summing s, const shape cut)
+HS_DEVICE totals<CELLS> walk(const hs_summing &s, const shape &cut, uint64_t (&next)[CELLS],
+                             uint32_t index, int32_t left)
 {
     const int depth = LOADS / CELLS;
-    int64_t item = (int64_t)blockIdx.x * WARPS + hs_warp_id();
-    int64_t part = hs_divide(item, cut.by_groups);
-    if (part >= cut.parts)
-        return;
-    int lanes = 1 << cut.lane_bits;
-    int across = HS_WARP >> cut.lane_bits;
-    int64_t kept = (item - part * cut.groups) * across * CELLS + (hs_lane_id() >> cut.lane_bits);
-    int64_t first = part * cut.part_length;
-    int32_t length = (int32_t)hs_min(cut.part_length, s.reduced - first);
-    int32_t along = hs_lane_id() & (lanes - 1);
-    uint64_t origin = (uintptr_t)s.data + (uint64_t)(first + along) * (uint64_t)s.reduced_form.step;
-    uint64_t next[CELLS];
-    double sums[CELLS] = {};
-    uint32_t skipped[CELLS] = {};
-    HS_UNROLL
-    for (int c = 0; c < CELLS; c++)
-        next[c] =
-            origin + hs_offset(s.kept_form, s.kept_carries, hs_min(kept + c * across, s.kept - 1));
-
-    uint32_t index = (uint32_t)first + along;
-    int32_t left = (length - along + lanes - 1) >> cut.lane_bits;
+    totals<CELLS> own = {};
     do {
         T x[CELLS][depth];
         HS_UNROLL
-        for (int j = 0; j < depth; j++, index += lanes) {
+        for (int j = 0; j < depth; j++, index += 1 << s.lane_bits) {
             uint64_t carry = CARRIES ? carried(s.reduced_carry, index) : 0;
             HS_UNROLL
             for (int c = 0; c < CELLS; c++) {
@@ -93,63 +85,99 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS)
         }
         HS_UNROLL
         for (int c = 0; c < CELLS; c++)
-            sums[c] += add_up(x[c], s.skips_nan, skipped[c]);
+            own.sums[c] += add_up(x[c], s.skips_nan, own.skipped[c]);
         left -= depth;
-    } while (CELLS == 1 && left > 0);
+    } while (depth > SHALLOW && left > 0);
+    return own;
+}
 
-    uint32_t missing = 0;
-    HS_UNROLL
-    for (int c = 0; c < CELLS; c++)
-        missing += kept + c * across < s.kept ? skipped[c] : 0;
-    missing = hs_warp_count(missing);
-    if (missing > 0 && hs_lane_id() == 0)
-        hs_atomic_add(s.tallies + HS_TALLY_MISSING, (uint64_t)missing);
+/* Adds up the lanes that share each cell. Counts matter only if any element was skipped. */
+template <int CELLS> HS_DEVICE void join_lanes(totals<CELLS> &own, int lanes, bool with_counts)
+{
     HS_NO_UNROLL
     for (int mask = 1; mask < lanes; mask *= 2) {
         HS_UNROLL
         for (int c = 0; c < CELLS; c++) {
-            sums[c] += hs_shuffle_xor(sums[c], mask);
-            if (missing > 0)
-                skipped[c] += hs_shuffle_xor(skipped[c], mask);
+            own.sums[c] += hs_shuffle_xor(own.sums[c], mask);
+            if (with_counts)
+                own.skipped[c] += hs_shuffle_xor(own.skipped[c], mask);
         }
-    }
-    HS_UNROLL
-    for (int c = 0; c < CELLS; c++) {
-        if (along == 0 && kept + c * across < s.kept)
-            store(s, kept + c * across, sums[c], (uint64_t)length - skipped[c]);
     }
 }
 
-#ifdef TUNE
-int tune_bits = -1, tune_cells = -1, tune_waves = -1;
-#endif
+template <typename T, int CELLS, bool CARRIES>
+static __global__ void __launch_bounds__(THREADS, BLOCKS)
+    sum(const __grid_constant__ hs_summing s, const shape cut)
+{
+    int64_t item = (int64_t)blockIdx.x * WARPS + hs_warp_id();
+    int64_t part = hs_divide(item, cut.by_groups);
+    if (part >= cut.parts)
+        return;
+    int lanes = 1 << s.lane_bits;
+    int across = HS_WARP >> s.lane_bits;
+    int64_t kept = (item - part * cut.groups) * across * CELLS + (hs_lane_id() >> s.lane_bits);
+    int64_t first = part * cut.part_length;
+    int32_t length = (int32_t)hs_min(cut.part_length, s.reduced - first);
+    int32_t along = hs_lane_id() & (lanes - 1);
+    uint64_t origin = (uintptr_t)s.data + (uint64_t)(first + along) * (uint64_t)s.reduced_form.step;
+    uint64_t next[CELLS];
+    HS_UNROLL
+    for (int c = 0; c < CELLS; c++)
+        next[c] =
+            origin + hs_offset(s.kept_form, s.kept_carries, hs_min(kept + c * across, s.kept - 1));
+    totals<CELLS> own = walk<T, CELLS, CARRIES>(s, cut, next, (uint32_t)first + along,
+                                                (length - along + lanes - 1) >> s.lane_bits);
+
+    uint32_t missing = 0;
+    HS_UNROLL
+    for (int c = 0; c < CELLS; c++)
+        missing += kept + c * across < s.kept ? own.skipped[c] : 0;
+    missing = hs_warp_count(missing);
+    if (missing > 0 && hs_lane_id() == 0)
+        hs_atomic_add(s.tallies + HS_TALLY_MISSING, (uint64_t)missing);
+    join_lanes(own, lanes, missing > 0);
+    HS_UNROLL
+    for (int c = 0; c < CELLS; c++) {
+        if (along == 0 && kept + c * across < s.kept)
+            store(s, kept + c * across, own.sums[c], (uint64_t)length - own.skipped[c]);
+    }
+}
+
+int hs_cuda_sum_lane_bits(const hs_split *split)
+{
+    /* Eight lanes read a whole sector of floats, which is worth having fewer loads in flight. */
+    const int sector_bits = 3;
+    return (int)hs_max(hs_lane_bits(split, SHALLOW, LOADS),
+                       hs_min(hs_lane_bits(split, SHALLOW, SHALLOW), sector_bits));
+}
+
+/* Short parts keep neighbouring warps in step, so that they share cache lines and pages. But each
+ * costs an atomic, and those on one cell take turns. */
+static int64_t count_parts(const hs_queue &queue, int64_t groups, int64_t depth)
+{
+    const int64_t waves = 24;
+    const int64_t most_turns = 1024;
+    const int64_t enough_depth = 256;
+    int64_t wave = (int64_t)queue.multiprocessors * BLOCKS * WARPS;
+    int64_t parts = hs_max(wave / groups, hs_min(waves * wave / groups, most_turns));
+    if (groups >= 2 * wave)
+        parts = hs_min(parts, hs_ceil_div(depth, enough_depth));
+    return hs_max(parts, 1);
+}
 
 static shape choose_shape(const hs_queue &queue, const hs_summing &s)
 {
+    const int64_t least_rounds = 4;
+    const int64_t most_rounds = 1 << 16; /* so that a part's length is an int32_t */
     shape cut;
-    cut.lane_bits = s.lane_bits;
-    int waves = 8;
-#ifdef TUNE
-    if (tune_bits >= 0)
-        cut.lane_bits = tune_bits;
-    if (tune_waves >= 0)
-        waves = tune_waves;
-#endif
-    int64_t depth = hs_ceil_div(s.reduced, 1 << cut.lane_bits);
+    int64_t depth = hs_ceil_div(s.reduced, 1 << s.lane_bits);
     cut.cells = depth <= SHALLOW && s.reduced_form.carries == 0 ? LOADS / SHALLOW : 1;
-#ifdef TUNE
-    if (tune_cells == 1)
-        cut.cells = tune_cells;
-#endif
-    cut.groups = hs_ceil_div(s.kept, (HS_WARP >> cut.lane_bits) * cut.cells);
+    cut.groups = hs_ceil_div(s.kept, (HS_WARP >> s.lane_bits) * cut.cells);
     cut.by_groups = hs_divisor_of(cut.groups);
-    /* Several times the warps that run at once, so that all end together. */
-    int64_t wanted = (int64_t)waves * queue.multiprocessors * BLOCKS * WARPS;
-    int64_t parts = hs_max(1, wanted / cut.groups);
-    int64_t rounds = hs_min(hs_max(hs_ceil_div(depth, parts * LOADS), 4), 1 << 16);
-    cut.part_length = rounds * LOADS << cut.lane_bits;
+    int64_t rounds = hs_ceil_div(depth, count_parts(queue, cut.groups, depth) * LOADS);
+    cut.part_length = hs_min(hs_max(rounds, least_rounds), most_rounds) * LOADS << s.lane_bits;
     cut.parts = hs_ceil_div(s.reduced, cut.part_length);
-    cut.stride = (uint64_t)s.reduced_form.step << cut.lane_bits;
+    cut.stride = (uint64_t)s.reduced_form.step << s.lane_bits;
     return cut;
 }
 

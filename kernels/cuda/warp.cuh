@@ -15,14 +15,6 @@
 enum { HS_WARP = 32 };
 static const uint32_t HS_ALL_LANES = 0xffffffffU;
 
-/* For __launch_bounds__: `wanted` blocks, or as many as a multiprocessor has threads for. */
-#if __CUDA_ARCH__ == 750
-#define HS_RESIDENT_BLOCKS(threads, wanted) \
-    ((threads) * (wanted) > 1024 ? 1024 / (threads) : (wanted))
-#else
-#define HS_RESIDENT_BLOCKS(threads, wanted) (wanted)
-#endif
-
 #ifdef __CUDACC__
 #define HS_UNROLL _Pragma("unroll")
 #define HS_NO_UNROLL _Pragma("unroll 1")
@@ -168,9 +160,9 @@ template <typename T> HS_DEVICE T hs_peek(const T *word)
     return *(const volatile T *)word;
 }
 
-HS_DEVICE void hs_publish(uint64_t *word, uint64_t value)
+HS_DEVICE void hs_publish(uint32_t *word, uint32_t value)
 {
-    *(volatile uint64_t *)word = value;
+    *(volatile uint32_t *)word = value;
 }
 
 HS_DEVICE uint32_t hs_set_if_zero(uint32_t *word, uint32_t value)

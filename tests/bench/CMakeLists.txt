@@ -12,3 +12,10 @@ if(CMAKE_CUDA_COMPILER_LOADED)
     target_link_libraries(bench-inflate PRIVATE ${NVCOMP_LIBRARY})
   endif()
 endif()
+
+if(CMAKE_CUDA_COMPILER_LOADED)
+  add_executable(bench-kernels kernels/histograms.cu kernels/main.cu kernels/selections.cu
+                 kernels/sums.cu)
+  target_link_libraries(bench-kernels PRIVATE h5sift)
+  set_target_properties(bench-kernels PROPERTIES CUDA_STANDARD 17)
+endif()

@@ -61,13 +61,13 @@ function(h5sift_planted_fault name kernel right wrong)
   add_executable(${name} ../unit/test_kernels.c ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   target_link_libraries(${name} PRIVATE hs_emulated)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  h5sift_emulated_run(catches.${name} 64 ${name} ${kernel})
+  h5sift_emulated_run(catches.${name} 64 ${name})
   set_tests_properties(emulated.catches.${name} PROPERTIES PASS_REGULAR_EXPRESSION "failed: ")
 endfunction()
 
 h5sift_planted_fault(deleted_barrier histogram "hs_sync_block(); /* the counters are final */" "")
-h5sift_planted_fault(skipped_shuffle filter "before = hs_shuffle(before, 0);"
-                     "if (hs_lane_id() > 0) { before = hs_shuffle(before, 0); }")
+h5sift_planted_fault(skipped_shuffle gather "count = hs_shuffle(through, HS_WARP - 1);"
+                     "count = hs_lane_id() < 31 ? hs_shuffle(through, 31) : through;")
 
 # The whole program, so that the pipeline that feeds a GPU is tested too.
 if(NOT TARGET h5sift)
