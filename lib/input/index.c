@@ -3,84 +3,9 @@
  * HDF5's own calls will not do: before 1.10.10 they take quadratic time, in all versions they
  * mislabel the chunks of some extensible arrays, and they run on one thread. Checksums are left to
  * HDF5, which walked the same index to count the stored bytes; our count must equal its count. */
-#include "input/index.h"
+#include "input/index_walk.h"
 
-#include <stdlib.h>
-
-#include "base/system.h"
-#include "input/bytes.h"
-
-enum { BTREE_1, SINGLE_CHUNK, IMPLICIT, FIXED_ARRAY, EXTENSIBLE_ARRAY, BTREE_2 };
-enum { LAYOUT_MESSAGE = 8, CONTINUATION_MESSAGE = 16, CHUNKED_CLASS = 2 };
-enum { PREFIX_BYTES = 6 /* signature, version and kind */, CHECKSUM_BYTES = 4, MAX_DEPTH = 32 };
-
-typedef struct {
-    const hs_dataset *dataset;
-    int descriptor;
-    bool failed;
-    int64_t allowance; /* of bytes to read, so that an index with cycles ends */
-    int kind;
-    int64_t root;
-    hs_chunk single;
-    int size_bytes; /* of the stored length in an entry; 0 without filters */
-    hs_chunk_map map;
-    int64_t capacity, stored_bytes;
-} walk;
-
-/* Bytes from the file. Taking more than there are fails the walk, and gives zeros. */
-typedef struct {
-    walk *walk;
-    uint8_t *bytes;
-    int64_t at, end;
-} block;
-
-static bool require(walk *w, bool condition)
-{
-    w->failed |= !condition;
-    return !w->failed;
-}
-
-/* Whatever would pass the end of the file is left out. */
-static block load(walk *w, int64_t address, int64_t bytes)
-{
-    block loaded = {.walk = w};
-    if (!require(w, address >= 0 && address < w->dataset->file_bytes && bytes > 0))
-        return loaded;
-    bytes = hs_min(bytes, w->dataset->file_bytes - address);
-    w->allowance -= bytes;
-    loaded.bytes = require(w, w->allowance >= 0) ? malloc((size_t)bytes) : NULL;
-    if (require(w, loaded.bytes && hs_read_at(w->descriptor, "", loaded.bytes, bytes, address)))
-        loaded.end = bytes;
-    return loaded;
-}
-
-static const uint8_t *skip(block *b, int64_t bytes)
-{
-    if (!require(b->walk, b->bytes && bytes >= 0 && bytes <= b->end - b->at))
-        return NULL;
-    b->at += bytes;
-    return b->bytes + b->at - bytes;
-}
-
-/* No count or offset in a sound file comes near 2^62. */
-static int64_t take(block *b, int bytes)
-{
-    const uint8_t *at = require(b->walk, bytes <= 8) ? skip(b, bytes) : NULL;
-    uint64_t number = at ? hs_little_endian(at, bytes) : 0;
-    return require(b->walk, number >> 62 == 0) ? (int64_t)number : 0;
-}
-
-/* HS_NONE for the undefined address. */
-static int64_t take_address(block *b)
-{
-    int size = b->walk->dataset->address_size;
-    const uint8_t *at = skip(b, size);
-    uint64_t address = at ? hs_little_endian(at, size) : 0;
-    if (!at || address == UINT64_MAX >> (64 - 8 * size))
-        return HS_NONE;
-    return require(b->walk, address >> 62 == 0) ? (int64_t)address + b->walk->dataset->base
-                                                : HS_NONE;
-}
+enum { PREFIX_BYTES = 6 /* signature, version and kind */, CHECKSUM_BYTES = 4 };
 
 static block load_signed(walk *w, int64_t address, int64_t bytes, const char *signature)
 {
@@ -88,82 +13,6 @@ static block load_signed(walk *w, int64_t address, int64_t bytes, const char *si
     const uint8_t *prefix = skip(&loaded, PREFIX_BYTES);
     require(w, prefix && memcmp(prefix, signature, 4) == 0);
     return loaded;
-}
-
-static void take_layout(block *b)
-{
-    walk *w = b->walk;
-    int64_t version = take(b, 1);
-    if (version < 3) {
-        skip(b, 1);
-        require(w, take(b, 1) == CHUNKED_CLASS);
-        skip(b, 5);
-    } else if (require(w, version <= 5 && take(b, 1) == CHUNKED_CLASS)) {
-        bool filtered_single = take(b, 1) & 2;
-        if (version > 3) {
-            int64_t axes = take(b, 1);
-            skip(b, axes * take(b, 1));
-            w->kind = (int)take(b, 1);
-            static const int parameter_bytes[] = {0, 0, 0, 1, 5, 6};
-            skip(b, w->kind <= BTREE_2 ? parameter_bytes[w->kind] : HS_NONE);
-        }
-        if (w->kind == SINGLE_CHUNK && filtered_single) {
-            int64_t bytes = take(b, w->dataset->length_size);
-            require(w, bytes <= UINT32_MAX);
-            w->single.bytes = (uint32_t)bytes;
-            w->single.skipped = (uint32_t)take(b, 4);
-        }
-    }
-    w->root = take_address(b);
-}
-
-/* Searches a run of header messages, and the runs that it continues in. `flags` are those of a
- * header of version 2, or HS_NONE for version 1. */
-static bool find_layout(walk *w, int64_t address, int64_t bytes, int64_t flags, int depth)
-{
-    bool old = flags == HS_NONE;
-    int after_size = old ? 4 : (flags & 4 ? 3 : 1);
-    block b = load(w, address, depth < MAX_DEPTH ? bytes : 0);
-    bool found = false;
-    while (!found && !w->failed && b.end - b.at >= (old ? 4 : 3) + after_size) {
-        int64_t type = take(&b, old ? 2 : 1);
-        int64_t size = take(&b, 2);
-        skip(&b, after_size);
-        block message = {w, b.bytes, b.at, b.at + size};
-        if (!skip(&b, size))
-            break;
-        if (type == LAYOUT_MESSAGE) {
-            take_layout(&message);
-            found = true;
-        } else if (type == CONTINUATION_MESSAGE) {
-            int64_t margin = old ? 0 : 4; /* a signature before, and a checksum after */
-            int64_t next = take_address(&message) + margin;
-            int64_t length = take(&message, w->dataset->length_size) - 2 * margin;
-            found = length > 0 && find_layout(w, next, length, flags, depth + 1);
-        }
-    }
-    free(b.bytes);
-    return found;
-}
-
-static void read_header(walk *w)
-{
-    int64_t address = w->dataset->address;
-    block b = load(w, address, 40);
-    int64_t flags = HS_NONE;
-    int64_t bytes = 0;
-    if (b.end > 4 && memcmp(b.bytes, "OHDR\2", 5) == 0) {
-        skip(&b, 5);
-        flags = take(&b, 1);
-        skip(&b, (flags & 0x20 ? 16 : 0) + (flags & 0x10 ? 4 : 0));
-        bytes = take(&b, 1 << (flags & 3));
-    } else if (require(w, take(&b, 1) == 1)) {
-        skip(&b, 7);
-        bytes = take(&b, 4);
-        skip(&b, 4);
-    }
-    require(w, find_layout(w, address + b.at, bytes, flags, 0));
-    free(b.bytes);
 }
 
 static int64_t chunks_along(const hs_dataset *dataset, const int64_t *extent, int axis)
@@ -483,7 +332,7 @@ bool hs_read_index(const hs_dataset *dataset, int descriptor, hs_chunk_map *map)
 {
     walk w = {.dataset = dataset, .descriptor = descriptor};
     w.allowance = 2 * dataset->file_bytes + 64 * HS_KIB;
-    read_header(&w);
+    hs_find_index_root(&w);
     w.single.address = w.root;
     require(&w, w.root != HS_NONE);
     if (w.kind == BTREE_1)
