@@ -1,7 +1,7 @@
 #!/bin/bash
 # An output for each input: task N turns the file on line N of a list into sifted.N.h5.
 #
-#     sbatch --array=1-"$(wc -l <files.txt)" array.sbatch files.txt -f job.sift
+#     sbatch --array=1-"$(grep -c '' files.txt)" array.sbatch files.txt -f job.sift
 #
 #SBATCH --job-name=h5sift
 #SBATCH --ntasks=1
@@ -11,8 +11,9 @@
 #SBATCH --signal=USR1@60
 set -eu
 
-input=$(sed -n "${SLURM_ARRAY_TASK_ID}p" "$1" | tr -d '\r')
+# Without the byte-order mark and the line ends of Windows.
+input=$(sed -n "${SLURM_ARRAY_TASK_ID}{s/^"$'\xef\xbb\xbf'"//;p}" "$1" | tr -d '\r')
 shift
 # Some versions of srun do not inherit --cpus-per-task.
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-    h5sift "${input:?the list has no such line}" -o "sifted.$SLURM_ARRAY_TASK_ID.h5" "$@"
+    h5sift -o "sifted.$SLURM_ARRAY_TASK_ID.h5" "$@" -- "${input:?that line of the list is empty}"

@@ -118,8 +118,8 @@ def test_the_limits_of_a_task(sift, cluster):
 
 
 def test_a_job_array(sift, cluster):
-    inputs = {k: sift.write({"x": [k, 10]}, f"part {k}.h5").name for k in (1, 2, 3)}
-    (sift.folder / "files.txt").write_text("".join(f"{name}\r\n" for name in inputs.values()))
+    inputs = {k: sift.write({"x": [k, 10]}, f"-part '$({k}).h5").name for k in (1, 2, 3)}
+    (sift.folder / "files.txt").write_text("\r\n".join(inputs.values()), "utf-8-sig")
     script = [JOBS / "array.sbatch", "files.txt", "-e", "s = sum(x)"]
     states, log = cluster.ending(cluster.submit("--array=1-3", *script))
     assert states.split() == ["COMPLETED"] * 3, log
