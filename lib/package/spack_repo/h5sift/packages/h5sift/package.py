@@ -30,12 +30,18 @@ class H5sift(CMakePackage, CudaPackage):
     depends_on("zstd")
     depends_on("lz4")
     depends_on("c-blosc")
-    depends_on("liblzf")
     depends_on("cuda@12:", when="+cuda")
     depends_on("gnuplot +cairo", type="run", when="+plot")
 
     conflicts("cuda_arch=none", when="+cuda", msg="name the GPUs, as in cuda_arch=80,90")
 
     def cmake_args(self) -> list[str]:
-        # CMakePackage itself turns cuda_arch into CMAKE_CUDA_ARCHITECTURES.
-        return [self.define_from_variant("H5SIFT_CUDA", "cuda"), self.define("H5SIFT_TESTS", False)]
+        options = [
+            self.define_from_variant("H5SIFT_CUDA", "cuda"),
+            self.define("H5SIFT_TESTS", False),
+            self.define("H5SIFT_WITHOUT", "lzf"),  # h5sift has an LZF decoder of its own
+        ]
+        if self.spec.satisfies("+cuda"):
+            architectures = self.spec.variants["cuda_arch"].value
+            options.append(self.define("CMAKE_CUDA_ARCHITECTURES", architectures))
+        return options
