@@ -57,6 +57,7 @@ static const char statements[] =
     "  BINS  EXPR [bins N | logbins N] [from A to B], or EXPR edges [E0, E1, ...]\n"
     "        The default is the data's range, in 100 bins or a bin for each integer.\n"
     "\n"
+    "  Clauses take no =, as in `h = histogram x bins 50 from 0 to 1 weight w`.\n"
     "  `select *` takes every column. A statistic is a whole statement, and later\n"
     "  ones may use it:  m = mean(x); sd = std(x); far = select x where x > m + 3*sd\n"
     "\n";

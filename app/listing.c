@@ -120,9 +120,12 @@ static void add_entry(table *cells, const entry *line, const h5sift_dataset *dat
     phrase shape = format_shape(dataset->axes, dataset->shape, dataset->dimensions);
     table_add(cells, alone ? dataset->path : line->pattern);
     table_add(cells, alone ? "" : format_count(line->count).text);
-    table_add(cells, line->one_shape ? shape.text : "various");
+    /* The length of variable-length values is in the data, which a listing does not read. */
+    bool readable = strcmp(dataset->type, "unreadable") != 0;
+    bool sized = readable && !dataset->is_member && !strstr(dataset->type, "variable-length");
+    table_add(cells, line->one_shape ? (readable ? shape.text : "") : "various");
     table_add(cells, line->one_type ? dataset->type : "various");
-    table_add(cells, alone && dataset->is_member ? "" : format_bytes(line->bytes).text);
+    table_add(cells, alone && !sized ? "" : format_bytes(line->bytes).text);
     if (!alone) {
         table_fill_row(cells, "");
         return;

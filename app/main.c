@@ -144,7 +144,9 @@ int main(int argc, char **argv)
     }
     work.mpi_start_seconds = mpi_started ? clock_seconds() - work.began : 0;
 
-    if (!session_run(&work) && rank == 0)
+    if (!session_run(&work) && rank == 0) {
         print_failure();
+        advise_on_failure(&work);
+    }
     return leave(&work);
 }

@@ -144,12 +144,24 @@ static bool take_option(options *given, char ***words)
     return true;
 }
 
+/* For a word that is neither a file nor a pattern: false if it was surely meant as something else.
+ */
+static bool may_name_a_file(const char *word)
+{
+    if (strcmp(word, "=") == 0)
+        return mistake("the shell has split a statement: quote all of it, as in -e 'm = mean(x)'");
+    if (strstr(word, "\u2013") == word || strstr(word, "\u2014") == word)
+        return mistake("%s starts with a typographic dash: write - or --", word);
+    bool like_call = strchr(word, '(') && (strchr(word, '=') || word[strlen(word) - 1] == ')');
+    return !(like_call || strstr(word, " = ")) ||
+           mistake("there is no file '%s'; if that is a statement, put -e before it", word);
+}
+
 static bool take_input(options *given, const char *word)
 {
     const char *suffix = strrchr(word, '.');
-    bool like_statement = strstr(word, " = ") || (strchr(word, '=') && strchr(word, '('));
-    if (like_statement && !strchr(word, '*') && access(word, F_OK) != 0)
-        return mistake("there is no file '%s'; if that is a statement, put -e before it", word);
+    if (word[0] != '@' && !strpbrk(word, "*?") && access(word, F_OK) != 0 && !may_name_a_file(word))
+        return false;
     if (suffix && strcmp(suffix, ".sift") == 0)
         return mistake("%s is a job file: put -f before it", word);
     if (strcmp(word, "-") == 0)

@@ -83,8 +83,10 @@ static void list(const session *work)
 static void explain(const session *work)
 {
     const h5sift_plan *plan = NULL;
-    if (succeeded(work->query, h5sift_explain(work->query, &plan)) && team_rank() == 0)
-        print_plan(work, plan);
+    if (!succeeded(work->query, h5sift_explain(work->query, &plan)) || team_rank() != 0)
+        return;
+    warn_of_slips(work);
+    print_plan(work, plan);
 }
 
 static bool prepare(const session *work)
@@ -106,6 +108,7 @@ static bool compute(session *work)
         const char *threads = settings[SETTING_THREADS];
         if (!threads || strcmp(threads, "1") != 0)
             launch_warn_of_binding(&work->how);
+        warn_of_slips(work);
         progress_begin(&shown, work->query);
     }
     h5sift_status status = h5sift_run(work->query);

@@ -20,6 +20,8 @@ bool session_run(session *work);
 void session_close(session *work);
 
 /* Only rank 0 calls these. */
+void warn_of_slips(const session *work);
+void advise_on_failure(const session *work);
 void print_listing(const session *work, const h5sift_listing *listing);
 void print_suggestions(const session *work, const h5sift_listing *listing);
 void print_plan(const session *work, const h5sift_plan *plan);

@@ -15,6 +15,7 @@ typedef struct {
     int input_count;
     const char *group;
     bool skip_absent;
+    phrase *obstacle; /* why the first trial that was refused was so */
 } command;
 
 typedef enum { REFUSED, PLANNED, PLANNED_THROUGH_HDF5, COMPUTED } outcome;
@@ -34,6 +35,10 @@ static outcome try_out(const command *base, const char *statement, bool compute)
         reached = PLANNED_THROUGH_HDF5;
     if (reached != REFUSED && compute)
         reached = h5sift_run(trial) == H5SIFT_OK ? COMPUTED : REFUSED;
+    if (reached == REFUSED && trial && !*base->obstacle->text) {
+        const char *message = h5sift_message(trial);
+        *base->obstacle = phrase_of("%.*s", (int)strcspn(message, "\n"), message);
+    }
     h5sift_destroy(trial);
     return reached;
 }
@@ -143,12 +148,17 @@ void print_suggestions(const session *work, const h5sift_listing *listing)
     const options *given = &work->given;
     const h5sift_dataset *best[MOST_TRIALS + 1] = {0};
     rank_datasets(listing, best);
+    phrase obstacle = {""};
     command whole = {given->inputs, given->input_count, given->settings[SETTING_GROUP],
-                     given->settings[SETTING_SKIP_ABSENT] != NULL};
-    command first_file = {&listing->file, 1, whole.group, false};
+                     given->settings[SETTING_SKIP_ABSENT] != NULL, &obstacle};
+    command first_file = {&listing->file, 1, whole.group, false, &obstacle};
     bool few = given->input_count <= MOST_INPUTS && listing->file_count <= MOST_FILES;
     for (int k = 0; k < MOST_TRIALS && best[k] && !failed(); k++)
         if ((few && suggest(&whole, best[k])) ||
             (listing->file_count > 1 && suggest(&first_file, best[k])))
             return;
+    if (*obstacle.text) {
+        putchar('\n');
+        put_line(stdout, STYLE_PLAIN, "No command to suggest: %s", obstacle.text);
+    }
 }

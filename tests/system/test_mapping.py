@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from harness import Stored, random, same
 
 ROOMY = ("--memory", "8G")

@@ -66,6 +66,10 @@ def test_help_manual_and_parser_know_the_same_options(sift):
         ("in.h5 --plot .", "needs statements"),
         ("in.h5 -e s=sum(x) -o -", "standard output"),
         ("in.h5 s=sum(x)", "put -e before"),
+        ("in.h5 sum(x)", "put -e before"),
+        ("in.h5 -e h = histogram x", "quote all of it"),
+        ("in.h5 \u2013e s=sum(x)", "typographic dash"),
+        ("--plot in.h5 -e s=sum(x)", "names no input file"),
         ("in.h5 job.sift", "put -f before"),
         ("-f in.h5", "not a job file"),
         ("in.h5 -f /dev/zero", "too long"),
@@ -79,6 +83,39 @@ def test_wrong_command_lines(sift, arguments, words):
     assert words in message(done, 2)
     assert done.stdout == ""
     assert os.listdir(sift.folder) == ["in.h5"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["-e", "h = histogram x weight=x"], ["`weight=x`", "affect h", "`weight ...`"]),
+        (["-e", "h = histogram x bins=5", "--explain"], ["`bins=5`"]),
+        (["-e", "m = mean(x) AXIS=0"], ["affect m", "`over ...`"]),
+        (["-e", "s = select x where=x>1"], ["affect s"]),
+        (["-e", "m = mean(x)", "-o", "m.CSV"], ["m.CSV will be HDF5"]),
+        (["-e", "weight = x; y = x; bins = 2; m = mean(x); where = sum(x)", "-o", "m.nc"], []),
+        (["-e", "h = histogram x weight=x", "-q"], []),
+    ],
+)
+@pytest.mark.ranks(1, 2)
+def test_valid_slips_get_a_warning(sift, arguments, words):
+    done = sift.launch(sift.write(DATA), *arguments)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("warning:") == bool(words)
+    assert [word for word in words if word not in done.stderr] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-e", 's = sum("a\u00a0b/x")'], "no-break space"),
+        (["--group", "a b\u200b"], "zero-width space"),
+        (["-e", "s = sum(\u00a0y)"], None),
+    ],
+)
+def test_unseen_characters_in_a_name_are_named(sift, arguments, cause):
+    said = message(sift.launch(sift.write({"a b/x": [1]}), *arguments), 2)
+    assert re.findall(r"holds a (.*)\.", said) == ([cause] if cause else [])
 
 
 def test_forms_of_options_and_inputs(sift):

@@ -125,6 +125,18 @@ def test_suggestions_avoid_a_missing_plugin(sift):
         packed = file.create_dataset("packed", (1000,), "f8", chunks=(1000,), **unknown)
         packed.id.write_direct_chunk((0,), bytes(100))
     assert "histogram plain" in run_suggestions(sift, shown(sift, "in.h5"))[0]
+    with h5py.File(sift.folder / "in.h5", "r+") as file:
+        del file["plain"]
+    assert re.search("No command to suggest: .*filter", shown(sift, "in.h5"))
+
+
+def test_a_listing_gives_no_size_or_shape_that_it_does_not_know(sift):
+    with h5py.File(sift.write({"names": ["one", "three"]}), "r+") as file:
+        file["lost"] = h5py.ExternalLink("gone.h5", "/x")
+    assert rows(shown(sift, "in.h5"))[1:] == [
+        ["lost", "unreadable"],
+        ["names", "(2)", "variable-length string", "contiguous"],
+    ]
 
 
 def test_long_listings_are_folded(sift):
