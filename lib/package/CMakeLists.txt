@@ -18,7 +18,10 @@ install(DIRECTORY ../include/ TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/h5sift.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN *.1 EXCLUDE)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/inputs TYPE DOC FILES_MATCHING PATTERN *.sift)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/inputs TYPE DOC FILES_MATCHING PATTERN *.sift
+        PATTERN in_situ.c)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/jobs TYPE DOC USE_SOURCE_PERMISSIONS FILES_MATCHING
+        PATTERN *.sbatch PATTERN scaling)
 
 install(EXPORT h5sift NAMESPACE h5sift:: FILE h5sift-config.cmake DESTINATION ${cmake_dir})
 write_basic_package_version_file(h5sift-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -79,6 +79,8 @@ def test_delivered_tree(sift, cache, deliver):
     prefix = deliver(sift, cache)
     check_self_contained(sift, prefix)
     assert list(prefix.glob("share/man/man1/h5sift.1*"))
+    for example in ("jobs/gpu-nodes.sbatch", "jobs/scaling", "inputs/in_situ.c"):
+        assert (prefix / "share/doc/h5sift" / example).is_file()
     assert {path.name for path in prefix.glob("include/*")} == {"h5sift.h", "h5sift_mpi.h"}
 
     sift.program, sift.ranks = prefix / "bin/h5sift", 2
