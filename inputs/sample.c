@@ -3,7 +3,7 @@
  *     x, ux, uy, uz, id   a row a particle, contiguous
  *     density             (planes, 64, 64), shuffled and deflated: a pulse and its wake
  *
- * MIB is the size before compression. The same size gives the same numbers. */
+ * MIB is the size before compression. The same size gives the same numbers. It replaces no file. */
 #include <hdf5.h>
 #include <math.h>
 #include <stdbool.h>
@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { SIDE = 64, PLANE = SIDE * SIDE, BLOCK_PLANES = 16, BLOCK = BLOCK_PLANES * PLANE };
 enum { DEFAULT_MIB = 64, MOST_MIB = 1 << 24, ROWS_PER_MIB = 32768, PLANES_PER_MIB = 16 };
@@ -141,7 +142,7 @@ static bool write_dump(const char *path, hsize_t mib)
         {"id", NULL, H5T_STD_U64LE, false, identifier},
         {"density", "kg m-3", H5T_IEEE_F32LE, true, density},
     };
-    hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t file = H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
     bool written = file >= 0;
     for (size_t k = 0; written && k < sizeof quantities / sizeof *quantities; k++)
         written = write_quantity(file, &quantities[k], mib);
@@ -155,6 +156,11 @@ int main(int argc, char **argv)
     if (argc < 2 || argc > 3 || argv[1][0] == '-' || *rest || mib < 1 || mib > MOST_MIB) {
         (void)fprintf(stderr, "usage: h5sift-sample FILE [MIB, default %d]\n", DEFAULT_MIB);
         return 2;
+    }
+    if (access(argv[1], F_OK) == 0) {
+        (void)fprintf(stderr, "h5sift-sample: %s exists: remove it, or choose another name\n",
+                      argv[1]);
+        return EXIT_FAILURE;
     }
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     if (write_dump(argv[1], (hsize_t)mib))

@@ -47,6 +47,14 @@ def test_examples(sift, page):
         sift.shell(*RUNNERS[kind], script)
 
 
+def test_the_sample_does_not_replace_a_users_dump(sift):
+    dump = sift.write({"mine": [1, 2]}, "dump.h5")
+    before = dump.read_bytes()
+    done = sift.finish(sift.spawn([sift.program.with_name("h5sift-sample"), "dump.h5", "1"]))
+    assert (done.returncode, dump.read_bytes()) == (1, before)
+    assert "dump.h5 exists" in done.stderr
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`]*`", "", FENCE.sub("", page.read_text("utf-8")))
