@@ -165,6 +165,13 @@ class Sift:
             options["stdin"] = subprocess.PIPE
         return self.finish(self.start(*arguments, **options), text)
 
+    def succeeds(self, *arguments, **options):
+        """As `launch`, but the status must be 0."""
+        __tracebackhide__ = True
+        done = self.launch(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done
+
     def shell(self, *command, **options):
         """Runs any command, which must succeed. Returns its standard output."""
         __tracebackhide__ = True

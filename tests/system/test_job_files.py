@@ -10,8 +10,7 @@ pytestmark = [pytest.mark.gpu, pytest.mark.ranks(1, 3)]
 
 
 def run(sift, job, *arguments):
-    done = sift.launch(*arguments, "-f", ROOT / "inputs" / job, "-o", sift.output)
-    assert done.returncode == 0, done.stderr
+    sift.succeeds(*arguments, "-f", ROOT / "inputs" / job, "-o", sift.output)
     return read_all(sift.output)
 
 

@@ -25,8 +25,7 @@ def message(done, status):
 @pytest.mark.ranks(1, 3)
 def test_help_and_version_print_once(sift):
     assert sift.launch("--help").stdout.count("usage: h5sift") == 1
-    done = sift.launch("--version")
-    assert done.returncode == 0
+    done = sift.succeeds("--version")
     assert re.fullmatch(r"h5sift \d+\.\d+\.\d+\n", done.stdout)
 
 
@@ -99,8 +98,7 @@ def test_wrong_command_lines(sift, arguments, words):
 )
 @pytest.mark.ranks(1, 2)
 def test_valid_slips_get_a_warning(sift, arguments, words):
-    done = sift.launch(sift.write(DATA), *arguments)
-    assert done.returncode == 0, done.stderr
+    done = sift.succeeds(sift.write(DATA), *arguments)
     assert done.stderr.count("warning:") == bool(words)
     assert [word for word in words if word not in done.stderr] == []
 
@@ -256,6 +254,5 @@ def test_a_closed_pipe_ends_it_quietly(sift):
 def test_closed_streams_do_not_reach_the_output(sift):
     sift.write(DATA)
     job = ["in.h5", "-e", "s = sum(x)", "-o", sift.output]
-    done = sift.launch(*job, stderr=subprocess.DEVNULL, preexec_fn=lambda: os.closerange(0, 3))
-    assert done.returncode == 0
+    sift.succeeds(*job, stderr=subprocess.DEVNULL, preexec_fn=lambda: os.closerange(0, 3))
     same(read_all(sift.output)["s"], 45)

@@ -17,8 +17,7 @@ ESCAPE = "\x1b"
 
 
 def shown(sift, *arguments):
-    done = sift.launch(*arguments)
-    assert done.returncode == 0, done.stderr
+    done = sift.succeeds(*arguments)
     assert not re.search(" $", done.stdout, re.MULTILINE)
     return done.stdout
 

@@ -33,8 +33,7 @@ def run(sift, generators, *options):
     datasets = {name: data for one in generators for name, data in one.datasets.items()}
     job = sift.folder / "job.sift"
     job.write_text("\n".join(line for one in generators for line in one.lines))
-    done = sift.launch(sift.write(datasets), "-f", job, "-o", sift.output, *options)
-    assert done.returncode == 0, done.stderr
+    sift.succeeds(sift.write(datasets), "-f", job, "-o", sift.output, *options)
     with h5py.File(sift.output) as file:
         for one in generators:
             for path, expected in one.expected.items():
