@@ -25,6 +25,13 @@ typedef struct {
     double scale, offset;
 } hs_packing;
 
+/* The bits of the NaN that a reader gives for a value outside its valid range; float32 keeps them.
+ */
+#define HS_OUT_OF_RANGE_NAN UINT64_C(0x7ff8100000000000)
+
+/* Where a fixed string's text ends: at its trailing NULs, its first NUL or its trailing blanks. */
+typedef enum { HS_NUL_PADDED, HS_NUL_TERMINATED, HS_BLANK_PADDED } hs_padding;
+
 /* Records in files, which lib/input reads. */
 typedef struct hs_storage hs_storage;
 
@@ -32,15 +39,17 @@ typedef struct hs_array {
     const char *name; /* the last part of its path, or the member's name */
     hs_type type;
     int32_t size; /* bytes an element */
+    hs_padding padding;
     hs_shape shape;
 
     const char *dimensions[HS_MAX_AXES];             /* NULL where an axis has no name */
     const struct hs_array *coordinates[HS_MAX_AXES]; /* NULL where it has none */
     const char *units, *calendar;                    /* or NULL */
-    /* Of a coordinate that another input contradicts: the error, should a result keep it. */
+    /* Of a coordinate that another input contradicts: which input, for an error. */
     const char *dispute;
     hs_packing packing;
-    bool whole_numbers; /* floats that are masked integers, decoded as they are read */
+    bool whole_numbers;      /* floats that are masked integers, decoded as they are read */
+    bool marks_out_of_range; /* decoded as it is read, and some piece has a valid range */
 
     /* The first `stored_axes` choose a record of `storage`. The others step by `strides` bytes from
      * `offset` in that record. Without storage, all axes step by `strides` from `data`. */
@@ -62,6 +71,7 @@ typedef struct hs_array {
     int32_t piece_count;
     const int64_t *piece_starts; /* piece_count + 1 */
     const int32_t *piece_files;
+    bool lacks_inputs; /* some were passed over, since they do not have it */
 } hs_array;
 
 /* A name as a statement gives it. */

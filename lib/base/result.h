@@ -23,7 +23,8 @@ typedef struct {
     const char *statement; /* its text; NULL for a coordinate */
     hs_role role;
     hs_type type;
-    int32_t size;   /* bytes an element */
+    int32_t size; /* bytes an element */
+    hs_padding padding;
     hs_shape shape; /* an extent is -1 while it is not yet known */
     /* NULL where an axis has no name. In one output, a name has one length and one coordinate. */
     const char *dimensions[HS_MAX_AXES];

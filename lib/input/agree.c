@@ -21,6 +21,27 @@ static bool same_text(const char *a, const char *b)
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
+/* Since 1582 the standard calendar is the proleptic one, which xarray writes in its place. */
+static bool same_days(const hs_time_units *from, const hs_time_units *to)
+{
+    bool gregorian =
+        (from->calendar == HS_CALENDAR_STANDARD && to->calendar == HS_CALENDAR_GREGORIAN) ||
+        (from->calendar == HS_CALENDAR_GREGORIAN && to->calendar == HS_CALENDAR_STANDARD);
+    int64_t reformed = HS_FIRST_GREGORIAN_DAY * HS_MICROSECONDS_A_DAY;
+    return from->calendar == to->calendar || (gregorian && from->origin >= reformed);
+}
+
+/* A tick divides both units, so that whole times stay whole. */
+static hs_time_change change_of_time(const hs_time_units *from, const hs_time_units *to)
+{
+    double tick = (double)hs_min(hs_min(from->nanoseconds, to->nanoseconds), 1000000000);
+    double microseconds = (double)(from->origin - to->origin);
+    return (hs_time_change){.ticks = (double)from->nanoseconds / tick,
+                            .shift =
+                                tick < 1000 ? microseconds * 1000 : microseconds / (tick / 1000),
+                            .new_ticks = (double)to->nanoseconds / tick};
+}
+
 static bool change_units(const hs_part *part, const hs_part *first, const hs_agreement *agreement,
                          hs_time_change *change)
 {
@@ -37,20 +58,18 @@ static bool change_units(const hs_part *part, const hs_part *first, const hs_agr
     bool first_is_time = hs_units_are_time(agreement->units) &&
                          hs_time_units_parse(agreement->units, agreement->calendar, &to);
     /* A file that names no units does not contradict one that does; but a time needs its epoch. */
-    if (!is_time && !first_is_time && (same_units || !units || !agreement->units))
+    if (!is_time && !first_is_time && (same_units || !units))
         return true;
     if (!same_units && !(is_time && first_is_time))
         return hs_fail("%s: the units of %s are \"%s\", but \"%s\" in %s", file, path,
                        units ? units : "", agreement->units ? agreement->units : "",
                        first->survey->file);
-    if (!is_time || !first_is_time || from.calendar != to.calendar)
+    if (!is_time || !first_is_time || !same_days(&from, &to))
         return hs_fail("%s: the calendar of %s is %s, but %s in %s", file, path,
                        calendar ? calendar : "standard",
                        agreement->calendar ? agreement->calendar : "standard", first->survey->file);
     if (from.origin != to.origin || from.nanoseconds != to.nanoseconds)
-        *change =
-            (hs_time_change){(double)from.nanoseconds / 1e9,
-                             (double)(from.origin - to.origin) / 1e6, (double)to.nanoseconds / 1e9};
+        *change = change_of_time(&from, &to);
     return true;
 }
 
@@ -69,7 +88,7 @@ static bool same_packing(const hs_packing *a, const hs_packing *b)
 /* The type of a piece's values, as the spec has it. */
 static hs_type decoded_type(const hs_conversion *c)
 {
-    if (hs_is_packed(&c->packing) || c->time.seconds > 0)
+    if (hs_is_packed(&c->packing) || c->time.ticks > 0)
         return HS_F64;
     if (c->packing.masked)
         return hs_is_float(c->from) ? hs_loaded_type(c->from) : HS_F64;
@@ -101,9 +120,10 @@ static bool choose_type(const hs_parts *parts, hs_agreement *agreement)
                            first->field->type_name, parts->items[0].survey->file);
         type = common_type(type, decoded_type(c));
         size = c->field->size > size ? c->field->size : size;
-        integers &= !hs_is_float(c->from) && !hs_is_packed(&c->packing) && c->time.seconds == 0;
+        agreement->has_valid_range |= c->packing.has_min || c->packing.has_max;
+        integers &= !hs_is_float(c->from) && !hs_is_packed(&c->packing) && c->time.ticks == 0;
         agreement->needed |= c->from != first->from || c->field->size != first->field->size ||
-                             c->time.seconds > 0 || !same_packing(&c->packing, &first->packing);
+                             c->time.ticks > 0 || !same_packing(&c->packing, &first->packing);
     }
     for (int32_t k = 0; k < parts->count; k++) {
         agreement->conversions[k].to = type;
@@ -113,11 +133,20 @@ static bool choose_type(const hs_parts *parts, hs_agreement *agreement)
     return true;
 }
 
+static const hs_part *first_with_units(const hs_parts *parts)
+{
+    for (int32_t k = 0; k < parts->count; k++)
+        if (hs_object_text(holder_of_units(&parts->items[k]), "units"))
+            return &parts->items[k];
+    return parts->items;
+}
+
 bool hs_agree(const hs_parts *parts, bool attributes, bool raw, hs_agreement *agreement)
 {
+    const hs_part *first = first_with_units(parts);
     if (attributes) {
-        agreement->units = hs_object_text(holder_of_units(parts->items), "units");
-        agreement->calendar = hs_object_text(holder_of_units(parts->items), "calendar");
+        agreement->units = hs_object_text(holder_of_units(first), "units");
+        agreement->calendar = hs_object_text(holder_of_units(first), "calendar");
     }
     bool units_hold = true;
     for (int32_t k = 0; k < parts->count; k++) {
@@ -135,7 +164,7 @@ bool hs_agree(const hs_parts *parts, bool attributes, bool raw, hs_agreement *ag
             continue;
         if (!hs_parse_packing(object, &c->from, &c->packing))
             return hs_fail_within("%s: %s", part->survey->file, object->path);
-        if (!change_units(part, parts->items, agreement, &c->time))
+        if (!change_units(part, first, agreement, &c->time))
             return false;
     }
     agreement->units = units_hold ? agreement->units : NULL;

@@ -108,8 +108,10 @@ hs_catalog *hs_catalog_open(hs_comm *comm, const hs_catalog_options *options,
     }
     if (hs_comm_agree(comm, catalog && want_mentions(catalog, mentions)) && catalog &&
         hs_take_census(catalog, comm) &&
-        hs_comm_agree(comm, hs_comm_place(comm)->rank > 0 || group_exists(catalog)))
+        hs_comm_agree(comm, hs_comm_place(comm)->rank > 0 || group_exists(catalog))) {
+        catalog->joiner.input_count = catalog->inputs.files.count;
         return catalog;
+    }
     hs_catalog_close(catalog);
     return NULL;
 }

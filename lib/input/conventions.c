@@ -257,6 +257,13 @@ static bool parse_factor(const hs_object *object, const char *name, bool *has, d
     return true;
 }
 
+/* NetCDF has no booleans, so xarray writes bytes and says what they are. */
+static bool is_xarrays_boolean(const hs_object *object)
+{
+    const char *dtype = hs_object_text(object, "dtype");
+    return dtype && strcmp(dtype, "bool") == 0;
+}
+
 bool hs_parse_packing(const hs_object *object, hs_type *type, hs_packing *packing)
 {
     memset(packing, 0, sizeof *packing);
@@ -271,6 +278,7 @@ bool hs_parse_packing(const hs_object *object, hs_type *type, hs_packing *packin
         !parse_factor(object, "scale_factor", &packing->has_scale, &packing->scale) ||
         !parse_factor(object, "add_offset", &packing->has_offset, &packing->offset))
         return false;
-    *type = *type != HS_BOOL || packing->masked || hs_is_packed(packing) ? p.type : *type;
+    bool boolean = *type == HS_BOOL || (p.type == HS_I8 && is_xarrays_boolean(object));
+    *type = boolean && !packing->masked && !hs_is_packed(packing) ? HS_BOOL : p.type;
     return true;
 }

@@ -11,7 +11,7 @@ const char *hs_type_name(hs_type type);
 /* An element of a numeric attribute. A long double holds every type's values exactly. */
 long double hs_value_number(const hs_value *value, int64_t index);
 
-/* *type is the stored one, and becomes unsigned if `_Unsigned` says so. */
+/* *type is the stored one, and becomes unsigned or boolean if an attribute says so. */
 bool hs_parse_packing(const hs_object *object, hs_type *type, hs_packing *packing);
 
 static inline bool hs_is_packed(const hs_packing *packing)
@@ -19,9 +19,9 @@ static inline bool hs_is_packed(const hs_packing *packing)
     return packing->has_scale || packing->has_offset;
 }
 
-/* A time becomes (time * seconds + shift) / new_seconds. */
+/* A time becomes (time * ticks + shift) / new_ticks. */
 typedef struct {
-    double seconds, shift, new_seconds;
+    double ticks, shift, new_ticks;
 } hs_time_change;
 
 /* One field of a piece's records, to packed elements of another type. */

@@ -114,20 +114,23 @@ HS_VECTORISED static void mask_doubles(double *restrict block, int64_t count,
     }
     double low = packing->has_min ? as_double(packing->valid_min, c->from) : -INFINITY;
     double high = packing->has_max ? as_double(packing->valid_max, c->from) : INFINITY;
+    const double outside = hs_f64_from_bits(HS_OUT_OF_RANGE_NAN);
     if (packing->has_min || packing->has_max)
         for (int64_t i = 0; i < count; i++)
-            block[i] = ((block[i] < low) | (block[i] > high)) ? NAN : block[i];
+            block[i] = ((block[i] < low) | (block[i] > high)) ? outside : block[i];
 }
 
-static bool is_masked(uint64_t word, const hs_conversion *c)
+/* The NaN that stands for a masked word, or else 0. */
+static double mask_of(uint64_t word, const hs_conversion *c)
 {
     const hs_packing *packing = &c->packing;
-    uint64_t sign = c->from == HS_I64 ? UINT64_C(1) << 63 : 0;
-    bool masked = (packing->has_min && (word ^ sign) < (packing->valid_min.U64 ^ sign)) ||
-                  (packing->has_max && (word ^ sign) > (packing->valid_max.U64 ^ sign));
     for (int k = 0; k < packing->fill_count; k++)
-        masked |= word == packing->fills[k].U64;
-    return masked;
+        if (word == packing->fills[k].U64)
+            return NAN;
+    uint64_t sign = c->from == HS_I64 ? UINT64_C(1) << 63 : 0;
+    bool outside = (packing->has_min && (word ^ sign) < (packing->valid_min.U64 ^ sign)) ||
+                   (packing->has_max && (word ^ sign) > (packing->valid_max.U64 ^ sign));
+    return outside ? hs_f64_from_bits(HS_OUT_OF_RANGE_NAN) : 0;
 }
 
 static bool load_wide_integers(double *block, const run *r, const hs_conversion *c)
@@ -138,13 +141,14 @@ static bool load_wide_integers(double *block, const run *r, const hs_conversion 
         bool negative = c->from == HS_I64 && word >> 63;
         uint64_t magnitude = negative ? -word : word;
         bool exact = magnitude >> 53 == 0 || magnitude >> __builtin_ctzll(magnitude) >> 53 == 0;
-        bool masked = is_masked(word, c);
+        double mask = mask_of(word, c);
+        bool masked = isnan(mask);
         if (!exact && !masked)
             return hs_fail(
                 "the value %s%llu would be rounded as a float64, which its attributes or "
                 "the other files call for; raw() gives stored values",
                 negative ? "-" : "", (unsigned long long)magnitude);
-        block[i] = masked ? NAN : negative ? -(double)magnitude : (double)magnitude;
+        block[i] = masked ? mask : negative ? -(double)magnitude : (double)magnitude;
     }
     return true;
 }
@@ -161,9 +165,9 @@ HS_VECTORISED static void unpack_doubles(double *restrict block, int64_t count,
     if (c->packing.has_offset)
         for (int64_t i = 0; i < count; i++)
             block[i] += offset;
-    if (time.seconds > 0)
+    if (time.ticks > 0)
         for (int64_t i = 0; i < count; i++)
-            block[i] = (block[i] * time.seconds + time.shift) / time.new_seconds;
+            block[i] = (block[i] * time.ticks + time.shift) / time.new_ticks;
 }
 
 #define STORE(Element)                                           \
@@ -234,11 +238,19 @@ static bool convert_to_integers(const hs_conversion *c, const run *r)
     return true;
 }
 
+static size_t unpadded_size(const hs_field *field, const char *element)
+{
+    size_t size = (size_t)field->size;
+    while (field->padding == HS_BLANK_PADDED && size > 0 && element[size - 1] == ' ')
+        size--;
+    return field->padding == HS_NUL_TERMINATED ? strnlen(element, size) : size;
+}
+
 /* Strings, and any elements that only need picking out of their records. */
 static bool copy_elements(const hs_conversion *c, const run *r)
 {
-    size_t size = (size_t)c->field->size;
     for (int64_t i = 0; i < r->count; i++) {
+        size_t size = unpadded_size(c->field, r->from + i * r->from_stride);
         memcpy(r->to + i * r->to_stride, r->from + i * r->from_stride, size);
         memset(r->to + i * r->to_stride + size, 0, (size_t)c->to_size - size);
     }

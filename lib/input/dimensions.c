@@ -1,4 +1,5 @@
 /* NetCDF-4's dimensions, which are HDF5's dimension scales. */
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -108,7 +109,14 @@ static const char *path_of_scale(hs_surveyor *surveyor, hid_t id, hobj_ref_t add
     return path || H5Iget_name(id, found, sizeof found) <= 0 ? path : hs_text_copy(arena, found);
 }
 
-/* The scale at an address in the file of `holder`. It has no path if the reference is stale. */
+/* Our own outputs make up a dimension NAME_axis_K where NetCDF needs one. The axis has no name. */
+static bool is_made_up(hid_t id, const char *path)
+{
+    return path && fnmatch("/*_axis_[0-9]*", path, 0) == 0 &&
+           H5Aexists_by_name(id, "/", "h5sift_format", H5P_DEFAULT) > 0;
+}
+
+/* The scale at an address in the file of `holder`. It has no path if it names nothing. */
 static const scale *scale_at(hs_surveyor *surveyor, hid_t holder, hobj_ref_t address)
 {
     hs_arena *arena = surveyor->describer.arena;
@@ -123,7 +131,8 @@ static const scale *scale_at(hs_surveyor *surveyor, hid_t holder, hobj_ref_t add
     hid_t id = H5Rdereference2(holder, H5P_DEFAULT, H5R_OBJECT, &address);
     if (ok && id >= 0) {
         found->length = record_count(surveyor, id);
-        found->path = path_of_scale(surveyor, id, address, text);
+        const char *path = path_of_scale(surveyor, id, address, text);
+        found->path = is_made_up(id, path) ? NULL : path;
     }
     hs_hdf5_release(id);
     return ok ? found : NULL;
@@ -199,22 +208,30 @@ typedef struct {
     const char *name;
     bool unlimited;
     double elements;
+    int axes;
 } candidate;
+
+/* A single step of (time, y, x) is as large as a field of (y, x), and is the one to join. */
+static bool outranks(const candidate *a, const candidate *b)
+{
+    if (a->unlimited != b->unlimited)
+        return a->unlimited;
+    return a->elements != b->elements ? a->elements > b->elements : a->axes > b->axes;
+}
 
 static bool offer_variable(hs_surveyor *surveyor, hid_t id, const char *path, candidate *best)
 {
     hsize_t extent[H5S_MAX_RANK] = {0};
     hsize_t limit[H5S_MAX_RANK] = {0};
     int axes = extents_of(id, extent, limit);
-    candidate offered = {.elements = 1};
+    candidate offered = {.elements = 1, .axes = axes};
     int first = 0;
     for (int axis = axes - 1; axis >= 0; axis--) {
         offered.elements *= (double)extent[axis];
         offered.unlimited |= limit[axis] == H5S_UNLIMITED;
         first = limit[axis] == H5S_UNLIMITED ? axis : first;
     }
-    if (axes < 1 || (offered.unlimited == best->unlimited ? offered.elements <= best->elements
-                                                          : best->unlimited))
+    if (axes < 1 || !outranks(&offered, best))
         return true;
     const scale *scales[HS_MAX_AXES] = {0};
     if (!find_scales(surveyor, id, axes, scales))

@@ -120,7 +120,7 @@ static bool fits_first(const joining *j, int32_t k)
     }
     if (join_axis == HS_NONE &&
         (!fits || field->digest != j->agreement.conversions->field->digest ||
-         j->agreement.conversions[k].time.seconds > 0))
+         j->agreement.conversions[k].time.ticks > 0))
         return hs_fail("%s: %s differs from %s in %s; it is not joined, so it must be the same",
                        file_of(part), part->object->path, first->object->path, file_of(first));
     if (!fits || part->object->join_axis != join_axis)
@@ -244,6 +244,7 @@ static bool store_converted(joining *j)
     array->type = conversion->to;
     array->size = conversion->to_size;
     array->whole_numbers = j->agreement.whole_numbers;
+    array->marks_out_of_range = j->agreement.has_valid_range;
     array->stored_axes = j->layout.shape.axes;
     j->layout.record_size = array->size;
     for (int axis = array->shape.axes - 1; axis >= array->stored_axes; axis--) {
@@ -263,6 +264,7 @@ static bool store_as_they_are(joining *j)
     hs_array *array = j->array;
     array->type = conversion->from;
     array->size = field->size;
+    array->padding = field->padding;
     array->packing = conversion->packing;
     if (is_one_constant(j)) {
         array->data = first->fill;
@@ -293,7 +295,8 @@ static hs_object *coordinate_of(const hs_part *part, int axis)
 static bool dispute_coordinate(joining *j, int axis)
 {
     const hs_object *first = coordinate_of(j->parts.items, axis);
-    for (const hs_part *part = j->parts.items; part < j->parts.items + j->parts.count; part++) {
+    for (int32_t k = 1; first && k < j->parts.count; k++) {
+        const hs_part *part = &j->parts.items[k];
         const hs_object *own = coordinate_of(part, axis);
         if (!own || own->problem || own->join_axis != HS_NONE ||
             own->dataset.record.fields->rough_digest == first->dataset.record.fields->rough_digest)
@@ -302,9 +305,8 @@ static bool dispute_coordinate(joining *j, int axis)
         if (!disputed)
             return false;
         j->array->coordinates[axis] = disputed;
-        disputed->dispute = hs_arena_format(
-            j->arena, "%s: %s differs from %s in %s, so a result cannot keep that dimension",
-            file_of(part), own->path, first->path, file_of(j->parts.items));
+        disputed->dispute = hs_arena_format(j->arena, "%s: %s differs from %s in %s", file_of(part),
+                                            own->path, first->path, file_of(j->parts.items));
         return disputed->dispute;
     }
     return true;
@@ -331,6 +333,14 @@ static bool find_coordinate(joining *j, int axis)
     return !j->array->coordinates[axis] || dispute_coordinate(j, axis);
 }
 
+static bool lacks_inputs(const hs_joiner *joiner, const hs_parts *parts)
+{
+    int32_t files = 1;
+    for (int32_t k = 1; k < parts->count; k++)
+        files += parts->items[k].file != parts->items[k - 1].file;
+    return files < joiner->input_count;
+}
+
 const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_reference *reference)
 {
     joining j = {.joiner = joiner, .arena = &joiner->sources->arena};
@@ -349,6 +359,7 @@ const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_refer
         return NULL;
     const hs_object *first = j.parts.items->object;
     j.array->name = reference->member_count ? field->name : hs_last_name(first->path);
+    j.array->lacks_inputs = j.array->piece_count > 0 && lacks_inputs(joiner, parts);
     j.array->units = j.agreement.units;
     j.array->calendar = j.agreement.calendar;
     for (int axis = 0; first->dimensions && axis < first->dataset.axes; axis++) {

@@ -13,9 +13,10 @@ typedef struct {
 
 typedef HS_LIST(hs_part) hs_parts;
 
-/* All zeros but for `sources` is a new one. What it makes lies in the sources' arena. */
+/* A new one has empty maps. What it makes lies in the sources' arena. */
 typedef struct {
     hs_sources *sources;
+    int32_t input_count;
     hs_map arrays, storages; /* by the objects that they are made of */
 } hs_joiner;
 
@@ -31,7 +32,7 @@ bool hs_digest(hs_sources *sources, hs_object *object);
 typedef struct {
     hs_conversion *conversions; /* one a part; the caller has set their fields */
     bool needed;                /* otherwise the first one's `from` and packing serve for all */
-    bool whole_numbers;
+    bool whole_numbers, has_valid_range;
     const char *units, *calendar;
 } hs_agreement;
 

@@ -22,8 +22,8 @@ static bool fields_alike(const hs_field *a, const hs_field *b)
 {
     size_t bytes = (size_t)a->axes * sizeof(int64_t);
     return a->kind == b->kind && a->parent == b->parent && a->type == b->type &&
-           a->size == b->size && a->offset == b->offset && a->axes == b->axes &&
-           strcmp(a->name, b->name) == 0 &&
+           a->size == b->size && a->padding == b->padding && a->offset == b->offset &&
+           a->axes == b->axes && strcmp(a->name, b->name) == 0 &&
            (!bytes || (memcmp(a->extent, b->extent, bytes) == 0 &&
                        memcmp(a->strides, b->strides, bytes) == 0));
 }

@@ -17,6 +17,7 @@ typedef struct {
     int32_t parent; /* an earlier field, or HS_NONE */
     hs_type type;
     int32_t size;
+    hs_padding padding;
     bool swapped; /* its bytes are not in native order */
     int axes;
     int64_t offset;

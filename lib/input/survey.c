@@ -8,9 +8,9 @@
 bool hs_want_conventions(hs_arena *arena, hs_map *attributes)
 {
     static const char *const names[] = {
-        "_FillValue",   "missing_value", "valid_min", "valid_max",    "valid_range", "_Unsigned",
-        "scale_factor", "add_offset",    "units",     "calendar",     "bounds",      "CLASS",
-        "NAME",         "value",         "shape",     "unitDimension"};
+        "_FillValue",   "missing_value", "valid_min", "valid_max",     "valid_range", "_Unsigned",
+        "scale_factor", "add_offset",    "units",     "calendar",      "bounds",      "CLASS",
+        "NAME",         "value",         "shape",     "unitDimension", "dtype"};
     for (int k = 0; k < HS_COUNT_OF(names); k++)
         if (!hs_lookup_put(attributes, arena, names[k], names[k]))
             return false;

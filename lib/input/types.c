@@ -93,6 +93,14 @@ static hid_t describe_number(description *d, hid_t type, hs_field *field)
     return H5Tcopy(class == H5T_BITFIELD ? native_bits(field->size) : native_type(field->type));
 }
 
+static hs_padding padding_of(hid_t string)
+{
+    H5T_str_t padding = H5Tget_strpad(string);
+    if (padding == H5T_STR_NULLPAD)
+        return HS_NUL_PADDED;
+    return padding == H5T_STR_SPACEPAD ? HS_BLANK_PADDED : HS_NUL_TERMINATED;
+}
+
 /* NULL if it can be used. */
 static const char *unusable_name(hid_t type)
 {
@@ -235,6 +243,7 @@ static hid_t describe(description *d, hid_t type, hs_field field, int depth)
         return describe_compound(d, type, field, depth);
     } else if (class == H5T_STRING) {
         field.type = HS_BYTES;
+        field.padding = padding_of(type);
         field.size = (int32_t)H5Tget_size(type);
         field.type_name = hs_arena_format(d->arena, "string[%d]", field.size);
         read_as = H5Tcopy(type);

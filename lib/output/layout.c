@@ -70,8 +70,11 @@ static hid_t boolean_type(layout *out)
 
 static hid_t element_type(layout *out, const hs_result *result)
 {
+    static const H5T_str_t paddings[] = {[HS_NUL_PADDED] = H5T_STR_NULLPAD,
+                                         [HS_NUL_TERMINATED] = H5T_STR_NULLTERM,
+                                         [HS_BLANK_PADDED] = H5T_STR_SPACEPAD};
     if (result->type == HS_BYTES)
-        return text_type((size_t)result->size, H5T_STR_NULLPAD, H5T_CSET_ASCII);
+        return text_type((size_t)result->size, paddings[result->padding], H5T_CSET_ASCII);
     return result->type == HS_BOOL ? boolean_type(out) : number_type(result->type);
 }
 

@@ -84,7 +84,13 @@ static int32_t is_masked(hs_graph *graph, const hs_packing *packing, int32_t lea
 
 int32_t hs_is_out_of_range(hs_graph *graph, int32_t leaf)
 {
-    const hs_packing *packing = &hs_access_of(graph, leaf)->array->packing;
+    const hs_array *array = hs_access_of(graph, leaf)->array;
+    if (array->marks_out_of_range) {
+        int32_t key = hs_apply(graph, HS_OP_KEY_F64, hs_convert(graph, leaf, HS_F64), HS_NONE);
+        uint64_t mark = hs_key_F64(hs_f64_from_bits(HS_OUT_OF_RANGE_NAN));
+        return hs_apply(graph, HS_OP_EQUAL_I64, key, hs_integer(graph, mark));
+    }
+    const hs_packing *packing = &array->packing;
     int32_t no_fill = hs_not(graph, is_fill(graph, packing, leaf));
     return hs_apply(graph, HS_OP_AND_BOOL, is_outside(graph, packing, leaf), no_fill);
 }

@@ -285,8 +285,10 @@ static int32_t bin_code(hs_job *job, const made_bins *made, const hs_term *term)
                : hs_pick(graph, term->valid, code, hs_integer(graph, HS_BIN_MISSING));
 }
 
-/* `month` for month(time), `speed_bin` for speed, else `NAME_bin_K`. */
-static const char *dimension_name(hs_job *job, const hs_syntax *value, int number, bool integers)
+/* `month` for month(time), `speed_bin` for speed, else `NAME_bin_K` after the first statement that
+ * has this code, so that results with the same bins line up by name. */
+static const char *dimension_name(hs_job *job, const hs_syntax *value, int number, int32_t code,
+                                  bool integers)
 {
     const hs_function *function = value->kind == HS_SYNTAX_CALL ? value->function : NULL;
     if (function && integers && (function->bind == hs_bind_date || function->arguments == 0))
@@ -294,7 +296,11 @@ static const char *dimension_name(hs_job *job, const hs_syntax *value, int numbe
     const char *name = hs_natural_name(job, value);
     if (name && strlen(name) <= HS_MAX_NAME_BYTES)
         return hs_arena_format(&job->arena, "%s_bin", name);
-    return hs_arena_format(&job->arena, "%s_bin_%d", job->current->statement->name, number);
+    hs_entry *entry = hs_recall(job, (hs_memo_key){HS_MEMO_BIN_NAME, .words = {code}});
+    if (entry && !entry->value)
+        entry->value =
+            hs_arena_format(&job->arena, "%s_bin_%d", job->current->statement->name, number);
+    return entry ? entry->value : NULL;
 }
 
 static bool add_centres(hs_job *job, const made_bins *made, const hs_term *term, hs_axis *axis)
@@ -326,8 +332,9 @@ bool hs_plan_bins(hs_job *job, int number, const hs_term *term, int32_t where, h
     planned->code = bin_code(job, made, term);
     planned->bins = made->bins;
     planned->label = hs_arena_format(&job->arena, "%s", hs_excerpt(term->span).text);
-    planned->axis = (hs_axis){.extent = wanted.unknown_count ? HS_UNKNOWN : made->bins.count,
-                              .name = dimension_name(job, syntax->value, number, made->integers)};
+    planned->axis = (hs_axis){
+        .extent = wanted.unknown_count ? HS_UNKNOWN : made->bins.count,
+        .name = dimension_name(job, syntax->value, number, planned->code, made->integers)};
     return planned->label && planned->axis.name &&
            (!made->centres || wanted.unknown_count || add_centres(job, made, term, &planned->axis));
 }

@@ -28,6 +28,8 @@ bool hs_feed_export(hs_job *job, hs_export *export, hs_sink *sink, const hs_term
     if (result->width++ == 0)
         result->first_column = sink->outputs.count - 1;
     result->size = sink->outputs.items[sink->outputs.count - 1].size;
+    if (result->type == HS_BYTES && term->stored != HS_NONE)
+        result->padding = hs_access_of(&job->graph, term->stored)->array->padding;
     export->sink = sink;
     return true;
 }
@@ -56,7 +58,7 @@ static bool add_coordinate(hs_job *job, const char *name, const hs_axis *axis)
 {
     hs_origin origin = axis->coordinate;
     if (origin.array->dispute)
-        return hs_fail("%s", origin.array->dispute);
+        return hs_fail("%s, so a result cannot keep that dimension", origin.array->dispute);
     hs_frame frame = {1, axis};
     hs_export *export = create_export(job, name, HS_ROLE_COORDINATE, frame);
     hs_term term;

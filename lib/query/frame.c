@@ -201,13 +201,37 @@ static bool refuse_misfit(const joint_frame *joint, const hs_term *base, const h
                          leading ? "; to line up the first axes, add others with [:, None]" : "");
 }
 
-static bool merge_frame(joint_frame *joint, const hs_term *base, const hs_term *term)
+/* Fields of one shape that differ in the names of several axes are not meant as an outer product.
+ */
+static bool is_renamed(const joint_frame *joint, int axes_before, hs_frame frame)
+{
+    bool renamed = joint->axes - axes_before >= 2 && frame.axes <= axes_before;
+    for (int k = 0; renamed && k < frame.axes; k++)
+        renamed = frame.axis[k].extent == joint->axis[axes_before - frame.axes + k].extent;
+    for (int k = axes_before; renamed && k < joint->axes; k++)
+        renamed = joint->axis[k].extent > 1;
+    return renamed;
+}
+
+static bool merge_frame(hs_job *job, joint_frame *joint, const hs_term *base, const hs_term *term)
 {
     int places[HS_MAX_AXES];
+    int axes_before = joint->axes;
     place_axes(joint, term->frame, places);
-    for (int k = 0; k < term->frame.axes; k++)
-        if (!merge_axis(&joint->axis[places[k]], &term->frame.axis[k], &joint->changed))
+    if (is_renamed(joint, axes_before, term->frame))
+        return hs_mistake_at(
+            term->span,
+            "%s %s names its dimensions otherwise than %s %s, so every cell would meet every "
+            "other; rename them with ncrename, or ask for that with None",
+            hs_excerpt(term->span).text, hs_frame_text(term->frame).text,
+            hs_excerpt(base->span).text, hs_frame_text((hs_frame){axes_before, joint->axis}).text);
+    for (int k = 0; k < term->frame.axes; k++) {
+        hs_axis *axis = &joint->axis[places[k]];
+        if (!merge_axis(axis, &term->frame.axis[k], &joint->changed))
             return refuse_misfit(joint, base, term);
+        if (!hs_check_meeting(job, axis, &term->frame.axis[k], term->span))
+            return false;
+    }
     return true;
 }
 
@@ -245,7 +269,7 @@ static bool join_frames(hs_job *job, hs_term *terms, int count, const hs_term *b
         for (const hs_term *term = terms; term < terms + count; term++) {
             if (term == base || !term->frame.axes || is_named(term->frame) != named)
                 continue;
-            if (!merge_frame(&joint, base, other = term))
+            if (!merge_frame(job, &joint, base, other = term))
                 return false;
         }
     }

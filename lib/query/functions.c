@@ -64,7 +64,11 @@ static bool bind_angle(hs_job *job, const hs_syntax *call, hs_term *term)
 static bool bind_clip(hs_job *job, const hs_syntax *call, hs_term *arguments)
 {
     (void)call;
-    hs_term raised = hs_operate(job, HS_OP_MAXIMUM_I64, &arguments[0], &arguments[1]);
+    /* As a uint64, a negative bound would be above all values. */
+    bool unreachable = hs_type_of(&job->graph, arguments[0].node) == HS_U64 && arguments[1].exact &&
+                       arguments[1].literal < 0;
+    hs_term raised = unreachable ? arguments[0]
+                                 : hs_operate(job, HS_OP_MAXIMUM_I64, &arguments[0], &arguments[1]);
     arguments[0] = hs_operate(job, HS_OP_MINIMUM_I64, &raised, &arguments[2]);
     return true;
 }

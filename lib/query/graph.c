@@ -71,7 +71,7 @@ static hs_range describe_leaf(const hs_access *access, hs_node *node)
             node->varies |= 1U << access->scan_axis[axis];
     node->largest = hs_product(array->shape.extent, array->shape.axes);
     const hs_packing *packing = &array->packing;
-    if (packing->has_min || packing->has_max)
+    if (packing->has_min || packing->has_max || array->marks_out_of_range)
         node->has |= HS_HAS_VALID_RANGE;
     if ((array->type == HS_I64 || array->type == HS_U64) &&
         (packing->masked || packing->has_scale || packing->has_offset))

@@ -222,10 +222,7 @@ bool hs_job_next_pass(hs_job *job, hs_pass **pass)
 
 static bool check_guard(const hs_sink *sink)
 {
-    return !sink->guards || sink->yield->tallies.missing == 0 ||
-           hs_fail("%s is masked or packed, so it reads as float64, which would round its larger "
-                   "integers; raw(%s) gives them exactly",
-                   sink->guards->name, sink->guards->name);
+    return !sink->refusal || sink->yield->tallies.missing == 0 || hs_fail("%s", sink->refusal);
 }
 
 static bool is_awaiting(const hs_work *work)

@@ -272,8 +272,12 @@ static bool align_condition(selection *plan, column *one, int32_t *where, int *r
     if (is_leading(pair[0].frame, pair[1].frame)) {
         *row_axes = pair[1].frame.axes - pair[0].frame.axes;
         hs_mapping mapping = hs_identity_mapping();
-        for (int k = 0; k < pair[0].frame.axes; k++)
+        for (int k = 0; k < pair[0].frame.axes; k++) {
             mapping.to[k] = (int8_t)(k + *row_axes);
+            if (!hs_check_meeting(job, &pair[0].frame.axis[k], &pair[1].frame.axis[k],
+                                  pair[1].span))
+                return false;
+        }
         *where = *row_axes ? hs_remap_node(&job->graph, &mapping, pair[0].node) : pair[0].node;
     } else if (hs_broadcast(job, pair, 2)) {
         *where = pair[0].node;
@@ -353,10 +357,11 @@ static bool offer_column(selection *plan, const column *one)
     hs_term term;
     if (!use || !hs_frame_create(job, axis, one->frame.axes, one->term.span, &frame))
         return false;
-    const hs_array *array = hs_held_array(job, export->result.type, export->result.size, frame,
-                                          hs_column_of(job, one->shared, use->number));
+    hs_array *array = hs_held_array(job, export->result.type, export->result.size, frame,
+                                    hs_column_of(job, one->shared, use->number));
     if (!hs_held_term(job, array, frame, &one->term, &term))
         return false;
+    array->padding = export->result.padding;
     if (one->term.valid != HS_NONE)
         term.valid = hs_load_whole(
             &job->graph,

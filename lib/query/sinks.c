@@ -151,6 +151,19 @@ static hs_sink *count_sink(hs_job *job, const hs_shape *shape, int32_t where, in
     return sink;
 }
 
+hs_sink *hs_guard(hs_job *job, const hs_shape *shape, int32_t wrong, const char *refusal)
+{
+    hs_entry *entry =
+        refusal ? hs_recall(job, (hs_memo_key){HS_MEMO_GUARD, {wrong}, shape, NULL}) : NULL;
+    if (!entry || entry->value)
+        return entry ? entry->value : NULL;
+    hs_sink *guard = count_sink(job, shape, HS_NONE, wrong);
+    if (!guard || !HS_APPEND(&job->arena, &job->pending, guard))
+        return NULL;
+    guard->refusal = refusal;
+    return entry->value = guard;
+}
+
 typedef struct {
     hs_job *job;
     const hs_sink *sink;
@@ -167,17 +180,17 @@ static int32_t guard_leaf(void *context, int32_t node)
     if (hs_node_at(graph, node)->is.op != HS_OP_LOAD)
         return HS_DESCEND;
     hs_shape shape = hs_collapse(&sink->shape, hs_node_at(graph, node)->varies);
-    hs_entry *entry = hs_recall(job, (hs_memo_key){HS_MEMO_GUARD, {node}, &shape, NULL});
-    if (!entry)
+    const char *name = hs_access_of(graph, node)->array->name;
+    const char *refusal = hs_arena_format(
+        &job->arena,
+        "%s is masked or packed, so it reads as float64, which would round its larger "
+        "integers; raw(%s) gives them exactly",
+        name, name);
+    hs_sink *guard = hs_guard(job, &shape, hs_would_round(graph, node), refusal);
+    if (!guard)
         return hs_graph_fail(graph);
-    if (entry->value)
-        return node;
-    hs_sink *guard = entry->value = count_sink(job, &shape, HS_NONE, hs_would_round(graph, node));
-    if (!guard || !HS_APPEND(&job->arena, &job->pending, guard))
-        return hs_graph_fail(graph);
-    guard->guards = hs_access_of(graph, node)->array;
     guard->label = sink->label;
-    guard->prepares = sink->prepares;
+    guard->prepares |= sink->prepares;
     return node;
 }
 

@@ -67,6 +67,9 @@ void hs_remap(hs_job *job, const hs_mapping *mapping, hs_term *term);
 /* Gives them all one frame. */
 bool hs_broadcast(hs_job *job, hs_term *terms, int count);
 
+/* meeting.c: fails, now or in a pass, if these axes must not be paired. `span` is that of `b`. */
+bool hs_check_meeting(hs_job *job, const hs_axis *a, const hs_axis *b, hs_span span);
+
 /* places.c */
 
 bool hs_has_places(const hs_job *job, const hs_term *term);

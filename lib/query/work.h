@@ -18,8 +18,8 @@ typedef struct hs_sink {
     HS_LIST(hs_output) outputs;
     hs_yield request;
     const char *label;
-    bool prepares;          /* another pass waits for it */
-    const hs_array *guards; /* the job fails if it tallies a missing element of this array */
+    bool prepares;       /* another pass waits for it */
+    const char *refusal; /* NULL, or how the job fails if it tallies a missing element */
 
     const struct hs_sink *after; /* NULL, or one submitted earlier that may not run later */
 
@@ -104,6 +104,7 @@ typedef enum {
     HS_MEMO_RANGE,
     HS_MEMO_SET,
     HS_MEMO_BINS,
+    HS_MEMO_BIN_NAME,
     HS_MEMO_PIECES,
     HS_MEMO_GUARD,
     HS_MEMO_SELECTOR,
@@ -147,6 +148,8 @@ void hs_walk_sink(hs_graph *graph, const hs_visitor *visitor, hs_sink *sink, boo
 bool hs_submit(hs_job *job, hs_sink *sink);
 /* Submits a sink that tallies as missing the elements within `where` for which `counted` holds. */
 hs_sink *hs_submit_count(hs_job *job, const hs_shape *shape, int32_t where, int32_t counted);
+/* The sink that fails the job with `refusal` if `wrong` holds anywhere. NULL text is a failure. */
+hs_sink *hs_guard(hs_job *job, const hs_shape *shape, int32_t wrong, const char *refusal);
 /* A selector that gives every rank a node's values. */
 hs_sink *hs_values_sink(hs_job *job, const hs_shape *shape, int32_t node, int32_t where);
 /* True if it is done; else the current statement waits for it. A NULL sink is a failure. */

@@ -77,6 +77,7 @@ def test_integers_compare_exactly(sift):
     texts += ["u == 9007199254740993", "i > -10**30"]
     names = {"u": u.astype(object), "i": i.astype(object)}
     check(sift, {"u": u, "i": i}, {text: eval(text, names).astype(bool) for text in texts})
+    check(sift, {"u": u}, {"clip(u, -5, 5)": np.uint64([0, 5, 5, 5, 5])})
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [("f4", 3e-7), ("f8", 6e-16)])

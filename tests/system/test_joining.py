@@ -94,6 +94,13 @@ def test_absent_and_empty_pieces(sift):
     sift.refuses(2, ["in1.h5", "(2, 3)", "(1, 2)"], [{"x": [[1, 2]]}, inputs[1]], "s = sum(x)")
 
 
+def test_rows_of_one_file_must_meet_when_others_are_skipped(sift):
+    inputs = [{"x": [1, 2]}, {"x": [3, 4], "y": [30, 40]}, {"y": [50, 60]}]
+    for job in ("s = x + y", "s = select y where x > 0"):
+        sift.refuses(1, ["x and y", "input 1"], inputs, job, "--skip-absent")
+    same(sift(inputs[::2], "s = x + y", "--skip-absent")["s"], [51, 62])
+
+
 def test_misspelt_names_and_groups(sift):
     sift.write({"gas/density": [1], "gas/mass": [1]})
     sift.refuses(2, ["density"], "in.h5", "s = sum(denisty)", "--group", "gas")
@@ -118,6 +125,23 @@ def test_pieces_of_different_types(sift, types, joined):
     pieces = [(np.arange(700 + k) % 101).astype(t) for k, t in enumerate(types)]
     out = sift([{"x": piece} for piece in pieces], "s = select x")
     same(out["s/x"], np.concatenate([piece.astype(joined) for piece in pieces]), dtype=joined)
+
+
+def test_strings_read_back_as_their_padding_says(sift):
+    def strings(name, padding, stored):
+        kind = h5py.h5t.C_S1.copy()
+        kind.set_size(4)
+        kind.set_strpad(padding)
+        with h5py.File(sift.write({"x": [1, 1]}, name), "r+") as file:
+            dataset = h5py.h5d.create(file.id, b"s", kind, h5py.h5s.create_simple((2,)))
+            dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, np.array(stored, "S4"), mtype=kind)
+        return name
+
+    fortran = strings("f.h5", h5py.h5t.STR_SPACEPAD, [b"ab  ", b"a cd"])
+    c = strings("c.h5", h5py.h5t.STR_NULLTERM, [b"ab\0?", b"a cd"])
+    for inputs in ([fortran], [c], [fortran, c]):
+        out = sift(inputs, "a = select s where x; b = select a.s")
+        assert out["a/s"].tolist() == out["b/s"].tolist() == [b"ab", b"a cd"] * len(inputs)
 
 
 def test_tables_whose_members_lie_differently(sift):
@@ -165,6 +189,7 @@ def test_values_that_cannot_be_decoded_are_refused(sift):
     sift.refuses(1, ["scale_factor"], {"x": Stored([1], {"scale_factor": "n/a"})}, "s = sum(x)")
     lengths = [{"x": Stored([1.0], {"units": units})} for units in ("m", "km")]
     sift.refuses(1, ["in1.h5", "km"], lengths, "s = sum(x)")
+    sift.refuses(1, ["in1.h5", "in2.h5", "km"], [{"x": [1.0]}, *lengths], "s = sum(x)")
 
 
 @pytest.mark.ranks(1, 3)
@@ -235,6 +260,44 @@ def test_a_kept_dimension_must_have_one_grid(sift):
     same(out["lat"], lat)
     same(sift([first, flipped], "s = sum(t) over lat")["s"], [3, 12, 3, 12])
     sift.refuses(1, ["2.nc", "lat"], [first, rounded, flipped], "m = mean(t) over time")
+    sift.refuses(1, ["2.nc", "lat"], [first, flipped], 's = sum(t * read("1.nc", "t")[0])')
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 3)
+def test_a_field_from_another_file_must_have_the_same_grid(sift):
+    lat, lon, w = np.array([-30.1, 30.1]), np.arange(0.0, 360, 90), np.arange(8.0).reshape(2, 4)
+
+    def field(name, lat, lon):
+        variables = {"lat": ("lat", lat, {}), "lon": ("lon", lon, {"units": "degrees_east"})}
+        return netcdf(sift.folder / name, variables | {"w": ("lat lon", w, {})})
+
+    first = field("first.nc", lat, lon)
+    field("alike.nc", lat.round(), (lon + 180) % 360 - 180)
+    field("flipped.nc", lat[::-1], lon)
+    field("turned.nc", lat, lon - 180)
+    out = sift(first, 'a = w * read("alike.nc", "w"); b = w * read("flipped.nc", "w")[::-1]')
+    same(out["a"], w * w)
+    same(out["b"], w * w[::-1])
+    sift.refuses(1, ["flipped.nc", "same lat"], first, 's = sum(w) weight read("flipped.nc", "w")')
+    sift.refuses(1, ["same lon"], first, 's = select w where read("turned.nc", "w") > 2')
+
+
+def test_one_grid_under_other_names_is_no_outer_product(sift):
+    w = np.arange(6.0).reshape(2, 3)
+    source = netcdf(sift.folder / "in.nc", {"a": ("lat lon", w, {}), "b": ("y x", w, {})})
+    sift.refuses(2, ["(y: 2, x: 3)", "(lat: 2, lon: 3)"], source, "s = sum(a * b)")
+    same(sift(source, "s = a[..., None, None] * b")["s"], np.multiply.outer(w, w))
+
+
+def test_outputs_line_up_when_they_are_read_again(sift):
+    x = np.arange(15.0).reshape(3, 5)
+    bins = "x / 2 bins 2 from 0 to 7 over 1"
+    job = f"every = histogram {bins}; odd = histogram {bins} where x % 2 == 1"
+    first = sift({"x": x}, job + "; a = sum(x) over 1; b = max(x) over 1")
+    again = sift(sift.output.rename(sift.folder / "first.h5"), "even = every - odd; c = a - b")
+    same(again["even"], first["every"] - first["odd"])
+    same(again["c"], x.sum(1) - x.max(1))
 
 
 def test_netcdf_record_variables_shorter_than_their_dimension(sift):
@@ -265,6 +328,43 @@ def test_times_take_the_first_files_units(sift):
     same(out["s/b"], [[0, 6], [6, 24], [59.5, 59.75], [59.75, 60.5]])
     other = month("c.nc", "days since 2000-01-01", "360_day")
     sift.refuses(1, ["c.nc", "calendar"], [first, other], "s = select time")
+
+
+@pytest.mark.parametrize(("unit", "a_day"), [("ms", 86400 * 10**3), ("ns", 86400 * 10**9)])
+def test_whole_times_stay_whole(sift, unit, a_day):
+    times = np.arange(0, 10**7, 1234)
+    inputs = [{"t": Stored(times, {"units": f"{unit} since 2000-01-0{day}"})} for day in (1, 2)]
+    same(sift(inputs, "s = select t")["s/t"], np.append(times, times + a_day))
+
+
+def test_the_two_gregorian_calendars_join_where_they_agree(sift):
+    def times(origin, calendar):
+        return {"t": Stored([0, 31], {"units": f"days since {origin}", "calendar": calendar})}
+
+    first = times("2000-01-01", "gregorian")
+    out = sift([first, times("2000-03-01", "proleptic_gregorian")], "m = month(t)")
+    same(out["m"], [1, 2, 3, 4])
+    early = times("1000-03-01", "proleptic_gregorian")
+    sift.refuses(1, ["in1.h5", "calendar"], [first, early], "m = month(t)")
+
+
+def test_one_step_a_file_beside_a_field_as_large(sift):
+    def step(k):
+        variables = {
+            "area": ("y x", np.ones((2, 3)), {}),
+            "t": ("time y x", np.full((1, 2, 3), k), {}),
+        }
+        return netcdf(sift.folder / f"{k}.nc", variables, unlimited=())
+
+    same(sift([step(1), step(2)], "s = sum(t * area) over y, x")["s"], [6, 12])
+
+
+def test_booleans_as_xarray_writes_them(sift):
+    stored = {"land": Stored(np.int8([1, 0, 0]), {"dtype": "bool"}), "x": [1, 2, 4]}
+    out = sift(stored, "sea = sum(x) where ~land; s = select land, raw(land) as stored")
+    same(out["sea"], 6)
+    same(out["s/land"], [True, False, False], dtype=bool)
+    same(out["s/stored"], [1, 0, 0], dtype="i1")
 
 
 def test_units_as_old_writers_spell_them(sift):

@@ -133,6 +133,15 @@ def test_valid_ranges_are_tallied_apart(sift):
     assert [found[name] for name in "abcd"] == [(4, 3), (3, 2), (4, 3), (0, 0)]
 
 
+@pytest.mark.parametrize("dtype", ["i2", "i8", "f4"])
+def test_valid_ranges_are_tallied_when_files_differ_in_them(sift, dtype):
+    values = np.array([-9, 1, 101, 102, 103], dtype)
+    packed = {"scale_factor": 2} if dtype == "i2" else {}
+    limits = [{"_FillValue": -9, "valid_min": 0, "valid_max": most} | packed for most in (100, 102)]
+    _, report = sift.reporting([{"v": Stored(values, one)} for one in limits], "a = mean(v)")
+    assert [(one["missing"], one["invalid"]) for one in report["results"]] == [(6, 4)]
+
+
 @pytest.mark.ranks(1, 3)
 def test_results_feed_later_statements_in_the_fewest_passes(sift):
     x, pos = random(5000, dtype="f4"), random(5000, 3)
