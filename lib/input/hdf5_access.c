@@ -40,6 +40,11 @@ const char *hs_hdf5_cause(void)
 {
     (void)snprintf(cause, sizeof cause, "HDF5 gives no reason");
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, NULL);
+    size_t used = strlen(cause);
+    if (strstr(cause, "bad version number"))
+        (void)snprintf(cause + used, sizeof cause - used,
+                       "; or it needs a newer HDF5 than %d.%d.%d, which h5sift was built with",
+                       H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
     return cause;
 }
 

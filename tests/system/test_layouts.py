@@ -335,6 +335,14 @@ def test_other_formats_are_named(sift, start, words):
     assert "HDF5-DIAG" not in sift.refuses(1, ["other", *words], "other", "s = sum(x)")
 
 
+def test_a_layout_from_a_newer_hdf5_is_named(sift):
+    source = sift.write({"x": ARANGE}, libver="earliest")
+    with h5py.File(source) as file:
+        place = struct.pack("<BQ", 1, file["x"].id.get_offset())
+    source.write_bytes(source.read_bytes().replace(b"\3" + place, b"\77" + place))
+    sift.refuses(1, ["in.h5", "/x", "newer HDF5"], source, "s = sum(x)")
+
+
 def test_truncated_and_locked_files_are_named(sift):
     source = sift.write({"x": np.arange(9000)})
     sift.env["HDF5_USE_FILE_LOCKING"] = "TRUE"
