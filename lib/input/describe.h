@@ -18,7 +18,7 @@ typedef struct {
 
 /* The caller has set the dataset's `origin` and `path`. */
 bool hs_describe_dataset(hs_describer *describer, hid_t id, hs_dataset *dataset);
-/* For hs_describe_dataset: finds every source, and maps them if each is a box. */
+/* For hs_describe_dataset: finds every source, and maps them if they cut into boxes. */
 bool hs_describe_virtual(hs_describer *describer, hid_t creation, hs_dataset *dataset);
 bool hs_note_file(hs_describer *describer, const char *file);
 

@@ -32,5 +32,7 @@ bool hs_hdf5_has_filters(const hs_dataset *dataset, uint32_t skipped);
 
 /* Describes records of this type. Gives the type to read them as, for the caller to close. */
 hid_t hs_describe_type(hs_arena *arena, hid_t type, hs_record *record);
+/* In place, as H5Dread would. The types are integers, float32 or float64, in native byte order. */
+bool hs_hdf5_convert(hs_type from, hs_type to, void *numbers, int64_t count);
 
 #endif

@@ -96,6 +96,7 @@ typedef struct {
 typedef struct hs_mapping {
     hs_dataset *source;
     int32_t first_user; /* the first mapping that has this source */
+    bool converts;      /* the source has another type */
     const hs_mapped_axis *axes;
     const int64_t *source_start;
     /* Along axis 0: where this and all earlier mappings end; where this and all later begin. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "input/hdf5_access.h"
 #include "input/storage.h"
 
 hs_reader *hs_reader_create(int64_t cache_bytes)
@@ -30,14 +31,27 @@ const hs_read_totals *hs_reader_totals(const hs_reader *reader)
     return &reader->totals;
 }
 
-/* Gives the slab's bytes. */
-static int64_t pack_target(hs_target *target, const hs_slab *slab, int64_t record_size)
+static void pack_target(hs_target *target, const hs_slab *slab, int64_t record_size)
 {
     for (int axis = slab->axes - 1; axis >= 0; axis--) {
         target->strides[axis] = record_size;
         record_size *= slab->count[axis];
     }
-    return record_size;
+}
+
+/* The copy of a slab's packed records to a target. */
+static hs_transfer plan_spread(const hs_slab *slab, int64_t record_size, const hs_target *target)
+{
+    hs_target packed;
+    hs_transfer spread = {.axes = slab->axes, .size = record_size};
+    pack_target(&packed, slab, record_size);
+    for (int axis = 0; axis < slab->axes; axis++) {
+        spread.count[axis] = slab->count[axis];
+        spread.to[axis] = target->strides[axis];
+        spread.from[axis] = packed.strides[axis];
+    }
+    hs_transfer_simplify(&spread);
+    return spread;
 }
 
 static int64_t last_of(const hs_slab *slab, int axis)
@@ -137,6 +151,37 @@ static int64_t map_slab(const hs_mapping *mapping, const hs_slab *slab, const hs
 static bool read_within(hs_reader *reader, const hs_dataset *dataset, const hs_slab *slab,
                         const hs_target *target);
 
+static bool convert_records(const hs_record *from, const hs_record *to, void *records,
+                            int64_t count)
+{
+    hs_swap_records(from, records, count);
+    hs_hdf5_visit visit = hs_hdf5_enter();
+    bool ok = hs_hdf5_convert(from->fields->type, to->fields->type, records, count);
+    hs_hdf5_leave(visit);
+    hs_swap_records(to, records, count);
+    return ok;
+}
+
+/* Reads a slab of a mapping's source as records of the virtual dataset. */
+static bool read_mapped(hs_reader *reader, const hs_record *record, const hs_mapping *mapping,
+                        const hs_slab *slab, const hs_target *target)
+{
+    const hs_dataset *source = mapping->source;
+    if (!mapping->converts || reader->looking_ahead)
+        return read_within(reader, source, slab, target);
+    int64_t count = hs_product(slab->count, slab->axes);
+    hs_target packed = {.data =
+                            hs_buffer_allocate(count * hs_max(source->record.size, record->size))};
+    pack_target(&packed, slab, source->record.size);
+    bool ok = packed.data && read_within(reader, source, slab, &packed) &&
+              convert_records(&source->record, record, packed.data, count);
+    hs_transfer spread = plan_spread(slab, record->size, target);
+    if (ok)
+        hs_transfer_copy(&spread, target->data, packed.data);
+    hs_buffer_release(packed.data);
+    return ok;
+}
+
 /* Where mappings overlap, the later one wins, as in HDF5. */
 static bool read_virtual(hs_reader *reader, const hs_dataset *dataset, const hs_slab *slab,
                          const hs_target *target)
@@ -160,7 +205,7 @@ static bool read_virtual(hs_reader *reader, const hs_dataset *dataset, const hs_
         if (!filled && records < hs_product(slab->count, slab->axes))
             hs_fill_slab(dataset, slab, target);
         filled = true;
-        if (!read_within(reader, dataset->mappings[k].source, &inner, &inner_target))
+        if (!read_mapped(reader, &dataset->record, &dataset->mappings[k], &inner, &inner_target))
             return false;
     }
     if (!filled)
@@ -234,15 +279,8 @@ static bool read_piece(hs_reader *reader, const hs_piece *piece, const hs_slab *
                        const hs_target *target)
 {
     const hs_dataset *dataset = piece->dataset;
-    hs_target packed;
-    hs_transfer spread = {.axes = slab->axes, .size = reader->storage->layout.record_size};
-    int64_t bytes = pack_target(&packed, slab, spread.size);
-    for (int axis = 0; axis < slab->axes; axis++) {
-        spread.count[axis] = slab->count[axis];
-        spread.to[axis] = target->strides[axis];
-        spread.from[axis] = packed.strides[axis];
-    }
-    hs_transfer_simplify(&spread);
+    int64_t size = reader->storage->layout.record_size;
+    hs_transfer spread = plan_spread(slab, size, target);
     if (spread.axes == 0 && !piece->conversion)
         return read_records(reader, dataset, slab, target->data);
     int64_t count = hs_product(slab->count, slab->axes);
@@ -252,8 +290,9 @@ static bool read_piece(hs_reader *reader, const hs_piece *piece, const hs_slab *
     if (!records || !read_records(reader, dataset, slab, records))
         return false;
     if (piece->conversion) {
-        char *elements =
-            spread.axes == 0 ? target->data : (char *)hs_room_reserve(&reader->converted, bytes);
+        char *elements = spread.axes == 0
+                             ? target->data
+                             : (char *)hs_room_reserve(&reader->converted, count * size);
         if (!elements ||
             !hs_convert_field(piece->conversion, records, dataset->record.size, count, elements))
             return hs_fail_within("%s: %s", dataset->file, dataset->path);

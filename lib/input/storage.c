@@ -36,6 +36,21 @@ bool hs_is_inflatable(const hs_dataset *dataset, int32_t *shuffle, hs_checksum *
     return first == last && first->id == HS_DEFLATE;
 }
 
+/* What a source's chunk spans of a virtual axis. Without boxes, the last axes should match. */
+static int64_t mapped_chunk(const hs_dataset *dataset, const hs_mapping *mapping,
+                            const int64_t *chunk, int axis)
+{
+    if (dataset->placing != HS_VIRTUAL) {
+        int source_axis = axis - dataset->axes + mapping->source->axes;
+        return source_axis < 0 ? 1 : chunk[source_axis];
+    }
+    const hs_mapped_axis *along = &mapping->axes[axis];
+    if (along->source_axis == HS_NONE)
+        return 1;
+    return along->step *
+           hs_min(hs_ceil_div(chunk[along->source_axis], along->source_step), along->count);
+}
+
 static habits habits_of(const hs_sources *sources, const hs_dataset *dataset)
 {
     habits h = {.telling = dataset, .reader_bytes = HS_SIEVE_BYTES};
@@ -51,19 +66,13 @@ static habits habits_of(const hs_sources *sources, const hs_dataset *dataset)
     for (int32_t k = 0; k < dataset->mapping_count; k++) {
         const hs_mapping *mapping = &dataset->mappings[k];
         habits inner = habits_of(sources, mapping->source);
-        h.reader_bytes = hs_max(h.reader_bytes, inner.reader_bytes);
-        if (dataset->placing != HS_VIRTUAL || h.whole_chunks || (k > 0 && !inner.whole_chunks))
+        h.reader_bytes = hs_max(h.reader_bytes, inner.reader_bytes * (1 + mapping->converts));
+        if (h.whole_chunks || (k > 0 && !inner.whole_chunks))
             continue;
         h.whole_chunks = inner.whole_chunks;
-        h.telling = inner.telling;
-        for (int axis = 0; h.whole_chunks && axis < dataset->axes; axis++) {
-            const hs_mapped_axis *along = &mapping->axes[axis];
-            h.chunk[axis] = along->source_axis == HS_NONE
-                                ? 1
-                                : along->step * hs_min(hs_ceil_div(inner.chunk[along->source_axis],
-                                                                   along->source_step),
-                                                       along->count);
-        }
+        h.telling = dataset->placing == HS_VIRTUAL ? inner.telling : dataset;
+        for (int axis = 0; h.whole_chunks && axis < dataset->axes; axis++)
+            h.chunk[axis] = mapped_chunk(dataset, mapping, inner.chunk, axis);
     }
     return h;
 }

@@ -272,3 +272,10 @@ hid_t hs_describe_type(hs_arena *arena, hid_t type, hs_record *record)
         record->swapped |= record->fields[k].swapped;
     return read_as;
 }
+
+bool hs_hdf5_convert(hs_type from, hs_type to, void *numbers, int64_t count)
+{
+    return H5Tconvert(native_type(from), native_type(to), (size_t)count, numbers, NULL,
+                      H5P_DEFAULT) >= 0 ||
+           hs_fail("cannot convert a virtual source (%s)", hs_hdf5_cause());
+}

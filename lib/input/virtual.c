@@ -1,16 +1,25 @@
 /* Finds the sources of a virtual dataset. HDF5 would read an absent one as the fill value. */
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "input/boxes.h"
 #include "input/describe.h"
 
-enum { MAX_DEPTH = 8 };
+/* A read may have to try every box, so past this many more boxes than mappings, HDF5 reads. */
+enum { MAX_DEPTH = 8, MAX_EXTRA_BOXES = 1 << 14 };
 
-/* Evenly spaced records along each axis. */
+/* A virtual dataset's mappings, in the making. */
 typedef struct {
-    int64_t start[HS_MAX_AXES], step[HS_MAX_AXES], count[HS_MAX_AXES];
-} lattice;
+    hs_describer *describer;
+    hs_dataset *dataset;
+    HS_LIST(hs_mapping) mappings;
+    hs_map known; /* a mapping of each source, by its names */
+    int64_t extra_boxes;
+    bool boxes;                    /* all mappings so far are */
+    hid_t own_space, source_space; /* of the one at hand */
+} mapper;
 
 static const char *if_present(const char *file)
 {
@@ -75,66 +84,46 @@ static hs_dataset *describe_source(hs_describer *describer, const hs_dataset *ho
     return ok ? source : NULL;
 }
 
-/* Undoes "%%". False if the name counts blocks with "%b": then the files that exist are the data.
- */
-static bool unescape(char *name)
+/* A source's file and path. */
+typedef struct {
+    char file[PATH_MAX], path[PATH_MAX];
+} source_name;
+
+/* Undoes "%%", and puts the block's number for "%b". Says whether there was one. */
+static bool expand(const char *format, int64_t block, char *name)
 {
+    enum { NUMBER_BYTES = 24 };
+    bool numbered = false;
     char *to = name;
-    for (const char *from = name; *from; from++) {
-        if (*from == '%' && *++from != '%')
-            return false;
-        *to++ = *from;
+    for (const char *at = format; *at && to < name + PATH_MAX - NUMBER_BYTES; at++) {
+        bool number = at[0] == '%' && at[1] == 'b';
+        at += at[0] == '%' && at[1];
+        if (number)
+            to += snprintf(to, NUMBER_BYTES, "%lld", (long long)block);
+        else
+            *to++ = *at;
+        numbered |= number;
     }
     *to = '\0';
-    return true;
+    return numbered;
 }
 
-/* False unless the selection is such a lattice, and lies within the dataset. */
-static bool as_lattice(hid_t space, const hs_dataset *dataset, lattice *selected)
+static bool name_block(const source_name *format, int64_t block, source_name *name)
 {
-    hsize_t start[H5S_MAX_RANK] = {0};
-    hsize_t stride[H5S_MAX_RANK] = {0};
-    hsize_t count[H5S_MAX_RANK] = {0};
-    hsize_t block[H5S_MAX_RANK] = {0};
-    bool all = H5Sget_select_type(space) == H5S_SEL_ALL;
-    if (!all && (H5Sget_simple_extent_ndims(space) != dataset->axes ||
-                 H5Sget_regular_hyperslab(space, start, stride, count, block) < 0))
+    bool numbered = expand(format->file, block, name->file);
+    return expand(format->path, block, name->path) || numbered;
+}
+
+/* A file that does not open counts, so that the reason is reported. */
+static bool exists(const mapper *m, const source_name *name)
+{
+    const char *found = find_source(m->describer->arena, m->dataset->file, name->file);
+    if (!found)
         return false;
-    for (int axis = 0; axis < dataset->axes; axis++) {
-        hsize_t extent = (hsize_t)dataset->extent[axis];
-        bool spaced = count[axis] > 1 && stride[axis] != block[axis];
-        double records = all ? (double)extent : (double)count[axis] * (double)block[axis];
-        double step = spaced ? (double)stride[axis] : 1;
-        if ((spaced && block[axis] != 1) || records < 1 || extent >> 52 ||
-            (double)start[axis] + (records - 1) * step >= (double)extent)
-            return false;
-        selected->start[axis] = (int64_t)start[axis];
-        selected->step[axis] = (int64_t)step;
-        selected->count[axis] = (int64_t)records;
-    }
-    return true;
-}
-
-/* Pairs off the axes that have more than one record. False if their counts differ. */
-static bool pair_axes(const lattice *mine, int axes, const lattice *theirs, int source_axes,
-                      hs_mapped_axis *paired)
-{
-    int next = 0;
-    for (int axis = 0; axis <= axes; axis++) {
-        while (next < source_axes && theirs->count[next] == 1)
-            next++;
-        if (axis == axes)
-            break;
-        paired[axis] =
-            (hs_mapped_axis){mine->start[axis], mine->step[axis], mine->count[axis], HS_NONE, 0};
-        if (mine->count[axis] == 1)
-            continue;
-        if (next == source_axes || theirs->count[next] != mine->count[axis])
-            return false;
-        paired[axis].source_axis = next;
-        paired[axis].source_step = theirs->step[next++];
-    }
-    return next == source_axes;
+    hid_t file = hs_hdf5_open(found);
+    bool there = file < 0 || H5Lexists(file, name->path, H5P_DEFAULT) > 0;
+    hs_hdf5_release(file);
+    return there;
 }
 
 static bool same_bytes(const hs_record *a, const hs_record *b)
@@ -143,6 +132,13 @@ static bool same_bytes(const hs_record *a, const hs_record *b)
     for (int32_t k = 0; same && k < a->field_count; k++)
         same = a->fields[k].swapped == b->fields[k].swapped;
     return same;
+}
+
+static bool is_plain_number(const hs_record *record)
+{
+    const hs_field *field = record->fields;
+    return field->kind == HS_FIELD_ELEMENT && field->axes == 0 && field->type != HS_BOOL &&
+           field->type != HS_F16 && field->type != HS_BYTES;
 }
 
 /* HDF5 would read whatever follows the source in its file. One that may still grow has a fill. */
@@ -161,29 +157,42 @@ static bool overruns(hid_t space, const hs_dataset *source)
     return over;
 }
 
-/* Leaves the mapping without axes if it is not a box of records that can be copied. */
-static bool map_box(hs_arena *arena, hid_t creation, size_t index, const hs_dataset *dataset,
-                    hs_mapping *mapping)
+static bool add_mapping(mapper *m, hs_mapping *known, const hs_mapped_axis *axes,
+                        const int64_t *source_start)
 {
-    const hs_dataset *source = mapping->source;
-    hs_mapped_axis *axes = HS_NEW(arena, hs_mapped_axis, dataset->axes);
-    hid_t virtual_space = H5Pget_virtual_vspace(creation, index);
-    hid_t source_space = H5Pget_virtual_srcspace(creation, index);
-    lattice mine = {0};
-    lattice theirs = {0};
-    bool box = axes && dataset->axes > 0 && same_bytes(&dataset->record, &source->record) &&
-               as_lattice(virtual_space, dataset, &mine) &&
-               as_lattice(source_space, source, &theirs) &&
-               pair_axes(&mine, dataset->axes, &theirs, source->axes, axes);
-    bool too_short = overruns(source_space, source);
-    hs_hdf5_release(virtual_space);
-    hs_hdf5_release(source_space);
-    if (too_short)
+    hs_mapping mapping = *known;
+    mapping.first_user = known->first_user =
+        known->first_user == HS_NONE ? m->mappings.count : known->first_user;
+    mapping.axes = axes;
+    mapping.source_start = source_start;
+    return HS_APPEND(m->describer->arena, &m->mappings, mapping);
+}
+
+/* Adds the boxes of the mapping at hand. Once any cannot be copied, it only lists the source. */
+static bool add_boxes(mapper *m, hs_mapping *known, int64_t block)
+{
+    const hs_dataset *dataset = m->dataset;
+    const hs_dataset *source = known->source;
+    if (overruns(m->source_space, source))
         return hs_fail("its virtual source %s in %s is smaller than what is mapped from it",
                        source->path, source->file);
-    mapping->axes = box ? axes : NULL;
-    mapping->source_start = hs_arena_copy(arena, theirs.start, source->axes * sizeof(int64_t));
-    return axes && mapping->source_start;
+    hs_cutter cutter;
+    m->boxes = m->boxes &&
+               (!known->converts ||
+                (is_plain_number(&dataset->record) && is_plain_number(&source->record))) &&
+               hs_pattern_of(m->own_space, dataset, block, &cutter.own) &&
+               hs_pattern_of(m->source_space, source, HS_NONE, &cutter.source) &&
+               hs_start_cutting(&cutter);
+    while (m->boxes && cutter.done < cutter.units) {
+        hs_mapped_axis *axes = HS_NEW(m->describer->arena, hs_mapped_axis, dataset->axes);
+        int64_t *source_start = HS_NEW(m->describer->arena, int64_t, source->axes);
+        if (!axes || !source_start || !add_mapping(m, known, axes, source_start))
+            return false;
+        m->extra_boxes += cutter.done > 0;
+        m->boxes = m->extra_boxes <= MAX_EXTRA_BOXES;
+        hs_cut_box(&cutter, axes, source_start);
+    }
+    return m->boxes || known->first_user != HS_NONE || add_mapping(m, known, NULL, NULL);
 }
 
 /* Lets a read find the mappings that it meets by bisection, in whatever order they come. */
@@ -200,26 +209,52 @@ static void bound_mappings(hs_dataset *dataset)
     }
 }
 
-/* Sets no source if the mapping names none in particular. `known` holds earlier mappings. */
-static bool find_mapping_source(hs_describer *describer, hid_t creation, size_t index,
-                                hs_dataset *dataset, hs_map *known)
+static bool map_source(mapper *m, const source_name *name, int64_t block)
 {
-    hs_mapping *mapping = &dataset->mappings[dataset->mapping_count];
-    char file[PATH_MAX] = "";
-    char path[PATH_MAX] = "";
-    if (H5Pget_virtual_filename(creation, index, file, sizeof file - 1) < 0 ||
-        H5Pget_virtual_dsetname(creation, index, path, sizeof path - 1) < 0)
+    hs_arena *arena = m->describer->arena;
+    const char *key =
+        hs_arena_format(arena, "%zu %s%s", strlen(name->file), name->file, name->path);
+    hs_mapping *known = key ? hs_lookup_get(&m->known, key) : NULL;
+    if (known || !key)
+        return known && add_boxes(m, known, block);
+    known = HS_NEW(arena, hs_mapping, 1);
+    if (!known ||
+        !(known->source = describe_source(m->describer, m->dataset, name->file, name->path)))
+        return false;
+    known->first_user = HS_NONE;
+    known->converts = !same_bytes(&m->dataset->record, &known->source->record);
+    m->dataset->stored_bytes += known->source->stored_bytes;
+    return hs_lookup_put(&m->known, arena, key, known) && add_boxes(m, known, block);
+}
+
+/* Sources that are numbered with "%b" end where they do, but not just before another. */
+static bool map_sources(mapper *m, const source_name *format)
+{
+    source_name name;
+    if (!name_block(format, 0, &name))
+        return map_source(m, &name, HS_NONE);
+    int64_t block = 0;
+    for (; exists(m, &name); name_block(format, ++block, &name))
+        if (!map_source(m, &name, block))
+            return false;
+    source_name next;
+    name_block(format, block + 1, &next);
+    return !exists(m, &next) ||
+           hs_fail("its virtual source %s in %s is absent", name.path, name.file);
+}
+
+static bool describe_mapping(mapper *m, hid_t creation, size_t index)
+{
+    source_name format = {"", ""};
+    if (H5Pget_virtual_filename(creation, index, format.file, sizeof format.file - 1) < 0 ||
+        H5Pget_virtual_dsetname(creation, index, format.path, sizeof format.path - 1) < 0)
         return hs_fail("its virtual mapping is damaged (%s)", hs_hdf5_cause());
-    if (!unescape(file) || !unescape(path))
-        return true;
-    const char *key = hs_arena_format(describer->arena, "%zu %s%s", strlen(file), file, path);
-    const hs_mapping *earlier = key ? hs_lookup_get(known, key) : NULL;
-    mapping->first_user = earlier ? earlier->first_user : dataset->mapping_count;
-    mapping->source = earlier ? earlier->source : describe_source(describer, dataset, file, path);
-    if (earlier || !mapping->source)
-        return earlier != NULL;
-    dataset->stored_bytes += mapping->source->stored_bytes;
-    return hs_lookup_put(known, describer->arena, key, mapping);
+    m->own_space = H5Pget_virtual_vspace(creation, index);
+    m->source_space = H5Pget_virtual_srcspace(creation, index);
+    bool ok = map_sources(m, &format);
+    hs_hdf5_release(m->own_space);
+    hs_hdf5_release(m->source_space);
+    return ok;
 }
 
 bool hs_describe_virtual(hs_describer *describer, hid_t creation, hs_dataset *dataset)
@@ -228,21 +263,14 @@ bool hs_describe_virtual(hs_describer *describer, hid_t creation, hs_dataset *da
     if (describer->depth >= MAX_DEPTH)
         return hs_fail("its virtual sources nest more than %d deep, or in a circle", MAX_DEPTH);
     H5Pget_virtual_count(creation, &count);
-    dataset->mappings = HS_NEW(describer->arena, hs_mapping, (int64_t)count);
-    if (!dataset->mappings)
-        return false;
-    hs_map known = {0};
-    bool boxes = true;
-    for (size_t k = 0; k < count; k++) {
-        hs_mapping *mapping = &dataset->mappings[dataset->mapping_count];
-        if (!find_mapping_source(describer, creation, k, dataset, &known) ||
-            (mapping->source && !map_box(describer->arena, creation, k, dataset, mapping)))
+    mapper m = {.describer = describer, .dataset = dataset, .boxes = dataset->axes > 0};
+    for (size_t k = 0; k < count; k++)
+        if (!describe_mapping(&m, creation, k))
             return false;
-        boxes &= mapping->axes != NULL;
-        dataset->mapping_count += mapping->source != NULL;
-    }
-    dataset->placing = count == 0 ? HS_UNWRITTEN : boxes ? HS_VIRTUAL : HS_BY_HDF5;
-    if (boxes)
+    dataset->mappings = m.mappings.items;
+    dataset->mapping_count = m.mappings.count;
+    dataset->placing = m.mappings.count == 0 ? HS_UNWRITTEN : m.boxes ? HS_VIRTUAL : HS_BY_HDF5;
+    if (m.boxes)
         bound_mappings(dataset);
     return true;
 }

@@ -11,9 +11,10 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import Stored, random, same
+from harness import Stored, random, same, same_results
 
 NUMBERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
+UNLIMITED = h5py.h5s.UNLIMITED
 ARANGE = np.arange(48, dtype="i4").reshape(6, 8)
 
 
@@ -271,6 +272,63 @@ def test_virtual_datasets(sift):
     (sift.folder / "part3.h5").unlink()
     sift.refuses(1, ["part3.h5", "absent"], "master.h5", "s = sum(stacked)")
     sift.refuses(1, ["part3.h5", "absent"], "master.h5", "s = sum(reshaped)")
+
+
+def add_virtual(file, name, shape, dtype, mappings):
+    """A mapping is a hyperslab, the source's path, and its hyperslab or None for all of it."""
+
+    def space(shape, hyperslab):
+        made = h5py.h5s.create_simple(shape, (UNLIMITED,) * len(shape))
+        if hyperslab:
+            made.select_hyperslab(*zip(*hyperslab, strict=True))
+        return made
+
+    options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    options.set_fill_value(np.array(7, dtype))
+    for own, path, theirs in mappings:
+        source_shape = file[path.replace("%b", "0")].shape
+        options.set_virtual(space(shape, own), b".", path.encode(), space(source_shape, theirs))
+    kind = h5py.h5t.py_create(np.dtype(dtype))
+    h5py.h5d.create(file.id, name.encode(), kind, space(shape, None), dcpl=options)
+
+
+@pytest.mark.ranks(1, 3)
+def test_virtual_datasets_of_any_regular_mapping_are_read_directly(sift):
+    def whole(length, start=0):
+        return (start, 1, 1, length)  # start, count, stride, block
+
+    options = {"chunks": (2, 8), "maxshape": (None, 8), "compression": "gzip"}
+    stored = {f"s{k}": Stored(ARANGE * 1000 - k, **options) for k in range(4)}
+    stored["short"] = Stored(ARANGE[:3].astype(">f8") + 0.5, **options)
+    row, growing = whole(8), [whole(UNLIMITED), whole(8)]
+    in_turn = [([(2 * k, UNLIMITED, 4, 2), row], s, growing) for k, s in enumerate(("s0", "short"))]
+    layouts = {
+        "clamped": ((6, 8), ">i2", [(None, "s1", None)]),
+        "widened": ((6, 8), "f8", [(None, "s1", None)]),
+        "scan": ((2, 3, 8), "i4", [(None, "s2", None)]),
+        "recut": ((4, 12), "i4", [(None, "s2", None)]),
+        "blocks": ((9, 12), "i4", [([(0, 3, 3, 2), (1, 2, 6, 4)], "s3", None)]),
+        "in_turn": ((0, 8), "f4", in_turn),
+        "numbered": ((0, 8), "i4", [([(1, UNLIMITED, 7, 6), row], "s%b", None)]),
+    }
+    rng = np.random.default_rng(0)
+    statements, want = [], {}
+    with h5py.File(sift.write(stored), "r+") as file:
+        for name, layout in layouts.items():
+            add_virtual(file, name, *layout)
+    with h5py.File(sift.folder / "in.h5") as file:
+        for k, name in enumerate(list(layouts) * 4):
+            index, text = random_slices(rng, file[name].shape) if k >= len(layouts) else ((), "...")
+            statements.append(f"r{k} = {name}[{text}]")
+            want[f"r{k}"] = file[name][()][index]
+    sift.env["H5SIFT_TILE_BYTES"] = 100
+    same_results(sift("in.h5", "\n".join(statements)), want)
+    explained = sift.launch("in.h5", "-e", "\n".join(statements), "--explain").stdout
+    assert "direct, virtual" in explained
+    assert "H5Dread" not in explained
+    with h5py.File(sift.folder / "in.h5", "r+") as file:
+        del file["s2"]
+    sift.refuses(1, ["s2", "absent"], "in.h5", "s = sum(numbered)")
 
 
 def flipped(stream):
