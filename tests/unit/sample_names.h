@@ -10,18 +10,12 @@ static const int64_t sample_starts[] = {0, 10, 10, 400};
 static const int32_t sample_files[] = {0, 1, 3};
 
 static const hs_array sample_arrays[] = {
-    {"time", HS_F64, 8, {1, {400}}, {"time"}, {sample_arrays}, .units = "days since 2001-01-01"},
-    {"t",
-     HS_I16,
-     2,
-     {3, {400, 30, 50}},
-     {"time", "lat", "lon"},
-     {sample_arrays},
-     .units = "K",
+    {"time", HS_F64, 8, .shape = {1, {400}}, .dimensions = {"time"}, .coordinates = {sample_arrays},
+     .units = "days since 2001-01-01"},
+    {"t", HS_I16, 2, .shape = {3, {400, 30, 50}}, .dimensions = {"time", "lat", "lon"},
+     .coordinates = {sample_arrays}, .units = "K",
      .packing = {.masked = true, .has_max = true, .has_scale = true, .fill_count = 1, .scale = 2},
-     .piece_count = 3,
-     .piece_starts = sample_starts,
-     .piece_files = sample_files},
+     .piece_count = 3, .piece_starts = sample_starts, .piece_files = sample_files},
     {"x", HS_F32, 4, .shape = {1, {1000}}},
     {"y", HS_F64, 8, .shape = {1, {1000}}},
     {"n", HS_U16, 2, .shape = {1, {1000}}},
