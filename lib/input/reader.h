@@ -19,8 +19,8 @@ typedef struct {
     const char *name; /* the dataset's path */
     hs_shape shape;
     int64_t record_size;
-    /* Of the largest piece; the whole shape if it is contiguous. Along the joining axis, each piece
-     * starts its own grid of chunks. */
+    /* Of the largest piece, or several of those if another's are far wider; the whole shape if it
+     * is contiguous. Along the joining axis, each piece starts its own grid of chunks. */
     int64_t chunk[HS_MAX_AXES];
     bool whole_chunks; /* reading part of a chunk costs as much as reading all of it */
     bool inflatable;   /* hs_reader_chunks is likely to find chunks that a device can decode */

@@ -92,6 +92,23 @@ static const char *path_of(hs_sources *sources, const hs_dataset *dataset, const
                            hs_is_spilled(sources, dataset) ? ", through scratch" : "", converted);
 }
 
+/* Joins the leader's chunks until they are about as wide as any piece's, which would otherwise be
+ * decoded again for each of them. */
+static void widen_chunks(const hs_sources *sources, hs_storage *storage)
+{
+    hs_layout *layout = &storage->layout;
+    for (int32_t k = 0; k < layout->piece_count; k++) {
+        habits h = habits_of(sources, storage->pieces[k].dataset);
+        for (int axis = 0; h.whole_chunks && axis < layout->shape.axes; axis++) {
+            int64_t extent = hs_max(layout->shape.extent[axis], 1);
+            int64_t widest = hs_min(h.chunk[axis], extent);
+            int64_t *chunk = &layout->chunk[axis];
+            if (axis != layout->join_axis && widest >= 2 * *chunk)
+                *chunk = hs_min(hs_ceil_div(widest, *chunk) * *chunk, extent);
+        }
+    }
+}
+
 /* Planning follows the largest piece; of those whose chunks must be decoded whole, if any are. */
 static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece_chunks)
 {
@@ -115,6 +132,7 @@ static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece
     layout->whole_chunks = leading.whole_chunks;
     for (int axis = 0; axis < layout->shape.axes; axis++)
         layout->chunk[axis] = hs_max(hs_min(leading.chunk[axis], layout->shape.extent[axis]), 1);
+    widen_chunks(sources, storage);
     for (int32_t k = 0; k < layout->piece_count; k++) {
         int64_t length = hs_max(layout->piece_starts[k + 1] - layout->piece_starts[k], 1);
         int64_t otherwise = layout->whole_chunks ? layout->chunk[layout->join_axis] : length;

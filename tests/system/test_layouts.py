@@ -478,3 +478,12 @@ def test_columns_chunked_differently_are_decoded_about_once(sift):
     out, report = sift.reporting(stored, "s = sum(a + b + c)", "--threads", 2)
     same(out["s"], 3 * values.sum(dtype="f8"))
     assert report["ranks"][0]["decoded_bytes"] < 1.3 * 3 * values.nbytes
+
+
+def test_files_chunked_across_each_other_are_decoded_once(sift):
+    a = np.arange(200 * 60 * 60).reshape(200, 60, 60)
+    series = {"a": Stored(a, chunks=(200, 6, 6), compression="lzf")}
+    maps = {"a": Stored(a[1:], chunks=(1, 60, 60), compression="lzf")}
+    out, report = sift.reporting([series, maps], "s = sum(a) over 0")
+    same(out["s"], a.sum(0) + a[1:].sum(0))
+    assert report["ranks"][0]["decoded_bytes"] <= 2 * a.nbytes
