@@ -46,6 +46,7 @@ typedef struct {
     int32_t bin_count; /* of all bin axes together */
     hs_addend addends[HS_MAX_FOLDS];
     int32_t columns[HS_MAX_FOLDS]; /* hs_column_summed */
+    bool exact;                    /* any of them is */
     hs_tallies tallies;
 
     hs_state state;

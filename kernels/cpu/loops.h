@@ -120,10 +120,9 @@ typedef struct {
 /* What a fold's loop adds, and to what. NARROW ones add to 32-bit integers that lie where the
  * words start. BOOL takes any bytes. KEY and ARG take keys, already inverted for a minimum. GAP
  * takes 1 off where a mask is not set. COUNTED also adds 1 at HS_COUNT_BIT. */
-#define HS_ADDENDS(X)                                                                        \
-    X(ONE)                                                                                   \
-    X(BOOL) X(I16) X(U16) X(I32) X(COUNTED_I32) X(I64) X(F32) X(F64) X(PAIR) X(EXACT) X(KEY) \
-        X(ARG)
+#define HS_ADDENDS(X) \
+    X(ONE)            \
+    X(BOOL) X(I16) X(U16) X(I32) X(COUNTED_I32) X(I64) X(F32) X(F64) X(PAIR) X(EXACT) X(KEY) X(ARG)
 #define HS_NARROW_ADDENDS(X) \
     X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I16) X(NARROW_U16) X(NARROW_I32) X(NARROW_GAP)
 #define HS_ADDEND_NAME(NAME) HS_ADD_##NAME,
@@ -140,7 +139,7 @@ typedef struct {
     int64_t plane;
     const void *values;
     const int64_t *positions;
-    const char *upcoming; /* F32 and F64: the values of a later vector, to prefetch */
+    const char *upcoming; /* F32, F64, EXACT: the values of a later vector, to prefetch */
 } hs_folding;
 
 /* A block's offset is a cell, and each of its rows starts `row_stride` cells after the last. */

@@ -61,7 +61,6 @@ void hs_prefetch_aim(hs_lane *lane)
 
 void hs_prefetch_some(hs_lane *lane)
 {
-
     hs_prefetcher *prefetcher = &lane->prefetcher;
     for (int k = 0; k < prefetcher->stream_count; k++) {
         hs_stream *stream = &prefetcher->streams[k];

@@ -86,7 +86,7 @@ static void fold_blocks(const batch *vector, const hs_block *blocks, int block_c
     for (int k = 0; k < accumulator->reducer->fold_count && block_count; k++) {
         hs_folding folding = folding_of(vector, k, spread);
         hs_addend addend = neutralise(vector, k, &folding);
-        if (addend == HS_ADD_F32 || addend == HS_ADD_F64)
+        if (addend == HS_ADD_F32 || addend == HS_ADD_F64 || addend == HS_ADD_EXACT)
             folding.upcoming = hs_upcoming(vector->lane, folding.fold->value);
         if (accumulator->counted && addend == HS_ADD_ONE)
             continue;
@@ -109,11 +109,11 @@ static void spread_short_rows(batch *vector)
         return;
     hs_block block = vector->blocks[b];
     vector->blocks[b] = vector->blocks[--vector->block_count];
-    /* More copies make longer rows, but take longer to merge. */
+    /* More copies make longer rows, but take longer to merge. Exact sums prefer many rows. */
     hs_accumulator *accumulator = vector->accumulator;
     int most =
         (int)hs_min(accumulator->spread.capacity / block.length, accumulator->walk.extent[1] / 128);
-    int copies = HS_RUN_COPIES * (int)hs_max(most / HS_RUN_COPIES, 1);
+    int copies = HS_RUN_COPIES * (accumulator->exact ? 1 : (int)hs_max(most / HS_RUN_COPIES, 1));
     hs_move_spread(vector->lane, accumulator, (hs_cells){block.offset, 1, block.length, copies});
     int rows = block.rows / copies;
     int length = block.length * copies;
@@ -316,7 +316,8 @@ static hs_screened screen(hs_lane *lane, hs_accumulator *accumulator)
                         .tallies = &accumulator->tallies};
     if (present != HS_NONE) {
         job.present_type = lane->scan->instructions[present].type;
-        job.upcoming = hs_upcoming(lane, present);
+        /* An exact sum is slow enough to hide all of the prefetching. */
+        job.upcoming = accumulator->exact ? lane->registers[present] : hs_upcoming(lane, present);
     }
     return lane->loops.masks->screen(&job);
 }

@@ -60,6 +60,7 @@ bool hs_accumulator_open(hs_lane *lane, hs_accumulator *accumulator, const hs_re
     for (int k = 0; k < reducer->fold_count; k++) {
         accumulator->addends[k] = addend_of(lane->scan, &reducer->folds[k]);
         accumulator->columns[k] = hs_column_summed(lane->scan, &reducer->folds[k]);
+        accumulator->exact |= accumulator->addends[k] == HS_ADD_EXACT;
         accumulator->narrow |= (unsigned)(narrow_bound(accumulator, k) > 0) << k;
     }
     if (reducer->bin_axes && reducer->kept_axes && bins <= MAX_STRIP_BINS) {

@@ -25,16 +25,21 @@ HS_INLINE double scale_to_window(double x, uint64_t window, uint32_t limb_bits)
     return x == 0 ? 0 : scaled;
 }
 
-HS_INLINE uint64_t take_slice(double *rest, double radix)
+/* Adding this to a whole number leaves that in the low bits, whatever its sign. */
+#define SLICE_SHIFTER 0x1.8p52
+#define SLICE_BIAS hs_f64_bits(SLICE_SHIFTER)
+
+/* The slice plus SLICE_BIAS; or nonsense, if `rest` is not under the radix. */
+HS_INLINE uint64_t take_any_slice(double *rest, double radix)
 {
     double whole = trunc(*rest);
-    double before = *rest;
-    *rest = (before - whole) * radix;
-#ifdef __AVX512DQ__
-    return (uint64_t)(int64_t)before;
-#else
-    return hs_f64_bits(whole + 0x1.8p52) - hs_f64_bits(0x1.8p52);
-#endif
+    *rest = (*rest - whole) * radix;
+    return hs_f64_bits(whole + SLICE_SHIFTER);
+}
+
+HS_INLINE uint64_t take_slice(double *rest, double radix)
+{
+    return take_any_slice(rest, radix) - SLICE_BIAS;
 }
 
 HS_INLINE void add_slices(const hs_fold *fold, uint64_t *words, int64_t plane, double rest)
@@ -65,8 +70,7 @@ HS_INLINE void exact_add(const hs_fold *fold, uint64_t *words, int64_t plane, do
         add_one(fold, words, plane, x);
 }
 
-/* Each value to its own cell, but for those that do not fit its window. Returns if there are any.
- */
+/* Each value to its own cell, but for those that do not fit. Returns if there are any. */
 HS_INLINE bool add_what_fits(const hs_fold *fold, uint64_t *words, int64_t plane,
                              const double *values, int count, int limbs)
 {
@@ -87,7 +91,6 @@ HS_INLINE bool add_what_fits(const hs_fold *fold, uint64_t *words, int64_t plane
 static void exact_across(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
                          int count)
 {
-    /* The loop vectorises for a constant number of limbs, and sums have three or four. */
     bool usual = fold->limbs == 3 || fold->limbs == 4;
     if (usual && !(fold->limbs == 3 ? add_what_fits(fold, words, plane, values, count, 3)
                                     : add_what_fits(fold, words, plane, values, count, 4)))
@@ -98,43 +101,94 @@ static void exact_across(const hs_fold *fold, uint64_t *words, int64_t plane, co
             add_one(fold, words + i, plane, values[i]);
 }
 
-HS_INLINE void sum_slices(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
-                          int count, double scale, int limbs)
+/* Columns whose slices are summed in registers. */
+enum { COLUMNS = HS_LINE_BYTES / sizeof(double) };
+
+/* Some rows of COLUMNS values each. */
+typedef struct {
+    const double *values;
+    int64_t rows, stride;
+    const char *upcoming; /* a line to prefetch for each row */
+} strip;
+
+HS_INLINE bool add_slices_of_strip(const hs_fold *fold, uint64_t *words, int64_t plane,
+                                   int cell_stride, strip from, int limbs)
 {
     double radix = limb_radix(fold);
-    uint64_t sums[HS_MAX_LIMBS] = {0};
-    for (int i = 0; i < count; i++) {
-        double rest = values[i] * scale;
-        for (int limb = 0; limb < limbs; limb++)
-            sums[limb] += take_slice(&rest, radix);
+    double scales[COLUMNS];
+    uint64_t sums[4][COLUMNS] = {{0}};
+    uint64_t misfits[COLUMNS] = {0};
+    HS_EACH_LANE (i, COLUMNS)
+        scales[i] = scale_to_window(1, words[i * cell_stride], fold->limb_bits);
+    for (int64_t row = 0; row < from.rows; row++) {
+        hs_prefetch(from.upcoming, row * HS_LINE_BYTES);
+        HS_EACH_LANE (i, COLUMNS) {
+            double rest = from.values[row * from.stride + i] * scales[i];
+            misfits[i] |= fabs(rest) < radix ? 0 : ~UINT64_C(0);
+            for (int limb = 0; limb < limbs; limb++)
+                sums[limb][i] += take_any_slice(&rest, radix);
+        }
     }
+    for (int i = 0; i < COLUMNS; i++)
+        if (misfits[i])
+            return false;
     for (int limb = 0; limb < limbs; limb++)
-        words[(1 + limb) * plane] += sums[limb];
+        for (int i = 0; i < COLUMNS; i++)
+            words[(1 + limb) * plane + i * cell_stride] += sums[limb][i] - from.rows * SLICE_BIAS;
+    return true;
 }
 
-/* All values to one cell. */
-static void exact_along(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
-                        int count)
+/* Adds column i to the cell i * `cell_stride` further on, unless any value does not fit its window.
+ * The loop vectorises for a constant number of limbs, and sums have three or four. */
+HS_INLINE bool add_strip(const hs_fold *fold, uint64_t *words, int64_t plane, int cell_stride,
+                         strip from)
+{
+    return fold->limbs == 3
+               ? add_slices_of_strip(fold, words, plane, cell_stride, from, 3)
+               : fold->limbs == 4 && add_slices_of_strip(fold, words, plane, cell_stride, from, 4);
+}
+
+/* Several rows to the same cells. */
+static void exact_rows(const hs_folding *to, hs_block block)
+{
+    for (int i = 0; i < block.length; i += COLUMNS) {
+        int count = (int)hs_min(block.length - i, COLUMNS);
+        uint64_t *words = to->words + block.offset + i;
+        strip from = {(const double *)to->values + block.first + i, block.rows, block.length,
+                      to->upcoming + (block.first + i * block.rows) * sizeof(double)};
+        if (count == COLUMNS && add_strip(to->fold, words, to->plane, 1, from))
+            continue;
+        for (int64_t row = 0; row < from.rows; row++)
+            exact_across(to->fold, words, to->plane, from.values + row * from.stride, count);
+    }
+}
+
+/* Raises the window for all of the values. False if they would change nothing. */
+static bool raise_for(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
+                      int count)
 {
     int64_t greatest = 0;
     HS_EACH (i, count)
         greatest = hs_max(greatest, (int64_t)(hs_f64_bits(values[i]) & INT64_MAX));
     double largest = hs_f64_from_bits(greatest);
     if (greatest == 0 || (*words == HS_WINDOW_NOT_FINITE && isfinite(largest)))
-        return;
+        return false;
     hs_exact_raise(fold, words, plane, hs_exact_window(fold, largest));
-    double scale = scale_to_window(1, *words, fold->limb_bits);
-    if (isinf(scale)) {
-        for (int i = 0; i < count; i++)
-            add_one(fold, words, plane, values[i]);
+    return true;
+}
+
+/* All values to one cell. Its window seldom has to rise. */
+static void exact_along(const hs_folding *to, int64_t cell, int first, int count)
+{
+    uint64_t *words = to->words + cell;
+    strip from = {(const double *)to->values + first, count / COLUMNS, COLUMNS,
+                  to->upcoming + first * sizeof(double)};
+    bool added = *words != 0 && add_strip(to->fold, words, to->plane, 0, from);
+    if (!added && !raise_for(to->fold, words, to->plane, from.values, count))
         return;
-    }
-    if (fold->limbs == 3)
-        sum_slices(fold, words, plane, values, count, scale, 3);
-    else if (fold->limbs == 4)
-        sum_slices(fold, words, plane, values, count, scale, 4);
-    else
-        sum_slices(fold, words, plane, values, count, scale, fold->limbs);
+    added = added || add_strip(to->fold, words, to->plane, 0, from);
+    for (int i = added ? count / COLUMNS * COLUMNS : 0; i < count; i++)
+        exact_add(to->fold, words, to->plane, from.values[i]);
 }
 
 #endif

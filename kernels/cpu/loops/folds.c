@@ -197,7 +197,7 @@ HS_INLINE void add_row(hs_addend addend, const hs_folding *to, int64_t cell, int
     else if (addend == HS_ADD_PAIR)
         pair_along(words, to->plane, (const double *)to->values + first, count);
     else if (addend == HS_ADD_EXACT)
-        exact_along(to->fold, words, to->plane, (const double *)to->values + first, count);
+        exact_along(to, cell, first, count);
     else if (addend == HS_ADD_KEY)
         hs_max_add(words, greatest_key((const uint64_t *)to->values + first, count));
     else
@@ -292,6 +292,10 @@ HS_INLINE void add_four_rows(hs_addend addend, const hs_folding *to, int64_t cel
 
 HS_INLINE void across(hs_addend addend, hs_folding to, hs_block block, int64_t row_stride)
 {
+    if (addend == HS_ADD_EXACT && row_stride == 0 && block.rows >= 4) {
+        exact_rows(&to, block);
+        return;
+    }
     int64_t row = 0;
     if ((addend == HS_ADD_F32 || addend == HS_ADD_F64) && row_stride == 0)
         for (; row + 4 <= block.rows; row += 4)
