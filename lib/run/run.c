@@ -24,9 +24,8 @@ static void start_retirement(h5sift_query *query)
     hs_outcome *outcome = &query->outcome;
     const hs_rank *rank = &query->rank;
     bool mpi_may_hold_it = hs_comm_place(rank->comm)->cuda_aware;
-    if (query->settings.standalone && !hs_environment_number("H5SIFT_X_KEEP", 0) &&
-        rank->gpu.state == HS_GPU_READY && !rank->device_arrays && !mpi_may_hold_it &&
-        query->prepared.reads_files && outcome->sweeps.count > 0)
+    if (query->settings.standalone && rank->gpu.state == HS_GPU_READY && !rank->device_arrays &&
+        !mpi_may_hold_it && query->prepared.reads_files && outcome->sweeps.count > 0)
         outcome->retiring = hs_thread_create(&outcome->retirer, retire_gpu, query);
 }
 
@@ -65,8 +64,7 @@ static bool plan_pass(h5sift_query *query, hs_pass **pass)
     return true;
 }
 
-/* Its sweeps are the latest. The job's very last does not rest: freeing would only delay the end.
- */
+/* Its sweeps are the latest. The job's last does not rest: freeing would only delay the end. */
 static bool run_pass(h5sift_query *query, hs_pass *pass)
 {
     hs_rank *rank = &query->rank;

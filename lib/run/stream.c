@@ -12,6 +12,7 @@
 #define LOOK_SECONDS 0.005
 #define SAMPLE_SECONDS 0.015
 #define PROGRESS_SECONDS 0.1
+#define READ_AHEAD_BYTES (64 * HS_MIB)
 #define MAKE_WAY_SECONDS 0.4
 enum { SAMPLES_TO_CONVINCE = 2 }; /* in a row: the first tiles are slow for other reasons */
 
@@ -151,8 +152,10 @@ static bool take_claim(stream *s, int member, hs_worker *worker, int64_t first, 
     const hs_schedule *schedule = &s->sweep->schedule;
     hs_box box;
     int64_t count = 0;
-    /* What some thread will claim next, so that a disk always has requests waiting. */
-    if (box_from(schedule, first + (end - first) * s->sweep->crew, end - first, &count, &box))
+    /* What some thread will soon claim, so that a disk always has requests waiting. */
+    int64_t lead = hs_max((end - first) * s->sweep->crew,
+                          READ_AHEAD_BYTES / hs_max(s->sweep->tiling.bytes, 1));
+    if (box_from(schedule, first + lead, end - first, &count, &box))
         hs_worker_read_ahead(worker, &box);
     for (int64_t place = first; place < end && !s->stop; place += count) {
         if (!box_from(schedule, place, hs_min(worker->run, end - place), &count, &box))
@@ -170,8 +173,8 @@ static bool take_claim(stream *s, int member, hs_worker *worker, int64_t first, 
 static void make_way_for_gpu(const stream *s, int member)
 {
     static const struct timespec nap = {.tv_nsec = 1000000};
-    while (member >= hs_environment_number("H5SIFT_X_BUSY", hs_ceil_div(s->sweep->crew, 2)) &&
-           s->wants_gpu && !s->stop && s->sweep->rank->gpu.state == HS_GPU_STARTING &&
+    while (member >= hs_ceil_div(s->sweep->crew, 2) && s->wants_gpu && !s->stop &&
+           s->sweep->rank->gpu.state == HS_GPU_STARTING &&
            hs_seconds() < s->called + MAKE_WAY_SECONDS)
         nanosleep(&nap, NULL);
 }
