@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 enum {
-
     MIN_WIDTH = 128,
     LOOKAHEAD = 2, /* vectors */
     SLOT_BUDGET = 24 * 1024,
