@@ -112,6 +112,36 @@ HS_DEVICE void hs_prefetch([[maybe_unused]] int64_t address, [[maybe_unused]] in
 #endif
 }
 
+/* One instruction, which the compiler would otherwise take apart or regroup into more. */
+HS_DEVICE uint32_t hs_multiply_add(uint32_t a, uint32_t b, uint32_t c)
+{
+#ifdef __CUDA_ARCH__
+    asm("mad.lo.u32 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+    return c;
+#else
+    return a * b + c;
+#endif
+}
+
+/* Starts a copy from global to shared memory. */
+HS_DEVICE void hs_copy_ahead(uint4 *to, const uint4 *from)
+{
+#if __CUDA_ARCH__ >= 800
+    uint32_t address = (uint32_t)__cvta_generic_to_shared(to);
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+#else
+    *to = __ldg(from);
+#endif
+}
+
+/* Waits for this thread's own. */
+HS_DEVICE void hs_await_copies(void)
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 /* Where a cache with a power of two of entries keeps a cell. */
 HS_DEVICE int32_t hs_cache_entry(uint32_t cell, int32_t entries)
 {
@@ -147,41 +177,52 @@ HS_DEVICE int hs_tally_of_code(int32_t code)
                                       : HS_TALLY_OVERFLOW;
 }
 
-/* hs_bin_of_float of a few values, where hs_bins_are_even. Adding a large constant rounds the
- * estimate into the low half of a double, which spares the slow conversion instructions. */
+/* hs_bin_of_float of a few values, where hs_bins_are_even. False unless all are well inside a bin.
+ * Adding 2^20 puts an estimate's whole part in the high half of a double, and its fraction in the
+ * low half, which spares the slow conversion instructions. The margin is added too, with a little
+ * for rounding, so that the fraction is small on both sides of an edge. */
+template <int COUNT>
+HS_DEVICE bool hs_clear_bins(const hs_bins &bins, const double (&x)[COUNT], int32_t (&code)[COUNT])
+{
+    const double shifter = 0x1p20;
+    double bias = shifter + 0x1p-30 + bins.margin;
+    uint32_t doubt = 2 * (uint32_t)hs_f64_bits(bias);
+    uint32_t limit = bins.count < (int32_t)shifter ? bins.count : (int32_t)shifter;
+    bool clear = true;
+    HS_UNROLL
+    for (int j = 0; j < COUNT; j++) {
+        double shifted = fma(x[j] - bins.origin, bins.scale, bias);
+        uint32_t bin = (uint32_t)__double2hiint(shifted) - (uint32_t)__double2hiint(shifter);
+        clear &= (bin < limit) & ((uint32_t)hs_f64_bits(shifted) > doubt);
+        code[j] = (int32_t)bin;
+    }
+    return clear;
+}
+
+/* The same for any values. Adding `rounder` leaves the nearest edge in the low half. */
 template <int COUNT>
 HS_DEVICE void hs_even_bins(const hs_binning &binning, const double (&x)[COUNT],
                             int32_t (&code)[COUNT])
 {
     const hs_bins &bins = binning.bins;
     const double rounder = 0x1.8p52;
-    int32_t edge[COUNT];
-    bool near[COUNT];
-    bool plain = true;
     HS_UNROLL
     for (int j = 0; j < COUNT; j++) {
         double estimate = (x[j] - bins.origin) * bins.scale;
         double rounded = estimate + rounder;
         double beyond = estimate - (rounded - rounder);
-        edge[j] = (int32_t)hs_f64_bits(rounded);
-        near[j] = fabs(beyond) <= bins.margin;
-        code[j] = (int32_t)((uint32_t)edge[j] - (uint32_t)(hs_f64_bits(beyond) >> 63));
-        plain &= !near[j] & (__double2hiint(rounded) == __double2hiint(rounder)) &
-                 ((uint32_t)code[j] < (uint32_t)bins.count);
-    }
-    if (plain)
-        return;
-    HS_UNROLL
-    for (int j = 0; j < COUNT; j++) {
+        uint32_t edge = (uint32_t)hs_f64_bits(rounded);
+        bool near = fabs(beyond) <= bins.margin;
         bool inside = (x[j] >= bins.low) & (x[j] <= bins.high);
-        int32_t nearest = edge[j] < bins.count ? edge[j] : bins.count - 1;
+        int32_t nearest = edge < (uint32_t)bins.count ? (int32_t)edge : bins.count - 1;
         double written = bins.low + nearest * binning.width;
-        if (binning.width == 0 && inside && near[j])
+        if (binning.width == 0 && inside && near)
             written = hs_load<double>((int64_t)(bins.edges + nearest));
-        int32_t outside = x[j] < bins.low    ? HS_BIN_UNDERFLOW
-                          : x[j] > bins.high ? HS_BIN_OVERFLOW
-                                             : HS_BIN_MISSING;
-        code[j] = !inside ? outside : near[j] ? nearest - (x[j] < written) : code[j];
+        int32_t bin = near ? nearest - (x[j] < written) : (int32_t)(edge - (beyond < 0));
+        code[j] = inside             ? bin
+                  : x[j] < bins.low  ? HS_BIN_UNDERFLOW
+                  : x[j] > bins.high ? HS_BIN_OVERFLOW
+                                     : HS_BIN_MISSING;
     }
 }
 

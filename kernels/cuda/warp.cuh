@@ -17,6 +17,7 @@ static const uint32_t HS_ALL_LANES = 0xffffffffU;
 
 #ifdef __CUDACC__
 #define HS_UNROLL _Pragma("unroll")
+#define HS_UNROLL_4 _Pragma("unroll 4")
 #define HS_NO_UNROLL _Pragma("unroll 1")
 
 template <typename... Parameters, typename... Arguments>
@@ -158,11 +159,6 @@ HS_DEVICE uint64_t hs_atomic_max(uint64_t *word, uint64_t value)
 template <typename T> HS_DEVICE T hs_peek(const T *word)
 {
     return *(const volatile T *)word;
-}
-
-HS_DEVICE void hs_publish(uint32_t *word, uint32_t value)
-{
-    *(volatile uint32_t *)word = value;
 }
 
 HS_DEVICE uint32_t hs_set_if_zero(uint32_t *word, uint32_t value)

@@ -18,6 +18,7 @@
     static
 #define __launch_bounds__(...)
 #define HS_UNROLL
+#define HS_UNROLL_4
 #define HS_NO_UNROLL
 
 struct alignas(8) uint2 {
