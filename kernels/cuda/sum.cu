@@ -147,7 +147,7 @@ int hs_cuda_sum_lane_bits(const hs_split *split)
 {
     /* Eight lanes read a whole sector of floats, which is worth having fewer loads in flight. */
     const int sector_bits = 3;
-    return (int)hs_max(hs_lane_bits(split, SHALLOW, LOADS),
+    return (int)hs_max(hs_lane_bits(split, SHALLOW, 3 * LOADS),
                        hs_min(hs_lane_bits(split, SHALLOW, SHALLOW), sector_bits));
 }
 
@@ -162,6 +162,9 @@ static int64_t count_parts(const hs_queue &queue, int64_t groups, int64_t depth)
     int64_t parts = hs_max(wave / groups, hs_min(waves * wave / groups, most_turns));
     if (groups >= 2 * wave)
         parts = hs_min(parts, hs_ceil_div(depth, enough_depth));
+    /* A last wave that is partly empty takes as long as a full one. */
+    if (parts * groups > wave)
+        parts = parts * groups / wave * wave / groups;
     return hs_max(parts, 1);
 }
 
@@ -171,7 +174,11 @@ static shape choose_shape(const hs_queue &queue, const hs_summing &s)
     const int64_t most_rounds = 1 << 16; /* so that a part's length is an int32_t */
     shape cut;
     int64_t depth = hs_ceil_div(s.reduced, 1 << s.lane_bits);
-    cut.cells = depth <= SHALLOW && s.reduced_form.carries == 0 ? LOADS / SHALLOW : 1;
+    /* With two cells a thread, rows that are not aligned straddle half as many sectors. */
+    cut.cells = s.reduced_form.carries > 0 ? 1
+                : depth <= SHALLOW         ? LOADS / SHALLOW
+                : s.lane_bits == 0         ? 2
+                                           : 1;
     cut.groups = hs_ceil_div(s.kept, (HS_WARP >> s.lane_bits) * cut.cells);
     cut.by_groups = hs_divisor_of(cut.groups);
     int64_t rounds = hs_ceil_div(depth, count_parts(queue, cut.groups, depth) * LOADS);
@@ -189,7 +196,8 @@ bool hs_cuda_sum_can_overwrite(const hs_queue *queue, const hs_summing *s)
 template <typename T> static cudaError_t launch(const hs_queue &queue, const hs_summing &s)
 {
     shape cut = choose_shape(queue, s);
-    auto kernel = cut.cells > 1                ? sum<T, LOADS / SHALLOW, false>
+    auto kernel = cut.cells > 2                ? sum<T, LOADS / SHALLOW, false>
+                  : cut.cells == 2             ? sum<T, 2, false>
                   : s.reduced_form.carries > 0 ? sum<T, 1, true>
                                                : sum<T, 1, false>;
     return hs_launch(kernel, hs_ceil_div(cut.groups * cut.parts, WARPS), THREADS, 0, queue.stream,
