@@ -137,7 +137,8 @@ HS_DEVICE void bin_evenly(const hs_binning &binning, hs_value<Word> &x)
         HS_UNROLL
         for (int k = 0; k < 4; k++)
             four[k] = widened(TYPE, x.at[j + k]);
-        hs_even_bins(binning, four, codes);
+        if (!hs_clear_bins(binning.bins, four, codes))
+            hs_even_bins(binning, four, codes);
         HS_UNROLL
         for (int k = 0; k < 4; k++)
             x.at[j + k] = (uint32_t)codes[k];
@@ -295,7 +296,8 @@ HS_DEVICE void run_step(const hs_evaluation &e, const hs_step &step, const hs_sl
         slots.put(step.entry, x);
         break;
     case HS_ACTION(HS_STEP_MARK, 0):
-        mark<Word>(e.masks[step.entry], batch.start, hs_true_rows(x) & batch.valid);
+        mark<Word>(step.constant ? hs_mask{(uint32_t *)step.constant, NULL} : e.masks[step.entry],
+                   batch.start, hs_true_rows(x) & batch.valid);
         break;
     case HS_ACTION(HS_STEP_COUNT, 0):
         count(slots, step, x);
@@ -303,6 +305,9 @@ HS_DEVICE void run_step(const hs_evaluation &e, const hs_step &step, const hs_sl
     case HS_ACTION(HS_STEP_REDUCE, 0):
         hs_reduce(e, e.sinks[step.entry], slots, batch);
         x = {}; /* so that the step has its registers */
+        break;
+    case HS_ACTION(HS_STEP_EVEN_BIN, 0):
+        bin_evenly<HS_F32>(hs_binning(e.binnings[step.entry]), x);
         break;
     case HS_ACTION(HS_OP_BIN, 0):
         if (bin_cheaply(e.binnings[step.entry], (hs_type)step.type, x))
@@ -356,7 +361,6 @@ HS_DEVICE void conceal([[maybe_unused]] hs_batch &batch)
     asm volatile(""
                  : "+l"(batch.kept), "+l"(batch.first), "+l"(batch.start), "+r"(batch.ahead),
                    "+r"(batch.gap), "+r"(batch.room), "+r"(batch.valid));
-
 #endif
 }
 
@@ -364,7 +368,6 @@ template <typename Word>
 static __global__ void __launch_bounds__(HS_EVALUATE_THREADS, HS_EVALUATE_BLOCKS)
     evaluate(const __grid_constant__ hs_evaluation e, const batching cut)
 {
-
     for (int k = hs_thread(); k < e.table_bytes / 4; k += HS_EVALUATE_THREADS)
         ((uint32_t *)hs_dynamic_shared())[k] = 0;
     hs_sync_block();
@@ -377,15 +380,15 @@ static __global__ void __launch_bounds__(HS_EVALUATE_THREADS, HS_EVALUATE_BLOCKS
          number += (int64_t)gridDim.x * WARPS) {
         bool whole = number < cut.whole_batches;
         hs_batch batch = whole ? whole_batch<Word>(cut, number) : any_batch<Word>(e, cut, number);
-        const hs_step *steps = whole ? e.shortcuts : e.steps;
+        const hs_step *next = whole ? e.shortcuts : e.steps;
         hs_value<Word> x = {};
-        hs_step next = hs_load<hs_step>((int64_t)steps);
         HS_NO_UNROLL
-        for (int k = 1; k <= e.step_count; k++) {
-            const hs_step step = next;
-            next = hs_load<hs_step>((int64_t)(steps + k));
+        for (int left = e.step_count; left > 0; left--) {
+            const hs_step step = hs_load<hs_step>((int64_t)next++);
             conceal(batch);
             run_step(e, step, slots, batch, x);
+            if (step.put)
+                slots.put(step.put - 1, x);
         }
     }
 

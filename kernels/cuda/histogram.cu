@@ -20,6 +20,8 @@ enum {
 /* Counter 0 is for the lowest bin code, and the last for integers past the last bin. */
 enum { BEFORE_BINS = -HS_BIN_MISSING, EXTRA_COUNTERS = BEFORE_BINS + 1 };
 
+enum keeping { WHOLE, IN_SLABS, CACHED };
+
 struct layout {
     int32_t slabs;
     uint32_t counters;      /* of a slab; one more takes what is not in it */
@@ -36,7 +38,7 @@ HS_DEVICE uint64_t *total_of(const hs_counting &c, uint32_t counter)
     return c.tallies + hs_tally_of_code(code);
 }
 
-template <typename T, bool CACHED> struct counters {
+template <typename T, keeping HOW> struct counters {
     const hs_counting &c;
     const layout &shape;
     uint32_t first;  /* of the block's slab */
@@ -48,21 +50,23 @@ template <typename T, bool CACHED> struct counters {
     __device__ void add(uint32_t code) const
     {
         uint32_t counter = code + BEFORE_BINS;
-        if constexpr (CACHED) {
+        if constexpr (HOW == CACHED) {
             int32_t entry = hs_cache_entry(counter, CACHE_ENTRIES);
             if (hs_claim(words + CACHE_ENTRIES + entry, counter + 1))
                 hs_atomic_add(words + entry, 1U);
             else
                 hs_atomic_add(total_of(c, counter), UINT64_C(1));
+        } else if constexpr (HOW == WHOLE) {
+            hs_atomic_add((uint32_t *)((char *)words + counter * shape.counter_bytes), 1U);
         } else {
             uint32_t within = counter - first < shape.counters ? counter - first : shape.counters;
-            hs_atomic_add((uint32_t *)((char *)words + within * shape.counter_bytes), 1U);
+            hs_atomic_add(words + within, 1U);
         }
     }
 };
 
-template <typename T, int COUNT, bool CACHED>
-HS_DEVICE void count_integers(const counters<T, CACHED> &table, const hs_pack<T, COUNT> &pack)
+template <typename T, int COUNT, keeping HOW>
+HS_DEVICE void count_integers(const counters<T, HOW> &table, const hs_pack<T, COUNT> &pack)
 {
     int32_t first = (int32_t)table.c.binning.bins.first;
     int32_t past = first + table.c.binning.bins.count;
@@ -79,30 +83,34 @@ HS_DEVICE void count_integers(const counters<T, CACHED> &table, const hs_pack<T,
     }
 }
 
-template <typename T, int COUNT, bool CACHED>
-HS_DEVICE void count_floats(counters<T, CACHED> &table, const hs_pack<T, COUNT> &pack)
+template <typename T, int COUNT, keeping HOW>
+HS_DEVICE void count_floats(counters<T, HOW> &table, const hs_pack<T, COUNT> &pack)
 {
     double x[COUNT];
     int32_t codes[COUNT];
-    bool repeats = pack.at[0] == table.latest;
     HS_UNROLL
-    for (int j = 0; j < COUNT; j++) {
+    for (int j = 0; j < COUNT; j++)
         x[j] = pack.at[j];
-        codes[j] = table.latest_code;
-        repeats &= j == 0 || pack.at[j] == pack.at[0];
-    }
-    if (!repeats) {
-        hs_even_bins(table.c.binning, x, codes);
-        table.latest = pack.at[0];
-        table.latest_code = codes[0];
+    if (!hs_clear_bins(table.c.binning.bins, x, codes)) {
+        bool repeats = true;
+        HS_UNROLL
+        for (int j = 0; j < COUNT; j++) {
+            repeats &= pack.at[j] == table.latest;
+            codes[j] = table.latest_code;
+        }
+        if (!repeats) {
+            hs_even_bins(table.c.binning, x, codes);
+            table.latest = pack.at[0];
+            table.latest_code = codes[0];
+        }
     }
     HS_UNROLL
     for (int j = 0; j < COUNT; j++)
         table.add((uint32_t)codes[j]);
 }
 
-template <typename T, int COUNT, bool CACHED>
-HS_DEVICE void count_pack(counters<T, CACHED> &table, const hs_pack<T, COUNT> &pack)
+template <typename T, int COUNT, keeping HOW>
+HS_DEVICE void count_pack(counters<T, HOW> &table, const hs_pack<T, COUNT> &pack)
 {
     if constexpr (std::is_integral<T>::value)
         count_integers(table, pack);
@@ -110,8 +118,8 @@ HS_DEVICE void count_pack(counters<T, CACHED> &table, const hs_pack<T, COUNT> &p
         count_floats(table, pack);
 }
 
-template <typename T, bool CACHED>
-HS_DEVICE void count_words(counters<T, CACHED> &table, const uint4 &words)
+template <typename T, keeping HOW>
+HS_DEVICE void count_words(counters<T, HOW> &table, const uint4 &words)
 {
     hs_pack<T, sizeof words / sizeof(T)> pack;
     memcpy(&pack, &words, sizeof pack);
@@ -119,8 +127,8 @@ HS_DEVICE void count_words(counters<T, CACHED> &table, const uint4 &words)
 }
 
 /* Counts this thread's part of the span, loading one round ahead. */
-template <typename T, bool CACHED>
-HS_DEVICE void count_span(counters<T, CACHED> &table, int64_t thread, int64_t threads)
+template <typename T, keeping HOW>
+HS_DEVICE void count_span(counters<T, HOW> &table, int64_t thread, int64_t threads)
 {
     const int per_load = sizeof(uint4) / sizeof(T);
     const hs_pack<T, 1> *elements = (const hs_pack<T, 1> *)table.c.from.data;
@@ -150,19 +158,18 @@ HS_DEVICE void count_span(counters<T, CACHED> &table, int64_t thread, int64_t th
         count_words<T>(table, __ldg(data + k));
 }
 
-template <typename T, bool CACHED>
+template <typename T, keeping HOW>
 static __global__ void __launch_bounds__(THREADS, 1)
     histogram(const __grid_constant__ hs_counting c, const __grid_constant__ layout shape)
 {
     uint32_t *words = (uint32_t *)hs_dynamic_shared();
-    int word_count = CACHED ? 2 * CACHE_ENTRIES : (int)(shape.counters + 1) * shape.copies;
+    int word_count = HOW == CACHED ? 2 * CACHE_ENTRIES : (int)(shape.counters + 1) * shape.copies;
     for (int k = hs_thread(); k < word_count; k += THREADS)
         words[k] = 0;
     hs_sync_block(); /* the counters are zero */
 
     uint32_t first = blockIdx.x % shape.slabs * shape.counters;
-    counters<T, CACHED> table = {c, shape, first, words + (hs_lane_id() & (shape.copies - 1)),
-                                 0, 0};
+    counters<T, HOW> table = {c, shape, first, words + (hs_lane_id() & (shape.copies - 1)), 0, 0};
     if constexpr (!std::is_integral<T>::value)
         table.latest = NAN;
     count_span<T>(table, (int64_t)(blockIdx.x / shape.slabs) * THREADS + hs_thread(),
@@ -174,7 +181,8 @@ static __global__ void __launch_bounds__(THREADS, 1)
         for (int copy = 0; copy < shape.copies; copy++)
             total += words[k * shape.copies + ((k + copy) & (shape.copies - 1))];
         if (total > 0)
-            hs_atomic_add(total_of(c, CACHED ? words[CACHE_ENTRIES + k] - 1 : first + k), total);
+            hs_atomic_add(total_of(c, HOW == CACHED ? words[CACHE_ENTRIES + k] - 1 : first + k),
+                          total);
     }
 }
 
@@ -186,7 +194,7 @@ template <typename T> static cudaError_t launch(const hs_queue &queue, const hs_
     layout shape = {};
     shape.slabs = cached ? 1 : (int32_t)slabs;
     shape.counters = cached ? (uint32_t)CACHE_ENTRIES : (uint32_t)hs_ceil_div(needed, slabs);
-    shape.copies = cached ? 1 : 1 << hs_bits_for(HS_WARP, COPIED_WORDS / (shape.counters + 1));
+    shape.copies = slabs > 1 ? 1 : 1 << hs_bits_for(HS_WARP, COPIED_WORDS / (shape.counters + 1));
     shape.counter_bytes = shape.copies * sizeof(uint32_t);
     shape.covers_type = c.binning.bins.first <= std::numeric_limits<T>::lowest() &&
                         c.binning.bins.first + c.binning.bins.count > std::numeric_limits<T>::max();
@@ -195,8 +203,11 @@ template <typename T> static cudaError_t launch(const hs_queue &queue, const hs_
     /* A block has enough to repay its counters, and too little to overflow them. */
     int64_t parts = hs_min(queue.multiprocessors / shape.slabs, c.from.count / (4 * THREADS));
     parts = hs_max(parts, hs_ceil_div(c.from.count, INT32_MAX));
-    return hs_launch_large(cached ? histogram<T, true> : histogram<T, false>, parts * shape.slabs,
-                           THREADS, words * (int)sizeof(uint32_t), queue, c, shape);
+    auto kernel = cached      ? histogram<T, CACHED>
+                  : slabs > 1 ? histogram<T, IN_SLABS>
+                              : histogram<T, WHOLE>;
+    return hs_launch_large(kernel, parts * shape.slabs, THREADS, words * (int)sizeof(uint32_t),
+                           queue, c, shape);
 }
 
 cudaError_t hs_cuda_histogram(const hs_queue *queue, const hs_counting *c)

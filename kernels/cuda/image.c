@@ -57,7 +57,6 @@ static void send_all(hs_image *image, hs_table *tables, upload *to)
         hs_evaluation *evaluation = &image->evaluations[k / 2][k % 2];
         *evaluation = common;
         evaluation->steps = SEND_LIST(to, program->steps);
-        hs_parcel(&to->parcels, 1, sizeof(hs_step));
         evaluation->sinks = SEND_LIST(to, program->sinks);
         evaluation->terms = SEND_LIST(to, program->terms);
         evaluation->step_count = program->steps.count;

@@ -95,7 +95,7 @@ typedef struct {
 } hs_kept_column;
 
 typedef struct {
-    const hs_step *steps;     /* one more than step_count may be read */
+    const hs_step *steps;
     const hs_step *shortcuts; /* the same for whole batches, where `kept` is 1; else NULL */
     const hs_sink *sinks;
     const hs_term *terms;

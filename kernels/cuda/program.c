@@ -125,7 +125,7 @@ static bool write_instruction(writer *w, int32_t value)
     hs_step step = {.entry = instruction->entry};
     int32_t x = HS_NONE;
     step.action = (uint16_t)HS_ACTION(instruction->op, place_operands(w, instruction, &step, &x));
-    step.type = (uint16_t)type_of(w, x);
+    step.type = (uint8_t)type_of(w, x);
     if (instruction->op == HS_OP_CONSTANT)
         step.constant = constant_bits(instruction);
     bool reads_view = instruction->op == HS_OP_LOAD || instruction->op == HS_OP_POSITION;
@@ -320,7 +320,11 @@ static void assign_slots(writer *w)
     int32_t count = 0;
     w->free_slots = 0;
     for (int32_t k = 0; k < w->program->steps.count; k++) {
-        if (resolve_step(w, &steps[k]))
+        if (!resolve_step(w, &steps[k]))
+            continue;
+        if (steps[k].action == HS_ACTION(HS_STEP_PUT, 0) && steps[k].entry < UINT8_MAX)
+            steps[count - 1].put = (uint8_t)(steps[k].entry + 1);
+        else
             steps[count++] = steps[k];
     }
     w->program->steps.count = count;

@@ -24,13 +24,13 @@ enum { HS_VALUE_BYTES = 64 };
 enum {
     HS_STEP_GET = HS_OPCODE_COUNT, /* slot `entry` */
     HS_STEP_PUT,
-    HS_STEP_MARK,   /* writes the BOOL x to mask `entry` */
+    HS_STEP_MARK,   /* writes the BOOL x to mask `entry`, whose bits are at `constant` unless 0 */
     HS_STEP_EMIT,   /* writes x to the kept rows of destination `entry` */
     HS_STEP_REDUCE, /* feeds sink `entry`, which reads slots */
     /* Shortcuts for whole batches of consecutive rows, which look nothing up. */
-    HS_STEP_COUNT,  /* REDUCE of a plain sink: `entry` is its `where`, `constant` an hs_count_place
-                     */
-    HS_STEP_STREAM, /* plus an hs_type: LOAD of consecutive elements from address `constant` */
+    HS_STEP_COUNT,    /* REDUCE of a plain sink: `entry` is its `where`, `constant` its place */
+    HS_STEP_EVEN_BIN, /* BIN of an F32, where hs_bins_are_even */
+    HS_STEP_STREAM,   /* plus an hs_type: LOAD of consecutive elements from address `constant` */
     HS_STEP_KINDS = HS_STEP_STREAM + HS_BYTES
 };
 
@@ -49,7 +49,8 @@ typedef enum {
 
 typedef struct {
     uint16_t action;
-    uint16_t type; /* of x, before the step */
+    uint8_t type; /* of x, before the step */
+    uint8_t put;  /* if not 0, x then goes to slot put - 1, which saves a step */
     int32_t entry;
     uint64_t constant;
 } __attribute__((aligned(16))) hs_step;

@@ -204,7 +204,10 @@ HS_DEVICE void hs_count_rows(hs_count_place place, const hs_value<Word> &codes)
     uint32_t *counts =
         (uint32_t *)hs_dynamic_shared() + place.table_at + (hs_lane_id() & (copies - 1));
     HS_EACH_ROW (j)
-        hs_atomic_add(counts + (int32_t)codes.at[j] * copies, 1U);
+        hs_atomic_add(
+            (uint32_t *)((char *)counts + (int32_t)hs_multiply_add((uint32_t)codes.at[j],
+                                                                   copies * sizeof *counts, 0)),
+            1U);
 }
 
 template <typename Word>

@@ -40,8 +40,7 @@ static binding divide_binding(const hs_scan *scan, const hs_round *round, hs_par
     parts.masks = hs_parcel(parcels, round->selector_count, sizeof(hs_mask));
     parts.carries = hs_parcel(parcels, accesses * scan->shape.axes, sizeof(hs_carry));
     for (int k = 0; k < 2; k++)
-        parts.shortcuts[k] =
-            hs_parcel(parcels, round->programs[k].steps.count + 1, sizeof(hs_step));
+        parts.shortcuts[k] = hs_parcel(parcels, round->programs[k].steps.count, sizeof(hs_step));
     return parts;
 }
 
@@ -195,6 +194,11 @@ static hs_step shortcut(const binder *b, const hs_program *program, hs_step step
         const hs_access *access = &b->draft.accesses[step.entry];
         step.action = (uint16_t)HS_ACTION(HS_STEP_STREAM + (int)access->type, 0);
         step.constant = (uint64_t)access->origin;
+    } else if (step.action == HS_ACTION(HS_OP_BIN, 0) && step.type == HS_F32 &&
+               hs_bins_are_even(&b->lane->scan->bins[step.entry])) {
+        step.action = HS_ACTION(HS_STEP_EVEN_BIN, 0);
+    } else if (step.action == HS_ACTION(HS_STEP_MARK, 0)) {
+        step.constant = (uintptr_t)b->draft.masks[step.entry].bits;
     } else if (step.action == HS_ACTION(HS_STEP_REDUCE, 0)) {
         const hs_sink *sink = &program->sinks.items[step.entry];
         const hs_target *target = &b->draft.targets[sink->reducer];
