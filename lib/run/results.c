@@ -312,7 +312,7 @@ static bool copy_values(h5sift_query *query, const char *path, int64_t first, in
         ok =
             hs_mistake("%s has %lld elements, so %lld from position %lld are out of range", path,
                        (long long)element_count(offer->result), (long long)count, (long long)first);
-    if (!hs_comm_agree(comm, ok) || !ok || !settle_rows(query))
+    if (!hs_comm_agree(comm, ok) || !ok || (offer->result->store && !settle_rows(query)))
         return false;
     int64_t size = offer->result->size;
     excerpt wanted = {.to = values, .first = first * size, .end = (first + count) * size};

@@ -329,12 +329,13 @@ static void test_running_again_allocates_nothing(void)
                       placed(ramp(1, 1), (size_t)count * sizeof(double))};
     OK(h5sift_add_statements(query, "rows = select x, index() where x > 1; v = var(x)\n"
                                     "h = histogram x bins 64 from 0 to 2000; s = sum(x)"));
+    double sum = 0;
     start_counting_allocations(ranks > 1);
     OK(h5sift_run(query));
+    OK(h5sift_copy_values(query, "s", 0, 1, &sum));
     CHECK(stop_counting_allocations() != 0);
     for (int step = 0; step < 4; step++) {
         h5sift_array x = {places[step % 2], H5SIFT_FLOAT64, memory, 1, &count, NULL, false};
-        double sum = 0;
         start_counting_allocations(ranks > 1 || memory == H5SIFT_DEVICE);
         OK(h5sift_bind(query, "x", &x));
         OK(h5sift_run(query));
