@@ -142,8 +142,14 @@ need_python() {
     need venv
     say "Installing with pip into $root/.venv: numpy $*"
     [[ -x $root/.venv/bin/pip ]] || python3 -m venv --system-site-packages "$root/.venv"
-    export PATH=$root/.venv/bin:$PATH
-    python3 -m pip install -q --retries 1 'numpy>=2' "$@" || say "pip failed."
+    if "$root/.venv/bin/python3" -m pip install -q --retries 1 'numpy>=2' "$@"; then
+        export PATH=$root/.venv/bin:$PATH
+    else
+        say "pip failed."
+        # It would hide the packages of an environment that is active.
+        "$root/.venv/bin/python3" -c 'import numpy' 2>/dev/null || rm -rf "$root/.venv"
+        hash -r
+    fi
 }
 
 need_tests() {
