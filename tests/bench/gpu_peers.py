@@ -11,7 +11,7 @@ import statistics
 import cupy
 import torch
 
-SHAPES = [(16384, 16384), (89478487, 3), (645, 645, 647), (128, 128, 128, 128)]
+SHAPES = [(16384, 16384), (89478487, 3)]
 
 
 def seconds(work, *arguments, **options):

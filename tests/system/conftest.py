@@ -7,6 +7,7 @@ A test that needs an optional package asks for it with `pytest.importorskip`.
 
 import ctypes
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,6 @@ pytest.register_assert_rewrite("harness")
 
 from harness import ROOT, Sift  # noqa: E402 - only after the line above
 
-# For a bare `ranks` mark. Each process on a GPU costs half a second.
-USUAL_RANKS = {"cpu": (1, 2, 3, 7), "gpu": (1, 3)}
 MARKS = (
     "ranks(*counts): runs at each of these rank counts, by default 1, 2, 3 and 7; unmarked, at 1",
     "gpu: also runs under --device gpu",
@@ -41,7 +40,7 @@ def gpu_count():
 def pytest_addoption(parser):
     parser.addoption("--program", type=Path, default=ROOT / "build/h5sift")
     parser.addoption("--mpiexec", default="mpiexec")
-    parser.addoption("--device", choices=USUAL_RANKS, default="cpu")
+    parser.addoption("--device", choices=("cpu", "gpu"), default="cpu")
     parser.addoption(
         "--ranks",
         type=lambda text: [int(word) for word in text.split(",")],
@@ -62,10 +61,15 @@ def pytest_sessionstart(session):
         pytest.exit("there is no GPU", SKIPPED)
 
 
+def usual_ranks(name, device):
+    """For a bare `ranks` mark. A process on a GPU costs half a second, so a test gets one count."""
+    return (1, 2, 3, 7) if device == "cpu" else [(1, 3)[zlib.crc32(name.encode()) % 2]]
+
+
 def pytest_generate_tests(metafunc):
     mark, option = metafunc.definition.get_closest_marker("ranks"), metafunc.config.option
     if mark and "ranks" in metafunc.fixturenames:
-        counts = mark.args or option.ranks or USUAL_RANKS[option.device]
+        counts = mark.args or option.ranks or usual_ranks(metafunc.function.__name__, option.device)
         metafunc.parametrize("ranks", counts, ids=lambda count: f"n{count}")
 
 

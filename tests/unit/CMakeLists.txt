@@ -53,7 +53,7 @@ h5sift_unit_test(reader hs_input)
 # The GPU's kernels. tests/emulation runs the same tests without one.
 h5sift_unit_test(kernels hs_cuda)
 add_test(NAME unit.kernels.huge COMMAND test_kernels huge)
-add_test(NAME unit.backend.gpu COMMAND test_backend gpu)
+add_test(NAME unit.backend.gpu COMMAND test_backend gpu 300)
 set_tests_properties(unit.kernels unit.kernels.huge unit.backend.gpu PROPERTIES
                      LABELS gpu SKIP_RETURN_CODE 77 TIMEOUT 300)
 

@@ -2,6 +2,7 @@
  *
  *     bench-kernels [GIB [PART_OF_A_NAME]]
  *
+ * Arrays have 4 GiB on a GPU with 64 GiB or more, and otherwise 1 GiB.
  * Each result is checked before it is timed. A time is that of a whole h5sift_run, which waits for
  * its results; CUB's is that of its kernels alone. Rates count the bytes read and written. */
 #include <algorithm>
@@ -138,15 +139,16 @@ static void measure_ceilings()
 
 int main(int argc, char **argv)
 {
-    double gib = argc > 1 ? strtod(argv[1], nullptr) : 1;
-    require(gib >= 0.001 && gib <= 64, "usage: bench-kernels [GIB [PART_OF_A_NAME]]");
-    bench.bytes = (int64_t)(gib * 1024) << 20;
-    bench.only = argc > 2 ? argv[2] : "";
     cudaDeviceProp device;
     if (cudaGetDeviceProperties(&device, 0) != cudaSuccess) {
         fputs("bench-kernels: there is no GPU; tests/bench/in_memory.py times the CPU\n", stderr);
         return EXIT_FAILURE;
     }
+    double usual_gib = device.totalGlobalMem >> 30 >= 64 ? 4 : 1;
+    double gib = argc > 1 ? strtod(argv[1], nullptr) : usual_gib;
+    require(gib >= 0.001 && gib <= 64, "usage: bench-kernels [GIB [PART_OF_A_NAME]]");
+    bench.bytes = (int64_t)(gib * 1024) << 20;
+    bench.only = argc > 2 ? argv[2] : "";
     printf("%s, arrays of %g GiB\n", device.name, gib);
     require(cudaMalloc(&bench.input, 4 * bench.bytes));
     require(cudaMalloc(&bench.output, 2 * bench.bytes));
