@@ -25,9 +25,10 @@ static bool fail_member(const hs_part *part, bool is_first, int32_t parent, cons
 {
     const hs_record *record = &part->object->dataset.record;
     if (record->fields[parent].kind != HS_FIELD_COMPOUND)
-        return hs_mistake("%s%s%s is %s, and has no member %s", part->object->path,
-                          parent ? "." : "", record->fields[parent].name,
-                          record->fields[parent].type_name, name);
+        return hs_mistake(
+            "%s%s%s is %s, and has no member %s; functions go in front, as in month(time)",
+            part->object->path, parent ? "." : "", record->fields[parent].name,
+            record->fields[parent].type_name, name);
     if (!is_first)
         return hs_fail("%s: %s has no member %s", file_of(part), part->object->path, name);
     hs_nearest nearest = {.wanted = name};

@@ -247,7 +247,9 @@ static hs_syntax *parse_parenthesised(hs_parser *parser)
     if (!syntax)
         return NULL;
     if (parser->ahead[0].kind == HS_TOKEN_COMMA)
-        return refuse(parser->ahead[0].span, "a list goes in square brackets, as in [1, 5]");
+        return refuse(parser->ahead[0].span,
+                      "a list goes in square brackets, as in [1, 5], and clauses go without "
+                      "parentheses, as in histogram x bins 20");
     syntax->parenthesised = true;
     syntax->span.start = start.start;
     return close_with(parser, syntax, HS_TOKEN_CLOSE, ")") ? syntax : NULL;
