@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 from dataclasses import dataclass, field
@@ -127,6 +128,10 @@ class Sift:
 
     def command(self, *arguments):
         launcher = [self.mpiexec, "-n", self.ranks] if self.ranks > 1 else []
+        if (
+            launcher and "PATH" in self.env
+        ):  # an mpiexec that is named in full puts its folder first
+            launcher += [shutil.which("env"), f"PATH={self.env['PATH']}"]
         device = ["--device", self.device] if self.device else []
         return [str(word) for word in (*launcher, self.program, *device, *arguments)]
 
