@@ -58,7 +58,7 @@ void *hs_buffer_allocate(int64_t bytes)
     header.start = header.mapped_bytes ? mmap(NULL, padded, PROT_READ | PROT_WRITE,
                                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                                        : calloc(padded, 1);
-    if (!header.start || header.start == MAP_FAILED)
+    if (header.mapped_bytes ? header.start == MAP_FAILED : !header.start)
         return out_of_memory((double)bytes);
     char *buffer = (char *)header.start + sizeof header;
     buffer += (alignment - (uintptr_t)buffer % alignment) % alignment;

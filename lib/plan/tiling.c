@@ -120,6 +120,7 @@ static int64_t common_multiple(int64_t a, int64_t b, int64_t limit)
         divisor = rest;
         rest = next;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a chunk spans at least one element. */
     return a / divisor > limit / b ? limit : a / divisor * b;
 }
 
@@ -158,11 +159,13 @@ static void widen(const chooser *c, int axis, int64_t most)
 {
     int64_t *extent = &c->tiling->extent[axis];
     int64_t grain = *extent;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): there are 32 axes. */
+    hs_axis_set along = 1U << axis;
     int64_t factor = hs_min(most, hs_max(c->aim / tile_elements(c), 1));
     for (;; factor = hs_ceil_div(factor, 2)) {
         *extent = hs_min(grain * factor, c->shape->extent[axis]);
         if (factor == 1 || tile_elements(c) <= LEAST_ELEMENTS ||
-            kept_bytes(c, 1U << axis) <= STATE_BYTES)
+            kept_bytes(c, along) <= STATE_BYTES)
             break;
     }
 }
@@ -210,8 +213,7 @@ static void grow(const chooser *c)
     }
 }
 
-/* Returns the bytes that a worker saves when it is the only one, and adds straight to the totals.
- */
+/* Returns the bytes that a lone worker saves by adding straight to the totals. */
 static int64_t measure(const chooser *c, const hs_tiling_options *options)
 {
     hs_tiling *tiling = c->tiling;

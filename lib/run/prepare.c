@@ -324,7 +324,8 @@ h5sift_status h5sift_explain(h5sift_query *query, const h5sift_plan **plan)
 {
     if (!query)
         return H5SIFT_MISTAKE;
-    if (!hs_comm_agree(query->rank.comm, plan || hs_mistake("the place for the plan is NULL")))
+    bool ok = plan || hs_mistake("the place for the plan is NULL");
+    if (!hs_comm_agree(query->rank.comm, ok) || !plan)
         return hs_conclude(query, false);
     *plan = hs_prepare(query) ? &query->prepared.plan : NULL;
     return hs_conclude(query, *plan != NULL);

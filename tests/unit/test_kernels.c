@@ -215,7 +215,7 @@ static hs_reducer counting(bench *b, const hs_bins *bins)
                         .bin_codes = {emit(b, HS_OP_BIN, HS_I32, 0, HS_NONE, (hs_scalar){0})},
                         .bin_counts = {bins->count},
                         .fold_count = 1,
-                        .folds = {{HS_FOLD_COUNT, HS_NONE, HS_NONE}},
+                        .folds = {{.kind = HS_FOLD_COUNT, .value = HS_NONE, .position = HS_NONE}},
                         .words = 1};
 }
 
@@ -309,6 +309,7 @@ static int64_t cell_of(const bench *b, hs_axis_set kept_axes, int64_t element)
 {
     int64_t cell = 0;
     for (int64_t axis = b->box.axes - 1, stride = 1; axis >= 0; element /= b->box.extent[axis--]) {
+        CHECK(axis < HS_MAX_AXES && b->box.extent[axis] > 0);
         if (hs_has_axis(kept_axes, (int)axis)) {
             cell += element % b->box.extent[axis] * stride;
             stride *= b->box.extent[axis];
