@@ -88,12 +88,41 @@ HS_INLINE bool add_what_fits(const hs_fold *fold, uint64_t *words, int64_t plane
     return misfits;
 }
 
+/* Neighbouring cells mostly have one window, and then need far less arithmetic. False, with nothing
+ * added, if they do not or a value does not fit it. */
+HS_INLINE bool add_in_one_window(const hs_fold *fold, uint64_t *words, int64_t plane,
+                                 const double *values, int count, int limbs)
+{
+    double radix = limb_radix(fold);
+    uint64_t window = *words;
+    double scale = scale_to_window(1, window, fold->limb_bits);
+    uint64_t strays = 0;
+    HS_EACH (i, count)
+        strays |= (words[i] ^ window) | (fabs(values[i] * scale) < radix ? 0 : ~UINT64_C(0));
+    if (strays)
+        return false;
+    HS_EACH (i, count) {
+        double rest = values[i] * scale;
+        for (int limb = 1; limb <= limbs; limb++)
+            words[limb * plane + i] += take_slice(&rest, radix);
+    }
+    return true;
+}
+
+/* Returns if any values are left for add_one. */
+HS_INLINE bool add_most(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
+                        int count, int limbs)
+{
+    return !add_in_one_window(fold, words, plane, values, count, limbs) &&
+           add_what_fits(fold, words, plane, values, count, limbs);
+}
+
 static void exact_across(const hs_fold *fold, uint64_t *words, int64_t plane, const double *values,
                          int count)
 {
     bool usual = fold->limbs == 3 || fold->limbs == 4;
-    if (usual && !(fold->limbs == 3 ? add_what_fits(fold, words, plane, values, count, 3)
-                                    : add_what_fits(fold, words, plane, values, count, 4)))
+    if (usual && !(fold->limbs == 3 ? add_most(fold, words, plane, values, count, 3)
+                                    : add_most(fold, words, plane, values, count, 4)))
         return;
     for (int i = 0; i < count; i++)
         if (!usual ||
