@@ -128,9 +128,8 @@ class Sift:
 
     def command(self, *arguments):
         launcher = [self.mpiexec, "-n", self.ranks] if self.ranks > 1 else []
-        if (
-            launcher and "PATH" in self.env
-        ):  # an mpiexec that is named in full puts its folder first
+        # An mpiexec that is named in full puts its own folder first.
+        if launcher and "PATH" in self.env:
             launcher += [shutil.which("env"), f"PATH={self.env['PATH']}"]
         device = ["--device", self.device] if self.device else []
         return [str(word) for word in (*launcher, self.program, *device, *arguments)]
