@@ -84,6 +84,14 @@ def test_past_two_to_the_thirty_two(sift):
     same(out["at/index"], [length - 2])
 
 
+@pytest.mark.unsanitized
+def test_an_exact_sum_of_two_to_the_thirty_three_equal_values(sift):
+    data = {"x": Stored(None, shape=(2**33,), dtype="f8", chunks=(2**20,), fillvalue=0.1)}
+    out = sift(data, "s = sum(x); m = mean(x)", "--exact")
+    same(out["s"], 0.1 * 2**33)
+    same(out["m"], 0.1)
+
+
 @pytest.mark.gpu
 @pytest.mark.ranks(1, 3)
 def test_many_bins(sift):
