@@ -1,7 +1,9 @@
 # The tests link these objects with an emulated GPU too.
 add_library(hs_api OBJECT
-  bind.c call.c dates.c deferred.c host.c listing.c outcome.c prepare.c query.c report.c results.c run.c settings.c
-  values.c warnings.c write.c)
+  bind.c listing.c prepare.c query.c run.c settings.c
+  results/dates.c results/deferred.c results/report.c results/results.c results/values.c results/warnings.c
+  results/write.c
+  state/call.c state/host.c state/outcome.c)
 target_compile_definitions(hs_api PRIVATE H5SIFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hs_api PUBLIC hs_run MPI::MPI_C)
 

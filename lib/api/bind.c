@@ -1,7 +1,7 @@
 /* Arrays that the caller binds by name. */
 #include "api/bind.h"
 
-#include "api/call.h"
+#include "api/state/call.h"
 
 _Static_assert((int)H5SIFT_BOOL == (int)HS_BOOL && (int)H5SIFT_UINT64 == (int)HS_U64 &&
                    (int)H5SIFT_STRING == (int)HS_BYTES,

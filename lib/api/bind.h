@@ -3,7 +3,7 @@
 #ifndef HS_API_BIND_H
 #define HS_API_BIND_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 /* Returns NULL if nothing is bound to the name. */
 const hs_binding *hs_find_binding(const h5sift_query *query, const char *name);

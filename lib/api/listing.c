@@ -1,7 +1,7 @@
 /* h5sift_list, which describes the datasets of the first input. */
 #include "input/catalog/listing.h"
-#include "api/call.h"
 #include "api/prepare.h"
+#include "api/state/call.h"
 
 static h5sift_dataset describe(const hs_listing_line *listed)
 {

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "api/bind.h"
-#include "api/call.h"
-#include "api/host.h"
-#include "api/outcome.h"
-#include "api/results.h"
-#include "api/write.h"
+#include "api/results/results.h"
+#include "api/results/write.h"
+#include "api/state/call.h"
+#include "api/state/host.h"
+#include "api/state/outcome.h"
 #include "base/clock.h"
 #include "base/spelling.h"
 #include "base/system.h"

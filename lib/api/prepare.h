@@ -2,7 +2,7 @@
 #ifndef HS_API_PREPARE_H
 #define HS_API_PREPARE_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 /* Does nothing unless the set-up has changed on some rank. Collective. */
 bool hs_prepare(h5sift_query *query);

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "api/bind.h"
-#include "api/call.h"
 #include "api/prepare.h"
+#include "api/state/call.h"
 #include "h5sift_mpi.h"
 
 const char *h5sift_version(void)

@@ -1,12 +1,12 @@
 /* h5sift_run and h5sift_write: running a job pass by pass, and then writing its results. */
 
-#include "api/call.h"
-#include "api/deferred.h"
-#include "api/host.h"
-#include "api/outcome.h"
 #include "api/prepare.h"
-#include "api/results.h"
-#include "api/write.h"
+#include "api/results/deferred.h"
+#include "api/results/results.h"
+#include "api/results/write.h"
+#include "api/state/call.h"
+#include "api/state/host.h"
+#include "api/state/outcome.h"
 #include "base/clock.h"
 
 static bool plan_pass(h5sift_query *query, hs_pass **pass)

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "api/call.h"
+#include "api/state/call.h"
 #include "base/spelling.h"
 #include "base/text.h"
 

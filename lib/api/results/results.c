@@ -1,5 +1,5 @@
 /* Translates the job's results into the public h5sift_result, and finds them by index or path. */
-#include "api/results.h"
+#include "api/results/results.h"
 
 _Static_assert((int)H5SIFT_STATISTIC == (int)HS_ROLE_STATISTIC &&
                    (int)H5SIFT_COORDINATE == (int)HS_ROLE_COORDINATE,

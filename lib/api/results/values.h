@@ -1,8 +1,8 @@
 /* The values of results, brought from stores, totals or the GPU to the memory that is asked for. */
-#ifndef HS_API_VALUES_H
-#define HS_API_VALUES_H
+#ifndef HS_API_RESULTS_VALUES_H
+#define HS_API_RESULTS_VALUES_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 /* Makes every result readable on the host, and lists them so in `results`. Collective. */
 bool hs_results_to_host(h5sift_query *query, hs_result *results);

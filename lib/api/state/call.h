@@ -1,8 +1,8 @@
 /* What every public call does on its way in and out. */
-#ifndef HS_API_CALL_H
-#define HS_API_CALL_H
+#ifndef HS_API_STATE_CALL_H
+#define HS_API_STATE_CALL_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 /* Starts a call that may use threads, the GPU or other ranks. It fails if the query is NULL, or if
  * it was inherited through fork(), which leaves those behind; the query's message then says so. */

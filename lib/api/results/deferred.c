@@ -1,5 +1,5 @@
 /* Runs a deferred scan on parts of its shape. */
-#include "api/deferred.h"
+#include "api/results/deferred.h"
 
 #include "output/deliver.h"
 #include "plan/box.h"

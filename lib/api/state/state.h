@@ -3,8 +3,8 @@
  * It has three layers. The set-up is what the caller has given: settings, statements, inputs and
  * arrays. The preparation follows from the set-up, and the outcome from a run. Changing a layer
  * drops those after it. */
-#ifndef HS_API_STATE_H
-#define HS_API_STATE_H
+#ifndef HS_API_STATE_STATE_H
+#define HS_API_STATE_STATE_H
 
 #include <sys/types.h>
 

@@ -1,5 +1,5 @@
 /* Frees a run's memory, and tears down the GPU's context. */
-#include "api/outcome.h"
+#include "api/state/outcome.h"
 
 static void *tear_down_gpu(void *context)
 {

@@ -1,11 +1,11 @@
 /* A result's values are in a store (selected or streamed rows), in one array on rank 0 (a
  * total), or on the GPU. They are copied only when the caller wants them somewhere else. */
-#include "api/values.h"
+#include "api/results/values.h"
 
-#include "api/call.h"
-#include "api/deferred.h"
-#include "api/outcome.h"
-#include "api/results.h"
+#include "api/results/deferred.h"
+#include "api/results/results.h"
+#include "api/state/call.h"
+#include "api/state/outcome.h"
 #include "output/deliver.h"
 #include "run/merge.h"
 

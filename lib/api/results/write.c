@@ -1,11 +1,11 @@
 /* Hands the results, their history and their warnings to lib/output. */
-#include "api/write.h"
+#include "api/results/write.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/values.h"
-#include "api/warnings.h"
+#include "api/results/values.h"
+#include "api/results/warnings.h"
 #include "base/clock.h"
 #include "output/publish.h"
 

@@ -3,10 +3,10 @@
  * With the switch "on-demand", the compiler marks the scan of a large elementwise result as
  * deferred, and a run passes over it. h5sift_copy_values then runs that scan on just the elements
  * that it is asked for, so printing the ends of a terabyte takes no time and no scratch space. */
-#ifndef HS_API_DEFERRED_H
-#define HS_API_DEFERRED_H
+#ifndef HS_API_RESULTS_DEFERRED_H
+#define HS_API_RESULTS_DEFERRED_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 /* Returns whether a run should pass over this execution. One of only a few tiles is run after all,
  * and loses its mark, since each request would decode a large part of the input again. */

@@ -1,8 +1,8 @@
 /* The public descriptions of a job's results. Their values are fetched by values.c. */
-#ifndef HS_API_RESULTS_H
-#define HS_API_RESULTS_H
+#ifndef HS_API_RESULTS_RESULTS_H
+#define HS_API_RESULTS_RESULTS_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 /* Describes the results of a dry run or a real one. Doing so again allocates nothing. */
 bool hs_describe_results(h5sift_query *query, const hs_job *job);

@@ -1,5 +1,5 @@
 /* Guards against a query that has crossed fork(), and turns failures into statuses. */
-#include "api/call.h"
+#include "api/state/call.h"
 
 #include <unistd.h>
 

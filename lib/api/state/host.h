@@ -1,8 +1,8 @@
 /* Serves the compiler as its hs_host, and owns the stores of the results that it assembles. */
-#ifndef HS_API_HOST_H
-#define HS_API_HOST_H
+#ifndef HS_API_STATE_HOST_H
+#define HS_API_STATE_HOST_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 hs_host hs_host_of(h5sift_query *query);
 

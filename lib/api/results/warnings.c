@@ -1,5 +1,5 @@
 /* The warnings of the latest preparation or run. */
-#include "api/warnings.h"
+#include "api/results/warnings.h"
 
 const char *const *hs_query_warnings(const h5sift_query *query, int32_t *count)
 {

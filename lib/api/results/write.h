@@ -1,8 +1,8 @@
 /* Writing a query's results to the output file. */
-#ifndef HS_API_WRITE_H
-#define HS_API_WRITE_H
+#ifndef HS_API_RESULTS_WRITE_H
+#define HS_API_RESULTS_WRITE_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 /* Fails if the output could not be written there, or would replace an input. Collective. */
 bool hs_check_output(h5sift_query *query, const char *path);

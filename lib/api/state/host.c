@@ -1,5 +1,5 @@
 /* Rank 0 keeps the rows of an assembled result, as it does those of a reducer. */
-#include "api/host.h"
+#include "api/state/host.h"
 
 #include "output/blocks.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "api/call.h"
+#include "api/state/call.h"
 
 const char *h5sift_stage_name(h5sift_stage stage)
 {

@@ -1,8 +1,8 @@
 /* Giving back what a run has left behind: its results, its executions and the GPU. */
-#ifndef HS_API_OUTCOME_H
-#define HS_API_OUTCOME_H
+#ifndef HS_API_STATE_OUTCOME_H
+#define HS_API_STATE_OUTCOME_H
 
-#include "api/state.h"
+#include "api/state/state.h"
 
 /* Frees the results and all else that belongs to the latest run. */
 void hs_drop_outcome(h5sift_query *query);
