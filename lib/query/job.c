@@ -13,6 +13,7 @@
 #include "query/lower/attributes.h"
 #include "query/lower/emit.h"
 #include "query/lower/exports.h"
+#include "query/lower/expression.h"
 #include "query/lower/finish.h"
 #include "query/lower/hoist.h"
 #include "query/lower/reduce.h"

@@ -1,4 +1,4 @@
-/* Plans selections, and expressions that are written out element by element. */
+/* Binds the columns of a selection, and gives those of one shape and condition a selector. */
 #include "query/lower/select.h"
 
 #include "query/bind/align/alignment.h"
@@ -16,13 +16,12 @@
 #include "query/ir/submit.h"
 #include "query/ir/term.h"
 #include "query/lower/exports.h"
+#include "query/lower/expression.h"
 #include "query/parse/source.h"
 #include "query/parse/syntax.h"
 
 /* A wider row is not unrolled into outputs, but gets a scan over its own shape. */
 enum { MOST_UNROLLED = 16 };
-/* A smaller result is computed in a moment, which also counts its missing elements. */
-enum { FEWEST_DEFERRED_ELEMENTS = 1 << 24 };
 
 typedef struct {
     const char *name;
@@ -240,19 +239,6 @@ static bool resolve_placeholders(selection *plan)
     return true;
 }
 
-/* Whether a selector that keeps all of this shape may be put off until its values are wanted. */
-static bool may_defer(const hs_job *job, const hs_shape *shape)
-{
-    return job->options.on_demand &&
-           hs_product(shape->extent, shape->axes) >= FEWEST_DEFERRED_ELEMENTS;
-}
-
-static void defer(hs_sink *sink, hs_export *export)
-{
-    sink->request.deferred = true;
-    export->has_fill = export->fill.I64 != 0; /* any element may turn out to be missing */
-}
-
 /* Columns of one shape and one condition share a selector. */
 static hs_sink *selector_for(selection *plan, hs_frame frame, int32_t where, bool shared)
 {
@@ -397,7 +383,7 @@ static bool plan_column(selection *plan, column *one)
     }
     int counted_axes = plan->conditional ? shape.axes - row_axes : shape.axes > 0;
     one->export->result.examined = hs_product(shape.extent, counted_axes);
-    bool deferred = !plan->conditional && may_defer(job, &shape);
+    bool deferred = !plan->conditional && hs_may_defer(job, &shape);
     if (one->term.valid != HS_NONE && !deferred &&
         !(one->export->absent =
               hs_submit_count(job, &shape, where, hs_not(&job->graph, one->term.valid))))
@@ -410,7 +396,7 @@ static bool plan_column(selection *plan, column *one)
     if (!sink || !hs_feed_export(job, one->export, sink, &one->term))
         return false;
     if (deferred)
-        defer(sink, one->export);
+        hs_defer(sink, one->export);
     return true;
 }
 
@@ -484,51 +470,5 @@ hs_outcome hs_plan_selection(hs_job *job, hs_statement_state *state)
             return hs_failed();
     }
     state->conclude = conclude_selection;
-    return hs_done();
-}
-
-static bool count_missing(hs_job *job, hs_export *export, const hs_term *term)
-{
-    hs_graph *graph = &job->graph;
-    hs_add_attribute(export, (hs_attribute){"missing", HS_I64, 1, &export->missing});
-    if (term->valid == HS_NONE && !hs_node_at(graph, term->node)->may_be_nan)
-        return true;
-    int32_t missing = term->valid == HS_NONE ? hs_apply(graph, HS_OP_ISNAN_F64, term->node, HS_NONE)
-                                             : hs_not(graph, term->valid);
-    if (hs_is_constant(graph, missing) && !term->frame.axes) {
-        export->missing = (int64_t)hs_constant_number(graph, missing).integer;
-        if (term->valid == HS_NONE)
-            return true;
-    }
-    hs_shape shape = hs_frame_shape(term->frame);
-    return (export->absent = hs_submit_count(job, &shape, HS_NONE, missing)) != NULL;
-}
-
-/* Later statements compute it again rather than wait for it, which saves them a pass. */
-hs_outcome hs_plan_expression(hs_job *job, hs_statement_state *state)
-{
-    hs_term *term = &state->term;
-    HS_RETURN_UNLESS_DONE(hs_bind_any(job, state->statement->value, term));
-    if (!hs_resolve_placeholders(job, term, term->frame.axes))
-        return hs_failed();
-    term->weak = term->exact = false;
-    state->usable = true;
-    hs_export *export =
-        hs_add_export(job, state->statement->name, HS_ROLE_EXPRESSION, term->written, term->frame);
-    hs_shape shape = hs_frame_shape(term->frame);
-    hs_sink *sink = hs_selector_sink(job, &shape, HS_NONE);
-    if (!export || !sink || !hs_feed_export(job, export, sink, term))
-        return hs_failed();
-    if (may_defer(job, &shape))
-        defer(sink, export);
-    else if (!count_missing(job, export, term))
-        return hs_failed();
-    hs_describe_export(export, term);
-    int32_t value = sink->outputs.items[0].value;
-    if (shape.axes > 0 || value == HS_NONE || !hs_is_constant(&job->graph, value) ||
-        export->result.size != hs_type_size(hs_type_of(&job->graph, value)))
-        return hs_done_if(hs_submit(job, sink));
-    export->sink = NULL;
-    export->result.data = &hs_node_at(&job->graph, value)->instruction.constant;
     return hs_done();
 }
