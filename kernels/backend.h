@@ -162,6 +162,11 @@ typedef struct {
      * raises *remarks, in the device's memory, to the greatest remark of any cell. */
     bool (*finish)(hs_executor *executor, const hs_finisher *finisher, const hs_state *state,
                    void *const *columns, uint64_t *remarks);
+    /* Makes `end` do the same for a state that has just begun, so that no wait comes between the
+     * last tile and the result. After `end` and `wait`, `remarks` returns the greatest remark. */
+    bool (*finish_at_end)(hs_executor *executor, int reducer, const hs_finisher *finisher,
+                          void *const *columns);
+    uint64_t (*remarks)(hs_executor *executor, int reducer);
     /* Selects the quantiles of each cell. The size of the scratch space does not depend on the
      * pointers. */
     bool (*select_quantiles)(hs_executor *executor, const hs_cell_quantiles *quantiles);

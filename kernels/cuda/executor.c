@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "backend.h"
+#include "common/finish.h"
 #include "cuda/decode/copy_strided.h"
 #include "cuda/decode/inflate.h"
 #include "cuda/device/error.h"
@@ -37,7 +38,7 @@ struct hs_executor {
 
 static int64_t counter_count(const hs_scan *scan)
 {
-    return (int64_t)scan->reducer_count * HS_TALLY_WORDS + scan->selector_count;
+    return (int64_t)scan->reducer_count * (HS_TALLY_WORDS + 1) + scan->selector_count;
 }
 
 static int64_t executor_bytes(const hs_scan *scan)
@@ -263,9 +264,17 @@ static bool run(hs_executor *executor, const hs_tile *tile)
 
 static bool end(hs_executor *executor, int number)
 {
-    cudaError_t status = arrange_limbs(&executor->sinks, number, false);
-    return hs_cuda_check(status ? status : hs_ensure_zeroed(&executor->sinks, number),
-                         "finish a sum");
+    hs_sink_states *sinks = &executor->sinks;
+    const hs_open_state *open_state = &sinks->states[number];
+    cudaError_t status = arrange_limbs(sinks, number, false);
+    if (!status)
+        status = hs_ensure_zeroed(sinks, number);
+    if (!status && open_state->finisher) {
+        executor->counters_changed = true;
+        status = hs_cuda_finish(&sinks->queue, open_state->finisher, &open_state->state,
+                                open_state->columns, hs_remarks_of(sinks, number));
+    }
+    return hs_cuda_check(status, "finish a statistic");
 }
 
 static bool merge(hs_executor *executor, int number, const hs_state *into, const hs_state *from)
@@ -303,9 +312,11 @@ static bool copy(hs_executor *executor, void *to, const void *from, int64_t byte
 
 static bool wait_for_all(hs_executor *executor)
 {
-    int64_t counter_bytes = counter_count(executor->sinks.scan) * (int64_t)sizeof(uint64_t);
+    const hs_sink_states *sinks = &executor->sinks;
     if (executor->counters_changed &&
-        !copy(executor, executor->fetched, executor->sinks.counters, counter_bytes))
+        !hs_cuda_check(hs_cuda_send_words(&sinks->queue, executor->fetched, sinks->counters,
+                                          counter_count(sinks->scan)),
+                       "report its counts"))
         return false;
     executor->counters_changed = false;
     cudaError_t status = executor->sleeps
@@ -372,6 +383,23 @@ static bool finish(hs_executor *executor, const hs_finisher *finisher, const hs_
                          "finish a statistic");
 }
 
+static uint64_t remarks(hs_executor *executor, int reducer)
+{
+    return executor->fetched[hs_remarks_of(&executor->sinks, reducer) - executor->sinks.counters];
+}
+
+static bool finish_at_end(hs_executor *executor, int reducer, const hs_finisher *finisher,
+                          void *const *columns)
+{
+    hs_open_state *open_state = &executor->sinks.states[reducer];
+    open_state->finisher = finisher;
+    open_state->columns[0] = columns[0];
+    open_state->columns[1] = finisher->sizes[1] ? columns[1] : NULL;
+    /* Remarks are rare, so their word is usually known to be zero still. */
+    return (!executor->counters_changed && remarks(executor, reducer) == 0) ||
+           clear(executor, hs_remarks_of(&executor->sinks, reducer), sizeof(uint64_t));
+}
+
 static bool select_quantiles(hs_executor *executor, const hs_cell_quantiles *quantiles)
 {
     /* As in `run`, an error that the application left pending is not ours. */
@@ -408,6 +436,8 @@ const hs_backend *hs_gpu_backend(void)
                                        .inflate = inflate,
                                        .copy_strided = copy_strided,
                                        .finish = finish,
+                                       .finish_at_end = finish_at_end,
+                                       .remarks = remarks,
                                        .select_quantiles = select_quantiles,
                                        .quantile_scratch_bytes = hs_cuda_quantile_scratch_bytes};
     return &backend;

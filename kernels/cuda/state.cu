@@ -1,5 +1,5 @@
-/* Kernels that merge two states, order the limbs of an exact sum, and finish statistics, with one
- * thread for each cell. */
+/* Kernels that merge two states, order the limbs of an exact sum, finish statistics and send counts
+ * to the host, with one thread for each cell or count. */
 #include "cuda/state.h"
 
 #include "cuda/device/elements.cuh"
@@ -53,6 +53,19 @@ static __global__ void __launch_bounds__(THREADS)
         hs_finish_cell(&finisher, finisher.kind, cell, first_column, second_column, index);
     if (remark && remark > hs_load_volatile(remarks))
         hs_atomic_max(remarks, remark);
+}
+
+static __global__ void send_words(uint64_t *to, const uint64_t *from, int64_t count)
+{
+    if (own_cell() < count)
+        to[own_cell()] = from[own_cell()];
+}
+
+cudaError_t hs_cuda_send_words(const hs_queue *queue, uint64_t *to, const uint64_t *from,
+                               int64_t count)
+{
+    return hs_launch_kernel(send_words, hs_ceil_div(count, THREADS), THREADS, 0, queue->stream, to,
+                            from, count);
 }
 
 cudaError_t hs_cuda_finish(const hs_queue *queue, const hs_finisher *finisher,

@@ -30,6 +30,10 @@ cudaError_t hs_cuda_order_limbs(const hs_queue *queue, const hs_fold *fold, uint
 /* Enqueues `finish` of backend.h. */
 cudaError_t hs_cuda_finish(const hs_queue *queue, const hs_finisher *finisher,
                            const hs_state *state, void *const *columns, uint64_t *remarks);
+/* Enqueues a copy of a few words to pinned memory. A kernel writes them, because it starts sooner
+ * after another kernel than the copy engine does. */
+cudaError_t hs_cuda_send_words(const hs_queue *queue, uint64_t *to, const uint64_t *from,
+                               int64_t count);
 /* Loads one kernel on the current device. All are compiled for the same architectures, so this
  * tells whether the device can run any of them. */
 cudaError_t hs_cuda_load_kernel(void);

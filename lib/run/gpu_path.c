@@ -3,6 +3,7 @@
 #include "run/gpu_path.h"
 
 #include "plan/box.h"
+#include "run/gpu_results.h"
 #include "run/policy.h"
 #include "run/worker_setup.h"
 
@@ -146,10 +147,19 @@ static bool begin(hs_worker *worker)
             continue;
         partial->state = execution->totals[r].gpu;
         partial->open = worker->backend->begin(worker->executor, r, &partial->state);
-        if (!partial->open)
+        if (!partial->open || !hs_finish_with_worker(worker, r))
             return false;
     }
     return true;
+}
+
+static void end(hs_worker *worker)
+{
+    const hs_execution *execution = worker->execution;
+    for (int32_t r = 0; r < execution->task->scan.reducer_count; r++) {
+        if (execution->totals[r].is_finished)
+            execution->totals[r].remarks = worker->backend->remarks(worker->executor, r);
+    }
 }
 
 static bool load_inputs(hs_worker *worker)
@@ -194,6 +204,7 @@ const hs_data_path hs_gpu_path = {
     .enter = enter,
     .set_up = set_up,
     .begin = begin,
+    .end = end,
     .load_inputs = load_inputs,
     .reserve_rows = reserve_rows,
     .collect_rows = download_rows,
@@ -212,6 +223,7 @@ static bool begin_resident(hs_worker *worker)
 static void end_resident(hs_worker *worker)
 {
     const hs_execution *execution = worker->execution;
+    end(worker);
     if (hs_box_elements(&execution->schedule.region) == 0)
         return;
     for (int32_t s = 0; s < execution->task->scan.selector_count; s++)

@@ -1,5 +1,5 @@
-/* The workers have waited for their streams by now, so this work goes on the rank's own executor.
- */
+/* A worker that fills a whole total finishes it too. Other work comes after the workers have waited
+ * for their streams, and goes on the rank's own executor. */
 #include "run/gpu_results.h"
 
 #include "output/deliver.h"
@@ -17,34 +17,60 @@ static bool ready_block(const hs_execution *execution, void **block, hs_suballoc
 }
 
 /* Returns the word for the finisher's remarks. */
-static uint64_t *lay_out_columns(const hs_sink_result *result, hs_suballocator *layout,
-                                 void **columns)
+static uint64_t *lay_out_columns(const hs_sink_result *result, int64_t cells,
+                                 hs_suballocator *layout, void **columns)
 {
     for (int32_t k = 0; k < result->column_count; k++)
-        columns[k] = hs_suballocate(layout, result->rows * result->sizes[k]);
+        columns[k] = hs_suballocate(layout, cells * result->sizes[k]);
     return HS_SUBALLOCATE(layout, uint64_t, 1);
+}
+
+/* Points `columns` into the reducer's block. Returns the word for remarks, or NULL on failure. */
+static uint64_t *ready_columns(hs_execution *execution, int32_t reducer, void **columns)
+{
+    const hs_sink_result *result = &execution->task->reduced[reducer];
+    int64_t cells = execution->totals[reducer].gpu.cells;
+    hs_suballocator layout = hs_worker_suballocator(NULL);
+    lay_out_columns(result, cells, &layout, columns);
+    if (!ready_block(execution, &execution->reduced_blocks[reducer], &layout))
+        return NULL;
+    return lay_out_columns(result, cells, &layout, columns);
+}
+
+bool hs_finish_with_worker(hs_worker *worker, int32_t reducer)
+{
+    hs_execution *execution = worker->execution;
+    const hs_sink_result *result = &execution->task->reduced[reducer];
+    hs_total *total = &execution->totals[reducer];
+    void *columns[2] = {NULL, NULL};
+    total->is_finished = !result->as_is && execution->rank->device == HS_DEVICE_GPU &&
+                         hs_comm_info(execution->rank->comm)->ranks == 1;
+    return !total->is_finished ||
+           (ready_columns(execution, reducer, columns) &&
+            worker->backend->finish_at_end(worker->executor, reducer, result->finisher, columns));
+}
+
+static bool finish_and_wait(hs_gpu *gpu, const hs_finisher *finisher, void *const *columns,
+                            uint64_t *word, hs_total *total)
+{
+    const hs_backend *backend = hs_gpu_backend();
+    hs_executor *executor = hs_gpu_executor(gpu);
+    bool may_remark = hs_finisher_remarks(finisher);
+    return executor && (!may_remark || backend->clear(executor, word, sizeof *word)) &&
+           backend->finish(executor, finisher, &total->gpu, columns, word) &&
+           hs_gpu_copy(gpu, &total->remarks, word, may_remark ? sizeof *word : 0);
 }
 
 bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, bool *complete)
 {
-    const hs_backend *backend = hs_gpu_backend();
-    hs_gpu *gpu = &execution->rank->gpu;
     hs_sink_result *result = &execution->task->reduced[reducer];
-    const hs_finisher *finisher = result->finisher;
-    hs_executor *executor = hs_gpu_executor(gpu);
-    hs_suballocator layout = hs_worker_suballocator(NULL);
-    lay_out_columns(result, &layout, columns);
-    if (!executor || !ready_block(execution, &execution->reduced_blocks[reducer], &layout))
+    hs_total *total = &execution->totals[reducer];
+    uint64_t *word = ready_columns(execution, reducer, columns);
+    if (!word || (!total->is_finished &&
+                  !finish_and_wait(&execution->rank->gpu, result->finisher, columns, word, total)))
         return false;
-    uint64_t *word = lay_out_columns(result, &layout, columns);
-    uint64_t remarks = 0;
-    bool may_remark = hs_finisher_remarks(finisher);
-    if ((may_remark && !backend->clear(executor, word, sizeof *word)) ||
-        !backend->finish(executor, finisher, &execution->totals[reducer].gpu, columns, word) ||
-        !hs_gpu_copy(gpu, &remarks, word, may_remark ? sizeof remarks : 0))
-        return false;
-    result->has_empty_cells = remarks == HS_CELL_IS_EMPTY;
-    *complete = remarks == 0 || result->has_empty_cells;
+    result->has_empty_cells = total->remarks == HS_CELL_IS_EMPTY;
+    *complete = total->remarks == 0 || result->has_empty_cells;
     return true;
 }
 

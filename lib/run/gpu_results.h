@@ -6,8 +6,14 @@
 
 #include "run/state.h"
 
-/* Finishes a reducer's total on the GPU, and points `columns` at the results there. *complete is
- * false if a cell has no right value yet, so that the host must finish the total instead. */
+/* Call this when a worker has begun a total that it alone fills. If nothing has to be merged into
+ * that total, the worker's stream will finish it, which saves a wait. The worker must then put the
+ * backend's `remarks` in the total. */
+bool hs_finish_with_worker(hs_worker *worker, int32_t reducer);
+
+/* Finishes a reducer's total on the GPU, unless its worker has, and points `columns` at the results
+ * there. *complete is false if a cell has no right value yet, so that the host must finish the
+ * total instead. */
 bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, bool *complete);
 
 /* Selects the quantiles that a selector asks for, and points *results at them on the GPU. Unless

@@ -20,7 +20,9 @@ typedef struct hs_data_path hs_data_path;
  * reducer has no total. */
 typedef struct {
     hs_state host, gpu;
-    bool host_used;        /* The host's words must be cleared before another run. */
+    bool host_used;   /* The host's words must be cleared before another run. */
+    bool is_finished; /* The worker has finished it on the GPU, with these remarks. */
+    uint64_t remarks;
     void *host_columns[2]; /* The finished values, if a run has needed them on the host. */
 } hs_total;
 

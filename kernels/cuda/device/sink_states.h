@@ -15,6 +15,9 @@ typedef struct {
     bool needs_zeroing; /* nothing has been added, and the words have not been zeroed */
     /* The limbs of exact sums lie as the interpreter wants them, and not as folds.h defines. */
     bool limbs_in_ring;
+    /* If not NULL, this has yet to turn the state into these columns. */
+    const struct hs_finisher *finisher;
+    void *columns[2];
 } hs_open_state;
 
 /* Some of a scan's sinks, which keep the same axes and so can share a reading of the columns. */
@@ -28,7 +31,8 @@ typedef struct {
     const hs_scan *scan;
     hs_queue queue;
     hs_open_state *states; /* one for each reducer, on the host */
-    uint64_t *counters;    /* each reducer's tallies, which only grow, then each selector's count */
+    /* each reducer's tallies, which only grow, each selector's count, and each reducer's remarks */
+    uint64_t *counters;
 } hs_sink_states;
 
 /* The HS_TALLY_WORDS tallies of a reducer. */
@@ -41,6 +45,12 @@ static inline uint64_t *hs_tallies_of(const hs_sink_states *sinks, int reducer)
 static inline uint64_t *hs_kept_count_of(const hs_sink_states *sinks, int selector)
 {
     return hs_tallies_of(sinks, sinks->scan->reducer_count) + selector;
+}
+
+/* The word that holds the greatest remark of a reducer's finisher. */
+static inline uint64_t *hs_remarks_of(const hs_sink_states *sinks, int reducer)
+{
+    return hs_kept_count_of(sinks, sinks->scan->selector_count) + reducer;
 }
 
 /* Enqueues the deferred zeroing of a reducer's state, unless that has been done. */
