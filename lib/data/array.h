@@ -111,6 +111,8 @@ typedef struct hs_array {
     const char *dispute;
     /* NULL, or a warning for any job that uses this array, such as that its files overlap. */
     const char *warning;
+    /* It is a column of pandas and no stored dataset, so a result may have its name. */
+    bool is_named_column;
     hs_packing packing;
     /* The values are masked integers, which the reader converts to floats. */
     bool whole_numbers;
@@ -141,6 +143,10 @@ typedef struct hs_array {
     int32_t piece_count;
     const int64_t *piece_starts; /* has piece_count + 1 entries */
     const int32_t *piece_files;
+    /* If wildcards match the groups on its path, the pattern up to the last such group, and the
+     * group that this matched for each piece. Otherwise both are NULL. */
+    const char *group_pattern;
+    const char *const *piece_groups;
     bool lacks_inputs; /* some inputs were skipped because they do not hold this array */
 
     /* The array of stack() has a piece at each index of its first axis, and pads the `padded_axes`

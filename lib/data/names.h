@@ -23,8 +23,8 @@ typedef struct {
     int32_t reference_count;
     const char *const *attributes;
     int32_t attribute_count;
-    const char *const *columns; /* the names that follow a result and a dot */
-    int32_t column_count;
+    const char *const *results; /* those references that mean an earlier result */
+    int32_t result_count;
     bool everything; /* some statement has `select *` */
     bool stacks;     /* some statement has stack() */
 } hs_mentions;

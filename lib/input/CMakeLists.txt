@@ -3,10 +3,11 @@ find_package(ZLIB REQUIRED)
 h5sift_module(input
   SOURCES
     catalog/attribute.c catalog/catalog.c catalog/digest.c catalog/file_list.c catalog/join.c
-    catalog/formats.c
+    catalog/all_columns.c catalog/formats.c catalog/matches.c
     catalog/join_rule.c catalog/listing.c catalog/metadata_exchange.c catalog/order.c
     catalog/reconcile.c catalog/stack.c
-    catalog/cf/annotate.c catalog/cf/attributes.c catalog/cf/related.c catalog/cf/strings.c
+    catalog/cf/annotate.c catalog/cf/attributes.c catalog/cf/labels.c catalog/cf/related.c
+    catalog/cf/strings.c
     codec/bytes.c codec/codecs.c codec/lzf.c
     hdf5/access.c hdf5/attributes.c hdf5/crash_context.c hdf5/dataset_io.c hdf5/describe.c
     hdf5/dimensions.c hdf5/filters.c hdf5/format.c hdf5/links.c hdf5/global_heap.c

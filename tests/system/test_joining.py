@@ -40,6 +40,29 @@ def test_patterns_and_wildcards_expand_in_natural_order(sift):
     same(out["s/f"], out["s/x"] // 100)
 
 
+@pytest.mark.parametrize(
+    ("x", "w"),
+    [({1: 2, 2: 3}, {1: 3, 2: 2}), ({1: 2, 2: 2}, {2: 2, 3: 2}), ({1: 2, 2: 2}, {1: 2, 3: 2})],
+    ids=["lengths", "shifted", "gap"],
+)
+def test_groups_that_are_out_of_step_in_one_file(sift, x, w):
+    """Each maps a step to its number of rows."""
+    data = {f"data/{step}/e/position/x": np.ones(rows) for step, rows in x.items()}
+    data |= {f"data/{step}/e/w": np.ones(rows) for step, rows in w.items()}
+    path, group = sift.write(data), ("--group", "/data/*/e")
+    for job in ('r = sum("position/x" * w)', 's = select w, "position/x"'):
+        sift.refuses(1, ["group by group", "/data/2"], path, job, *group)
+    got = sift(path, 'a = sum("position/x"); b = sum(w)', *group)
+    same([got["a"], got["b"]], [sum(x.values()), sum(w.values())])
+
+
+def test_groups_that_are_paired_on_purpose(sift):
+    path = sift.write({"a/x": [1, 2], "b/y": [3, 4], "s1/v": [1], "s2/v": [3], "s3/v": [7]})
+    got = sift(path, 'r = "/*/x" * "/*/y"; d = "/s[23]/v" - "/s[12]/v"')
+    same(got["r"], [3, 8])
+    same(got["d"], [2, 4])
+
+
 def test_a_name_that_looks_like_a_pattern(sift):
     sift.write({"energy [MeV]": [1, 2], "energy M": [9]}, "run[1].h5")
     sift.write({"energy [MeV]": [50]}, "run1.h5")

@@ -151,6 +151,58 @@ def test_fixed_files_join_where_coordinates_differ(sift):
     same(sift(paths[::-1], "r = v")["r"], np.roll(field, 3, 1))
 
 
+def stations(path, names, width, variant, label="station", start=0, **more):
+    rows = np.array(names, f"S{width}").view("S1").reshape(-1, width)
+    variables = {
+        "time": ("time", start + np.arange(2.0)),
+        label: ("station length", rows),
+        "t": ("time station", np.ones((2, len(names))), {"coordinates": "name"}),
+    }
+    dimensions = {"time": None, "station": len(names), "length": width}
+    return write(path, dimensions, variables | more, variant)
+
+
+@pytest.mark.parametrize("variant", [VARIANTS[0], "NETCDF4_CLASSIC"])
+@pytest.mark.parametrize("label", ["station", "name"])
+def test_names_in_rows_of_characters_are_compared(sift, variant, label):
+    """Their width is no difference. The file that differs is neither the first nor the last."""
+    names = [f"gauge {k}" for k in range(200)]
+    first = stations(sift.folder / "a.nc", names, 9, variant, label)
+    other = stations(sift.folder / "b.nc", names[::-1], 9, variant, label, 2)
+    wider = stations(sift.folder / "c.nc", names, 12, variant, label, 4)
+    same(sift([first, wider], "r = sum(t) over time")["r"], [4] * 200)
+    same(sift([first, other, wider], "r = sum(t) over station")["r"], [200] * 6)
+    for job in ("r = sum(t) over time", "r = sum(t[:, 3])"):
+        sift.refuses(1, ["b.nc", f"/{label} differs"], [first, other, wider], job)
+
+
+def test_names_beside_identifiers_that_agree_get_a_warning(sift):
+    numbers = {"station": ("station", np.int32([1, 2]))}
+    paths = [
+        stations(sift.folder / f"{k}.nc", names, 6, VARIANTS[0], "name", 2 * k, **numbers)
+        for k, names in enumerate((["a b", "c"], ["a b   ", "c     "], ["c", "a b"]))
+    ]
+    assert "differs" not in sift.succeeds(*paths[:2], "-e", "r = sum(t) over time").stderr
+    assert "2.nc: /name differs" in sift.succeeds(*paths, "-e", "r = sum(t) over time").stderr
+
+
+@pytest.mark.ranks(1, 3)
+def test_files_join_along_names_which_label_the_result(sift):
+    paths = []
+    for k, names in enumerate((["ab", "c"], ["def"], ["g", "h"])):
+        rows = np.array(names, "S").view("S1").reshape(len(names), -1)
+        dimensions = {"time": 3, "station": len(names), "length": rows.shape[1]}
+        variables = {
+            "time": ("time", np.arange(3.0)),
+            "station": ("station length", rows),
+            "t": ("time station", np.full((3, len(names)), k, "f4")),
+        }
+        paths.append(write(sift.folder / f"{k}.nc", dimensions, variables))
+    same(sift(paths, "r = sum(t) over time")["r"], [0, 0, 3, 6, 6])
+    with netcdf.Dataset(sift.output) as file:
+        assert list(file["station"][:]) == ["ab", "c", "def", "g", "h"]
+
+
 def test_unwritten_values_are_missing(sift):
     path = sift.folder / "a.nc"
     with netcdf.Dataset(path, "w", format=VARIANTS[2]) as file:

@@ -1,9 +1,10 @@
 """The columns that pandas' to_hdf writes, by their names."""
 
+import h5py
 import numpy as np
 import pytest
 
-from harness import random, same
+from harness import random, read_all, same, same_results
 
 pd = pytest.importorskip("pandas")
 pytest.importorskip("tables")
@@ -64,7 +65,7 @@ def test_all_columns_and_the_listing(sift, store):
     want.to_hdf(path, key="d", **store)
     for through in (None, "hdf5"):
         sift.env["H5SIFT_READ"] = through
-        got = sift(path, "s = select *", "--group", "d")
+        got = sift(path, "s = select * where k >= 0", "--group", "d")
         assert {name[2:] for name in got if name.startswith("s/")} == {*want.columns, "when"}
         same(got["s/b"], want.b)
     listing = sift.succeeds(path).stdout
@@ -72,6 +73,53 @@ def test_all_columns_and_the_listing(sift, store):
     assert "block" not in listing
     assert 'histogram "d/' in listing
     assert "flag" in sift.refuses(2, ["did you mean"], path, "r = sum(flog)", "--group", "d")
+
+
+@each_store
+def test_select_all_gives_the_stored_datasets_beside_the_columns(sift, store):
+    """The result `a` does not count as naming the column."""
+    path = sift.folder / "a.h5"
+    want = frame(9).drop(columns="é [m/s] 😀")
+    want.to_hdf(path, key="d", **store)
+    with h5py.File(path) as file:
+        stored = {name: v[()] for name, v in file["d"].items() if isinstance(v, h5py.Dataset)}
+    if "table" in stored:
+        stored = {name: stored["table"][name] for name in stored["table"].dtype.names}
+    got = sift(path, "a = 1; s = select *; r = a", "--group", "d")
+    assert {name[2:] for name in got if name.startswith("s/")} == {*stored, *want.columns, "when"}
+    for name, values in stored.items():
+        same(got[f"s/{name}"], values, dtype=values.dtype)
+    same(got["s/flag"], want.flag)
+    same(got["r"], 1)
+
+
+def test_select_all_on_files_with_other_blocks_or_other_columns(sift):
+    paths = [sift.folder / f"{k}.h5" for k in range(3)]
+    want = pd.DataFrame({"a": [1.0, 2], "b": [3.0, 4]})
+    parts = (want, want.astype({"b": "f4"}), want.rename(columns={"b": "c"}))
+    for path, part in zip(paths, parts, strict=True):
+        part.to_hdf(path, key="d")
+    same(sift(paths[:2], "s = select *", "--group", "d")["s/b"], [3, 4, 3, 4])
+    done = sift.succeeds(*paths[::2], "--group", "d", "-e", "s = select *", "-o", sift.output)
+    assert "leaves out the column" in done.stderr
+    same(read_all(sift.output)["s/block0_values"], np.tile(want, (2, 1)))
+
+
+def test_columns_that_are_named_like_stored_datasets(sift):
+    path = sift.folder / "a.h5"
+    want = pd.DataFrame({"axis1": [5.0, 6], "index": [7.0, 8], "table": [9.0, 10]})
+    want.to_hdf(path, key="fixed")
+    want.to_hdf(path, key="table", format="table")
+    want["index"].to_hdf(path, key="series")
+    for group, columns in {
+        "fixed": {"axis1": [0, 1], "axis1_": [5, 6], "index": [7, 8], "table": [9, 10]},
+        "table": {"axis1": [5, 6], "index": [0, 1], "index_": [7, 8], "table_": [9, 10]},
+        "series": {"index": [0, 1], "index_": [7, 8], "values": [7, 8]},
+    }.items():
+        got = sift(path, "s = select *", "--group", group)
+        same_results(got, {f"s/{name}": values for name, values in columns.items()})
+    assert "axis1_" in sift.succeeds(path, "--group", "fixed", "-e", "r = sum(axis1)").stderr
+    same(sift(path, "r = axis1_", "--group", "fixed")["r"], [5, 6])
 
 
 def test_select_all_gives_the_stored_datasets_to_a_job_that_names_them(sift):

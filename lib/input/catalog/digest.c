@@ -35,6 +35,32 @@ static void add_elements(hs_field *field, const hs_conversion *c, const void *el
     }
 }
 
+/* The place reached within a row of characters, which may span several blocks. */
+typedef struct {
+    int64_t column;
+    int64_t blanks; /* not yet hashed, since they may be padding */
+    bool ended;     /* by a NUL */
+    uint64_t digest;
+} character_row;
+
+/* Hashes rows of characters as add_elements does strings, so that their width does not matter. */
+static void add_characters(character_row *row, int64_t width, const uint8_t *characters,
+                           int64_t count)
+{
+    for (int64_t k = 0; k < count; k++) {
+        row->ended |= characters[k] == '\0';
+        if (characters[k] == ' ') {
+            row->blanks++;
+        } else if (!row->ended) {
+            for (; row->blanks > 0; row->blanks--)
+                row->digest = hs_hash_word(row->digest, ' ');
+            row->digest = hs_hash_word(row->digest, characters[k]);
+        }
+        if (++row->column == width)
+            *row = (character_row){.digest = hs_hash_word(row->digest, 0)};
+    }
+}
+
 /* Times are also hashed as dates, rounded to HS_SAME_DATE, so that other units compare equal. */
 static void add_dates(hs_file_object *object, const hs_conversion *c, const void *elements,
                       int64_t count)
@@ -59,6 +85,7 @@ static bool digest_storage(hs_reader *reader, hs_storage *storage, const hs_conv
     const hs_shape *shape = &storage->layout.shape;
     hs_slab slab = {.axes = shape->axes};
     int64_t most[HS_MAX_AXES];
+    character_row row = {0};
     int64_t bytes = storage->layout.record_size;
     for (int axis = shape->axes - 1; axis >= 0; axis--) {
         slab.step[axis] = 1;
@@ -74,6 +101,10 @@ static bool digest_storage(hs_reader *reader, hs_storage *storage, const hs_conv
             return false;
         add_elements(field, c, room->bytes, bytes / c->to_size);
         add_dates(object, c, room->bytes, bytes / c->to_size);
+        if (hs_has_character_rows(object)) {
+            add_characters(&row, shape->extent[1], room->bytes, bytes);
+            field->float32_digest = row.digest;
+        }
         while (--axis >= 0 && (slab.start[axis] += most[axis]) >= shape->extent[axis])
             slab.start[axis] = 0;
     }

@@ -236,6 +236,26 @@ static bool concatenate_shapes(join_state *j)
     return true;
 }
 
+/* A piece's group is as many parts of its path as the pattern of the groups has. */
+static bool list_groups(join_state *j, const hs_parts *parts)
+{
+    const char *pattern = parts->items->wildcards;
+    if (!pattern[0])
+        return true;
+    const char **groups = HS_NEW(j->arena, const char *, parts->count);
+    for (int32_t k = 0; groups && k < parts->count; k++) {
+        const char *path = parts->items[k].object->path;
+        const char *end = path;
+        for (const char *slash = pattern; slash && *end; slash = strchr(slash + 1, '/'))
+            end += 1 + strcspn(end + 1, "/");
+        if (!(groups[k] = hs_arena_format(j->arena, "%.*s", (int)(end - path), path)))
+            return false;
+    }
+    j->array->group_pattern = pattern;
+    j->array->piece_groups = groups;
+    return groups != NULL;
+}
+
 /* Records where each of `parts` lies in an array from the inputs. Unlike the storage, it counts
  * those without rows, so that the pieces of different datasets have the same numbers. */
 static bool list_pieces(join_state *j, const hs_parts *parts)
@@ -256,7 +276,7 @@ static bool list_pieces(join_state *j, const hs_parts *parts)
     j->array->piece_count = parts->count;
     j->array->piece_starts = starts;
     j->array->piece_files = files;
-    return true;
+    return list_groups(j, parts);
 }
 
 /* Whether all parts are openPMD constants of the same value, so that nothing need be read. */
@@ -355,6 +375,25 @@ bool hs_same_coordinates(const hs_file_object *a, const hs_file_object *b)
     return left->float32_digest == right->float32_digest;
 }
 
+bool hs_dispute_axis(hs_arena *arena, hs_array *array, int axis, const char *difference)
+{
+    /* Where the axis has no coordinate array, blank names carry the message in its place. */
+    const hs_array blank = {.name = array->dimensions[axis],
+                            .type = HS_BYTES,
+                            .size = 1,
+                            .shape = {.axes = 1, .extent = {array->shape.extent[axis]}},
+                            .packing.scale = 1,
+                            .data = "",
+                            .constant = true};
+    const hs_array *coordinate = array->coordinates[axis];
+    hs_array *disputed = hs_arena_copy(arena, coordinate ? coordinate : &blank, sizeof blank);
+    if (!disputed)
+        return false;
+    disputed->dispute = difference;
+    array->coordinates[axis] = disputed;
+    return true;
+}
+
 /* Files whose grids differ by more than rounding cannot be combined cell by cell. That matters only
  * to a statement that keeps or indexes the axis, so the difference is not an error yet. It is
  * recorded as the `dispute` of this array's own copy of the coordinate. */
@@ -366,23 +405,10 @@ static bool check_coordinate_matches(join_state *j, int axis)
         const hs_file_object *own = coordinate_of(part, axis);
         if (!own || own->problem || own->join_axis != HS_NONE || hs_same_coordinates(own, first))
             continue;
-        /* Variable-length names make no array, so blank ones carry the message in their place. */
-        const hs_array blank = {.name = hs_last_name(first->path),
-                                .type = HS_BYTES,
-                                .size = 1,
-                                .shape = {.axes = 1, .extent = {j->array->shape.extent[axis]}},
-                                .packing.scale = 1,
-                                .data = "",
-                                .constant = true};
-        const hs_array *coordinate = j->array->coordinates[axis];
-        hs_array *disputed =
-            hs_arena_copy(j->arena, coordinate ? coordinate : &blank, sizeof blank);
-        if (!disputed)
-            return false;
-        j->array->coordinates[axis] = disputed;
-        disputed->dispute = hs_arena_format(j->arena, "%s: %s differs from %s in %s", file_of(part),
-                                            own->path, first->path, file_of(j->parts.items));
-        return disputed->dispute;
+        const char *difference =
+            hs_arena_format(j->arena, "%s: %s differs from %s in %s", file_of(part), own->path,
+                            first->path, file_of(j->parts.items));
+        return difference && hs_dispute_axis(j->arena, j->array, axis, difference);
     }
     return true;
 }
@@ -442,6 +468,8 @@ const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_refer
     const hs_file_object *first = j.parts.items->object;
     j.array->name = reference->member_count ? field->name : hs_last_name(first->path);
     j.array->lacks_inputs = j.array->piece_count > 0 && lacks_inputs(joiner, parts);
+    j.array->warning = first->warning;
+    j.array->is_named_column = first->is_named_column;
     j.array->units = j.reconciled.units;
     j.array->calendar = j.reconciled.calendar;
     if (!raw && !hs_check_order(j.arena, &j.parts, j.reconciled.conversions, &j.array->warning))

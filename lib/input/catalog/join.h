@@ -23,5 +23,8 @@ const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_refer
 
 /* Compares the digests of two coordinates, allowing for rounding to float32. */
 bool hs_same_coordinates(const hs_file_object *a, const hs_file_object *b);
+/* Notes that the files differ along a named axis, which fails the statements that keep or index it.
+ */
+bool hs_dispute_axis(hs_arena *arena, hs_array *array, int axis, const char *difference);
 
 #endif

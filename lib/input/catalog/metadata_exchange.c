@@ -153,7 +153,6 @@ static bool read_file_metadata(exchange *c, int32_t file)
     d.metadata_reader = (hs_metadata_reader){.name = c->set->files.items[file],
                                              .arena = &d.arena,
                                              .wanted = &c->catalog->attributes,
-                                             .mentioned = c->catalog->names,
                                              .stamps = &c->catalog->sources.stamps,
                                              .through_hdf5 = c->catalog->options->through_hdf5};
     bool ok = examine_file(c, &d, file) && digest_objects(c, &d);

@@ -9,6 +9,8 @@ typedef struct {
     hs_file_object *object;
     const hs_file_metadata *metadata;
     int32_t file; /* its number among the inputs; HS_NONE for a file of read() */
+    /* The start of the pattern that matched it, up to the last group with a wildcard; or "". */
+    const char *wildcards;
 } hs_part;
 
 /* In the order in which they are joined. */

@@ -113,7 +113,7 @@ static bool wrap_part(hs_arena *arena, const hs_part *part, wrapping *wrapped)
         if (!(wrapper->dataset.mappings = map_source(arena, source)))
             return false;
     }
-    return HS_APPEND(arena, &wrapped->parts, (hs_part){wrapper, like->metadata, part->file});
+    return HS_APPEND(arena, &wrapped->parts, (hs_part){wrapper, like->metadata, part->file, ""});
 }
 
 /* The same parts always give the same wrappers, and so hs_join gives the same array. */

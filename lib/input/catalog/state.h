@@ -25,7 +25,7 @@ typedef struct hs_catalog {
     HS_LIST(hs_file_set *) sets; /* all sets, with the inputs first */
     hs_map by_file;              /* the sets of read(), by their `given` name */
     hs_map attributes;           /* the names of the attributes to read; all others are skipped */
-    hs_texts names;              /* the last part of each name that the statements mention */
+    hs_map results;              /* the names of the results that statements use */
     bool has_stacks;    /* some statement has stack(), which compares joined coordinates too */
     hs_texts all_files; /* see hs_catalog_files */
 

@@ -80,12 +80,16 @@ static bool match_rest(hs_metadata_reader *reader, const char *done, const char 
     hs_texts found = {0};
     /* In a frame of pandas, columns take precedence over the datasets that hold them. */
     if ((!rest[length] && !hs_match_columns(reader, done, name, &found)) ||
-        (found.count == 0 && !list_links(reader, done, name, &found)))
+        ((found.count == 0 || strcmp(name, HS_ALL_OF_GROUP) == 0) &&
+         !list_links(reader, done, name, &found)))
         return false;
     hs_sort_naturally(found.items, found.count);
-    for (int32_t k = 0; k < found.count; k++)
-        if (!match_rest(reader, found.items[k], rest + length, paths))
+    for (int32_t k = 0; k < found.count; k++) {
+        /* The index of a Series is both a column and a link. */
+        bool repeats = k > 0 && strcmp(found.items[k], found.items[k - 1]) == 0;
+        if (!repeats && !match_rest(reader, found.items[k], rest + length, paths))
             return false;
+    }
     return true;
 }
 

@@ -223,10 +223,7 @@ bool hs_read_object_metadata(hs_metadata_reader *reader, const char *path, int32
         ok = variable && open_object(reader, variable, &object, &id);
         object.path = object.path ? path : NULL;
     }
-    /* These two datasets of a Series are columns themselves, and may hold times. */
-    const char *last = hs_last_name(path);
-    if (ok && (!object.path || strcmp(last, "index") == 0 || strcmp(last, "values") == 0))
-        ok = hs_describe_column(reader, path, &object);
+    ok = ok && hs_describe_column(reader, path, &object);
     ok = ok && hs_remember_object(reader, path, &object, index);
     if (ok && object.kind == HS_OBJECT_DATASET && !object.problem &&
         !object.dataset.record.is_partial && !describe_dimensions(reader, id, *index))

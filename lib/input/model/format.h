@@ -11,6 +11,10 @@
 #include "input/model/paths.h"
 #include "input/model/stamps.h"
 
+/* As the last part of a pattern, this matches what "*" does. In a frame of pandas, where that is
+ * the columns, it also matches the datasets that hold them. */
+#define HS_ALL_OF_GROUP "**"
+
 typedef struct hs_format hs_format;
 
 /* One file while it is examined. The caller sets the first group of members and zeroes the rest. */
@@ -18,7 +22,6 @@ typedef struct {
     const char *name;
     hs_arena *arena;      /* holds all that is read */
     const hs_map *wanted; /* the names of the attributes to read, each mapped to itself */
-    hs_texts mentioned;   /* the last part of each name that the statements use */
     hs_stamps *stamps;    /* records the other files, to detect later changes; may be NULL */
     bool through_hdf5;    /* mark every HDF5 dataset to be read with H5Dread */
     bool shallow; /* for a listing, where virtual sources and external files may be absent */

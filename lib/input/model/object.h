@@ -31,8 +31,10 @@ typedef struct {
     const int64_t *extent, *strides;
     /* Hashes of the values, set only for objects that must be the same in every file. */
     uint64_t digest;
-    uint64_t float32_digest; /* the same hash, of the values rounded to float32 */
-    bool has_fractions;      /* some of those values are not whole numbers */
+    /* The same hash, of the values rounded to float32. For text it is a hash of the strings, which
+     * in an array of characters with two axes are its rows without their padding. */
+    uint64_t float32_digest;
+    bool has_fractions; /* some of those values are not whole numbers */
 } hs_field;
 
 /* The type of one element of a dataset, as a flat list of its fields. A dataset of plain numbers
@@ -181,6 +183,7 @@ typedef struct {
     /* Why its values cannot be read, or NULL. This is an error only if a statement uses the
      * object. */
     const char *problem;
+    const char *warning; /* for a job that uses it, or NULL */
     hs_attribute_value *attributes;
     int32_t attribute_count;
     bool default_fill; /* netCDF wrote it, so its type's default fill stands for missing */
@@ -196,6 +199,8 @@ typedef struct {
     /* If it is a column in the same records as an earlier object, how many places earlier that one
      * stands in the file's objects. Otherwise 0. */
     int32_t shares_records;
+    bool is_named_column; /* it is a column of pandas, and no stored dataset has its path */
+    bool is_frame_named;  /* all columns of its frame have names, and so has the index */
     hs_dimension *dimensions;
     const hs_related *related;
     int32_t related_count;
@@ -241,6 +246,15 @@ int64_t hs_element_offset(const hs_field *field, int64_t element);
 static inline int64_t hs_object_extent(const hs_file_object *object, int axis)
 {
     return object->dimensions ? object->dimensions[axis].length : object->dataset.extent[axis];
+}
+
+/* Whether it is a list of strings as NetCDF-3 stores them: characters, with a row for each. */
+static inline bool hs_has_character_rows(const hs_file_object *object)
+{
+    const hs_dataset *dataset = &object->dataset;
+    return !object->problem && dataset->axes == 2 && dataset->record.size == 1 &&
+           dataset->record.fields->kind == HS_FIELD_ELEMENT &&
+           dataset->record.fields->type == HS_BYTES;
 }
 
 /* The record of a dataset that holds plain numbers or strings, as they are stored. */

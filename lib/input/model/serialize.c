@@ -80,6 +80,7 @@ static void transfer_object(hs_metadata_buffer *buffer, hs_file_object *object)
 {
     transfer_text(buffer, &object->path);
     transfer_text(buffer, &object->problem);
+    transfer_text(buffer, &object->warning);
     TRANSFER(buffer, object->attributes, object->attribute_count);
     for (int32_t k = 0; k < object->attribute_count; k++) {
         hs_attribute_value *value = &object->attributes[k];

@@ -182,6 +182,16 @@ static bool is_coordinate(const cdf_state *state, const hs_cdf_variable *variabl
            strcmp(variable->path, dimension_of(state, variable, 0)->path) == 0;
 }
 
+/* The format has no strings, so a coordinate of names has a second axis for their characters. */
+static bool is_coordinate_of_names(const cdf_state *state, const hs_cdf_variable *variable)
+{
+    enum { MAX_NAME_BYTES = 4096 };
+    return variable && variable->axes == 2 && variable->type == HS_BYTES &&
+           strcmp(variable->path, dimension_of(state, variable, 0)->path) == 0 &&
+           variable->dimensions[1] != variable->dimensions[0] &&
+           dimension_of(state, variable, 1)->length <= MAX_NAME_BYTES;
+}
+
 static bool describe_dataset(hs_metadata_reader *reader, const hs_cdf_variable *variable,
                              hs_dataset *dataset)
 {
@@ -249,6 +259,37 @@ static bool describe_variable(hs_metadata_reader *reader, const hs_cdf_variable 
            describe_dataset(reader, variable, &object->dataset);
 }
 
+/* Describes a coordinate of names with one axis, so that each row of characters is one string. */
+static bool describe_names(hs_metadata_reader *reader, const hs_cdf_variable *variable,
+                           hs_file_object *object)
+{
+    if (!describe_variable(reader, variable, object))
+        return false;
+    hs_dataset *dataset = &object->dataset;
+    dataset->axes = 1;
+    dataset->record.size = dataset->record.fields->size = (int32_t)dataset->extent[1];
+    dataset->fill = hs_arena_allocate(reader->arena, dataset->record.size, 1);
+    return dataset->fill != NULL;
+}
+
+/* To statements the variable stays an array of characters, so its strings are another object, which
+ * is remembered under a key that no path can be. */
+static bool read_names(hs_metadata_reader *reader, const hs_cdf_variable *variable, int32_t *index)
+{
+    const char *key = hs_arena_format(reader->arena, "names of %s", variable->path);
+    const int32_t *known = key ? hs_text_map_get(&reader->by_path, key) : NULL;
+    if (known) {
+        *index = *known;
+        return true;
+    }
+    hs_file_object object;
+    if (!key || !describe_names(reader, variable, &object) ||
+        !hs_remember_object(reader, key, &object, index))
+        return false;
+    object.dimensions->coordinate = *index;
+    return true;
+}
+
 static bool read_object(hs_metadata_reader *reader, const char *path, int32_t *index)
 {
     const cdf_state *state = reader->state;
@@ -270,8 +311,12 @@ static bool read_object(hs_metadata_reader *reader, const char *path, int32_t *i
         return false;
     for (int axis = 0; object.dimensions && axis < object.dataset.axes; axis++) {
         hs_dimension *dimension = &object.dimensions[axis];
-        if (is_coordinate(state, hs_text_map_get(&state->variables, dimension->path)) &&
+        const hs_cdf_variable *namesake = hs_text_map_get(&state->variables, dimension->path);
+        if (is_coordinate(state, namesake) &&
             !read_object(reader, dimension->path, &dimension->coordinate))
+            return false;
+        if (is_coordinate_of_names(state, namesake) &&
+            !read_names(reader, namesake, &dimension->coordinate))
             return false;
     }
     return true;
@@ -287,7 +332,8 @@ static bool list_variables(hs_metadata_reader *reader, hs_variables *variables)
     for (int32_t k = 0; ok && k < paths.count; k++) {
         const hs_cdf_variable *stored = hs_text_map_get(&state->variables, paths.items[k]);
         if (stored->axes == 0 || stored->axes > HS_MAX_AXES ||
-            (!stored->in_records && is_coordinate(state, stored)))
+            (!stored->in_records &&
+             (is_coordinate(state, stored) || is_coordinate_of_names(state, stored))))
             continue;
         hs_variable variable = {.number = variables->count,
                                 .axes = stored->axes,
@@ -311,10 +357,11 @@ static bool sample_dimension(hs_metadata_reader *reader, const char *path,
     const hs_cdf_dimension *dimension = hs_text_map_get(&state->dimensions, path);
     const hs_cdf_variable *variable = hs_text_map_get(&state->variables, path);
     *sample = (hs_coordinate_sample){.length = dimension ? length_of(state, dimension) : HS_NONE};
-    if (sample->length <= 0 || !is_coordinate(state, variable))
+    bool has_names = is_coordinate_of_names(state, variable);
+    if (sample->length <= 0 || !(has_names || is_coordinate(state, variable)))
         return true;
     hs_file_object coordinate;
-    return describe_variable(reader, variable, &coordinate) &&
+    return (has_names ? describe_names : describe_variable)(reader, variable, &coordinate) &&
            hs_sample_coordinate(reader, &coordinate, sample);
 }
 

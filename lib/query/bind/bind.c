@@ -25,6 +25,7 @@
 #include "query/bind/values.h"
 #include "query/ir/graph.h"
 #include "query/ir/memo.h"
+#include "query/ir/warnings.h"
 #include "query/parse/lex.h"
 #include "query/parse/source.h"
 
@@ -69,14 +70,19 @@ static bool check_no_dataset(hs_job *job, hs_statement_state *state, const hs_sy
 {
     const char *name = state->statement->name;
     const hs_array *array = NULL;
-    if (!state->checked && !state->statement->unwritten &&
-        job->names.find(job->names.context, &(hs_reference){.path = name}, &array) && array)
+    if (state->checked || state->statement->unwritten ||
+        !job->names.find(job->names.context, &(hs_reference){.path = name}, &array))
+        array = NULL;
+    if (array && !array->is_named_column)
         return hs_mistake_at(
             syntax->span,
             "%s is both a result and a dataset: rename the result, or write \"%s\" for the dataset",
             name, name);
     state->checked = true;
-    return true;
+    return !array ||
+           hs_warn_at(job, syntax->span,
+                      "%s means the result here; write \"%s\" for the column of that name", name,
+                      name);
 }
 
 static bool bind_column(hs_job *job, const hs_statement_state *state, const hs_syntax *syntax,

@@ -48,25 +48,22 @@ static bool mention_path(hs_script *script, const hs_reference *reference)
            (!is_new || HS_APPEND(&script->arena, &script->references, dataset));
 }
 
-static bool mention_column(hs_script *script, const char *name)
+static bool mention_result(hs_script *script, const char *name)
 {
     bool is_new = false;
-    return strlen(name) > HS_MAX_PATH_BYTES ||
-           (mark_mentioned(script, '.', NULL, name, &is_new) &&
-            (!is_new || HS_APPEND(&script->arena, &script->columns, name)));
+    return mark_mentioned(script, '=', NULL, name, &is_new) &&
+           (!is_new || HS_APPEND(&script->arena, &script->results, name));
 }
 
 static bool record_mention(hs_script *script, const hs_name *name)
 {
     const hs_reference *reference = &name->reference;
     bool is_new = false;
-    if (name->definition != HS_NONE && reference->member_count > 0 &&
-        !mention_column(script, reference->members[0]))
-        return false;
     if (name->definition != HS_NONE && script->statements.items[name->definition].unwritten)
         return true;
     script->has_stacks |= reference->stacked;
-    if (!mention_path(script, reference))
+    if (!mention_path(script, reference) ||
+        (name->definition != HS_NONE && !mention_result(script, reference->path)))
         return false;
     /* Only the files can tell whether a dot follows a table or a group. */
     int links = name->definition == HS_NONE ? hs_possible_links(reference) : 0;
@@ -150,8 +147,8 @@ const hs_mentions *hs_script_mentions(hs_script *script)
                                      .reference_count = script->references.count,
                                      .attributes = script->attributes.items,
                                      .attribute_count = script->attributes.count,
-                                     .columns = script->columns.items,
-                                     .column_count = script->columns.count,
+                                     .results = script->results.items,
+                                     .result_count = script->results.count,
                                      .stacks = script->has_stacks};
     for (int32_t k = 0; k < script->statements.count; k++) {
         const hs_statement *statement = &script->statements.items[k];

@@ -122,7 +122,7 @@ struct hs_script {
     hs_map mentioned; /* the datasets and attributes listed below, so that each is listed once */
     HS_LIST(hs_reference) references;
     HS_LIST(const char *) attributes;
-    HS_LIST(const char *) columns;
+    HS_LIST(const char *) results;
     bool has_stacks;
     hs_mentions mentions;
 };

@@ -3,6 +3,7 @@
 
 #include "base/text_map.h"
 #include "input/catalog/cf/attributes.h"
+#include "input/catalog/cf/labels.h"
 #include "input/catalog/cf/strings.h"
 #include "input/model/paths.h"
 
@@ -266,7 +267,9 @@ const hs_array *hs_join_annotated(hs_joiner *joiner, const hs_parts *parts,
         return NULL;
     const hs_file_object *first = owner.parts.items->object;
     for (int axis = 0; first->dimensions && axis < first->dataset.axes; axis++)
-        if (!annotate_axis(joiner, &owner, axis))
+        if (!annotate_axis(joiner, &owner, axis) ||
+            (first->join_axis != HS_NONE && axis != first->join_axis &&
+             !hs_compare_labels(arena_of(joiner), &owner.parts, axis, owner.array)))
             return NULL;
     /* The names go with the units, which neither a member nor packed raw values have. */
     bool named = reference->member_count == 0 &&

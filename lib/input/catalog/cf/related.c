@@ -1,6 +1,8 @@
 /* Finds related variables by CF's rules for names, whatever the file's format. */
 #include "input/catalog/cf/related.h"
 
+#include "input/catalog/cf/labels.h"
+
 #define BLANKS " \t\r\n"
 
 enum {
@@ -66,6 +68,26 @@ static bool follow(hs_metadata_reader *reader, int32_t owner, const char *attrib
     return true;
 }
 
+/* Characters that bear a dimension's name are its labels, whether or not an attribute says so. */
+static bool find_own_labels(hs_metadata_reader *reader, int32_t owner, relations *found)
+{
+    const hs_file_object object = *object_at(reader, owner);
+    if (!object.dimensions || object.problem ||
+        strcmp(object.dataset.file, object.dataset.origin) != 0)
+        return true;
+    for (int axis = 0; axis < object.dataset.axes; axis++) {
+        const hs_dimension *dimension = &object.dimensions[axis];
+        int32_t index = HS_NONE;
+        if (dimension->path && dimension->coordinate == HS_NONE &&
+            !reader->format->read_object(reader, dimension->path, &index))
+            return false;
+        if (index != HS_NONE && index != owner && hs_has_character_rows(object_at(reader, index)) &&
+            !HS_APPEND(reader->arena, found, (hs_related){HS_RELATED_COORDINATE, index}))
+            return false;
+    }
+    return true;
+}
+
 /* Adds to what an object is known to be related to. */
 static bool relate(hs_metadata_reader *reader, int32_t owner, const char *attribute,
                    hs_relation relation, const hs_join_rule *rule)
@@ -79,7 +101,8 @@ static bool relate(hs_metadata_reader *reader, int32_t owner, const char *attrib
             return false;
     }
     int32_t described = reader->objects.count;
-    if (!follow(reader, owner, attribute, relation, &found))
+    if (!follow(reader, owner, attribute, relation, &found) ||
+        (relation == HS_RELATED_COORDINATE && !find_own_labels(reader, owner, &found)))
         return false;
     for (int32_t k = described; k < reader->objects.count; k++)
         object_at(reader, k)->join_axis = hs_join_axis_of(rule, object_at(reader, k));
@@ -112,6 +135,19 @@ static bool complete_coordinate(hs_metadata_reader *reader, int32_t index, bool 
             relate(reader, index, "climatology", HS_RELATED_CLIMATOLOGY, place.rule));
 }
 
+/* Labels are compared between all files. Those of variable length are hashed here, since only their
+ * format can read them. */
+static bool mark_label(hs_metadata_reader *reader, hs_file_object *label, hs_file_place place)
+{
+    const hs_field *field = label->dataset.record.fields;
+    if (field->kind == HS_FIELD_ELEMENT) {
+        label->compared = true;
+        return true;
+    }
+    bool joined = label->join_axis != HS_NONE && !hs_join_rule_is_open(place.rule);
+    return joined || field->digest != 0 || reader->format->digest_names(reader, label);
+}
+
 static bool complete_variable(hs_metadata_reader *reader, int32_t index, hs_file_place place)
 {
     if (!relate(reader, index, "coordinates", HS_RELATED_COORDINATE, place.rule) ||
@@ -129,7 +165,8 @@ static bool complete_variable(hs_metadata_reader *reader, int32_t index, hs_file
         hs_file_object *auxiliary = object_at(reader, object.related[k].index);
         auxiliary->compared |= object.compared && (place.may_be_first || place.last ||
                                                    elements_of(auxiliary) <= MOST_COMPARED);
-        if (!complete_coordinate(reader, object.related[k].index, true, place))
+        if ((object.compared && hs_is_label(auxiliary) && !mark_label(reader, auxiliary, place)) ||
+            !complete_coordinate(reader, object.related[k].index, true, place))
             return false;
     }
     return true;

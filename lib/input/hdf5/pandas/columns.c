@@ -85,8 +85,9 @@ static bool describe(hs_metadata_reader *reader, const hs_pandas_column *column,
     return field->type != HS_I64 || describe_time(reader->arena, column->dtype, object);
 }
 
-/* Sets *frame to the frame that has a column at this path, or else to a damaged one that may have
- * it, or to NULL. A column's name may hold slashes, so each group on the way may be its frame. */
+/* Sets *frame to the frame that has or had a column at this path, or else to a damaged one that may
+ * have it, or to NULL. A column's name may hold slashes, so each group on the way may be its frame.
+ */
 static bool find_frame(hs_metadata_reader *reader, const char *path, const hs_pandas_frame **frame)
 {
     *frame = NULL;
@@ -95,7 +96,8 @@ static bool find_frame(hs_metadata_reader *reader, const char *path, const hs_pa
         const char *group = hs_arena_format(reader->arena, "%.*s", (int)(slash - path), path);
         if (!group || !hs_read_frame(reader, group, &found))
             return false;
-        if (found && (hs_text_map_get(&found->by_path, path) || (found->problem && !*frame)))
+        if (found && (hs_text_map_get(&found->by_path, path) ||
+                      hs_text_map_get(&found->renamed, path) || (found->problem && !*frame)))
             *frame = found;
     }
     return true;
@@ -105,20 +107,6 @@ bool hs_is_column(hs_metadata_reader *reader, const char *path)
 {
     const hs_pandas_frame *frame = NULL;
     return find_frame(reader, path, &frame) && frame && hs_text_map_get(&frame->by_path, path);
-}
-
-bool hs_describe_column(hs_metadata_reader *reader, const char *path, hs_file_object *object)
-{
-    const hs_pandas_frame *frame = NULL;
-    if (!find_frame(reader, path, &frame))
-        return false;
-    const hs_pandas_column *column = frame ? hs_text_map_get(&frame->by_path, path) : NULL;
-    if (frame && !column && !object->path)
-        *object = (hs_file_object){.path = path, .problem = frame->problem};
-    /* A stored dataset keeps its type, which for the booleans of a Series is uint8. */
-    if (column && object->path && starts_with(column->dtype, "bool"))
-        return true;
-    return !column || describe(reader, column, object);
 }
 
 /* Whether a name, up to its first slash, is one that pandas gives to a part of a frame. */
@@ -132,18 +120,31 @@ static bool is_part_name(const char *name)
     return false;
 }
 
-/* Whether the statements name one of a frame's stored datasets, or a block within its table. */
-static bool mentions_parts(hs_metadata_reader *reader, const hs_pandas_frame *frame)
+bool hs_describe_column(hs_metadata_reader *reader, const char *path, hs_file_object *object)
 {
-    for (int32_t k = 0; k < reader->mentioned.count; k++) {
-        const char *name = reader->mentioned.items[k];
-        const char *path =
-            is_part_name(name) ? hs_arena_format(reader->arena, "%s/%s", frame->group, name) : NULL;
-        if (starts_with(name, "values_block_") ||
-            (path && H5Lexists(hs_hdf5_of(reader)->file, path, H5P_DEFAULT) > 0))
-            return true;
+    const hs_pandas_frame *frame = NULL;
+    bool is_stored = object->path != NULL;
+    if (is_stored && !is_part_name(hs_last_name(path)))
+        return true;
+    if (!find_frame(reader, path, &frame))
+        return false;
+    const hs_pandas_column *column = frame ? hs_text_map_get(&frame->by_path, path) : NULL;
+    if (frame && !column && !is_stored)
+        *object = (hs_file_object){.path = path, .problem = frame->problem};
+    /* A stored dataset keeps its type, which for the booleans of a Series is uint8. */
+    if (column && !(is_stored && starts_with(column->dtype, "bool"))) {
+        if (!describe(reader, column, object))
+            return false;
+        object->is_named_column = !is_stored;
+        object->is_frame_named = frame->is_complete;
     }
-    return false;
+    if (!frame || !hs_text_map_get(&frame->renamed, path))
+        return true;
+    const char *name = hs_last_name(path);
+    object->warning = hs_arena_format(
+        reader->arena, "%s is a dataset that pandas stores; the column named %s goes by %s_", path,
+        name, name);
+    return object->warning != NULL;
 }
 
 bool hs_match_columns(hs_metadata_reader *reader, const char *group, const char *pattern,
@@ -152,9 +153,6 @@ bool hs_match_columns(hs_metadata_reader *reader, const char *group, const char 
     const hs_pandas_frame *frame = NULL;
     if (!hs_read_frame(reader, group, &frame))
         return false;
-    if (frame && strcmp(pattern, "*") == 0 &&
-        (frame->has_unnamed_values || mentions_parts(reader, frame)))
-        return true;
     size_t start = strlen(group) + 1;
     const char *exact = hs_arena_format(reader->arena, "%s/%s", group, pattern);
     if (!exact || (frame && hs_text_map_get(&frame->by_path, exact)))

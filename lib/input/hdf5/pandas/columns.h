@@ -11,12 +11,12 @@
 
 /* Whether a column has exactly this path. */
 bool hs_is_column(hs_metadata_reader *reader, const char *path);
-/* Replaces the object with the column that a path names, if it names one. The caller appends that
- * object to the reader's next. */
+/* Replaces the object with the column that a path names, if it names one, and gives a stored
+ * dataset a warning if a column bears its name. The caller appends that object to the reader's
+ * next. */
 bool hs_describe_column(hs_metadata_reader *reader, const char *path, hs_file_object *object);
 /* If the group is a frame, appends the paths of its columns whose names match the pattern. ""
- * stands for the root. "*" matches no column in a job that names the datasets which hold them,
- * nor where that would leave out columns whose names cannot be read. */
+ * stands for the root. */
 bool hs_match_columns(hs_metadata_reader *reader, const char *group, const char *pattern,
                       hs_texts *paths);
 /* In a list of the paths below a group, replaces those that make up a frame with the paths of its

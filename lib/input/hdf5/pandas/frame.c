@@ -47,17 +47,29 @@ static hid_t open_part(frame_reader *f, const char *name, hs_file_object *part)
     return H5I_INVALID_HID;
 }
 
+/* A stored dataset keeps its path, so another column of that name gets an underscore at its end. */
+static bool choose_path(frame_reader *f, const char *name, hs_pandas_column *column)
+{
+    const char *path = column->path = hs_arena_format(f->arena, "%s/%s", f->frame->group, name);
+    if (!path || !name[0] || strchr(name, '/') || !has_link(f, name))
+        return path != NULL;
+    const hs_dataset *rows = &column->block->rows;
+    if (strcmp(rows->path, path) == 0 && rows->record.size == column->field->size)
+        return true;
+    return hs_text_map_put(&f->frame->renamed, f->arena, path, path) &&
+           (column->path = hs_arena_format(f->arena, "%s_", path));
+}
+
 /* A column whose name is taken is ambiguous. An index whose name is taken is left out. */
 static bool add_column(frame_reader *f, const char *name, hs_pandas_column column, bool is_index)
 {
     hs_pandas_frame *frame = f->frame;
-    if (!(column.path = hs_arena_format(f->arena, "%s/%s", frame->group, name)))
+    if (!choose_path(f, name, &column))
         return false;
     hs_pandas_column *earlier = hs_text_map_get(&frame->by_path, column.path);
     if (earlier && !is_index)
         earlier->unusable = "several columns of one name";
     frame->is_complete &= name[0] != '\0';
-    frame->has_unnamed_values |= !is_index && !name[0];
     if (earlier || !name[0])
         return true;
     if (column.dtype && strncmp(column.dtype, "period", strlen("period")) == 0)
@@ -218,7 +230,6 @@ static bool read_fixed_frame(frame_reader *f)
             (names.count > 0 && !add_array(f, values, &names)))
             return false;
         f->frame->is_complete &= names.count > 0;
-        f->frame->has_unnamed_values |= names.count == 0;
     }
     f->frame->is_complete &= has_link(f, "axis1");
     return !has_link(f, "axis1") || add_array(f, "axis1", NULL);
@@ -253,7 +264,6 @@ static bool add_member(frame_reader *f, const hs_file_object *table, hs_pandas_c
     bool ok = hs_unpickle_list(f->arena, member_attribute(f, table, member, "kind"), &names);
     bool named = names.count == hs_product(member->extent, member->axes);
     f->frame->is_complete &= named;
-    f->frame->has_unnamed_values |= !named;
     for (; ok && named && column.element < names.count; column.element++)
         ok = add_column(f, names.items[column.element], column, false);
     return ok;

@@ -21,11 +21,11 @@ typedef struct {
 
 typedef struct {
     const char *group;
-    hs_texts paths;          /* of its columns, with the index as the last */
-    hs_map by_path;          /* to an hs_pandas_column */
-    bool is_complete;        /* every column has a name */
-    bool has_unnamed_values; /* some column other than the index has none */
-    const char *problem;     /* why some of it cannot be read, or NULL */
+    hs_texts paths;      /* of its columns, with the index as the last */
+    hs_map by_path;      /* to an hs_pandas_column */
+    hs_map renamed;      /* the paths of stored datasets whose names columns had to give up */
+    bool is_complete;    /* every column has a name */
+    const char *problem; /* why some of it cannot be read, or NULL */
 } hs_pandas_frame;
 
 /* Sets *frame to what a group holds, or to NULL if pandas did not write it. "" stands for the root.
