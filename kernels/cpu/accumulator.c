@@ -15,27 +15,48 @@ enum {
     MIN_DEPTH = 8
 };
 
-static hs_addend addend_of(const hs_scan *scan, const hs_fold *fold)
+static hs_addend addend_of(const hs_fold *fold, const hs_fold_source *source)
 {
-    if (fold->kind == HS_FOLD_COUNT)
-        return HS_ADD_ONE;
-    int32_t column = hs_column_summed(scan, fold);
-    hs_type type =
-        column == HS_NONE ? scan->instructions[fold->value].type : scan->columns[column].type;
-    if (type == HS_I16 || type == HS_U16)
-        return type == HS_I16 ? HS_ADD_I16 : HS_ADD_U16;
+    hs_type type = source->type;
+    bool is_product = source->second != HS_NONE;
     switch (fold->kind) {
+    case HS_FOLD_COUNT:
+        return HS_ADD_ONE;
     case HS_FOLD_SUM_INT:
+        if (type == HS_I16 || type == HS_U16)
+            return type == HS_I16 ? HS_ADD_I16 : HS_ADD_U16;
         return hs_type_size(type) == 1 ? HS_ADD_BOOL : type == HS_I32 ? HS_ADD_I32 : HS_ADD_I64;
     case HS_FOLD_SUM_FLOAT:
-        return type == HS_F32 ? HS_ADD_F32 : HS_ADD_F64;
+        return is_product ? HS_ADD_PRODUCT : type == HS_F32 ? HS_ADD_F32 : HS_ADD_F64;
     case HS_FOLD_SUM_PAIR:
-        return HS_ADD_PAIR;
+        return is_product ? HS_ADD_PAIR_PRODUCT : type == HS_F32 ? HS_ADD_PAIR_F32 : HS_ADD_PAIR_F64;
     case HS_FOLD_SUM_EXACT:
         return HS_ADD_EXACT;
     default:
         return fold->kind >= HS_FOLD_ARGMAX ? HS_ADD_ARG : HS_ADD_KEY;
     }
+}
+
+/* Finds a fold that can stand in for a test for NaN, and moves that test to the end. */
+static int choose_sentinel(hs_accumulator *accumulator)
+{
+    hs_presence_tests *tests = &accumulator->presence;
+    for (int k = 0; k < accumulator->reducer->fold_count && !accumulator->reducer->bin_axes; k++) {
+        hs_addend addend = accumulator->addends[k];
+        const hs_fold_source *source = &accumulator->sources[k];
+        if (!hs_is_float(source->type) || (addend > HS_ADD_F64 && addend < HS_ADD_KEY))
+            continue;
+        for (int test = 0, last = tests->count - 1; test <= last; test++) {
+            if (tests->values[test] != source->value)
+                continue;
+            tests->values[test] = tests->values[last];
+            tests->types[test] = tests->types[last];
+            tests->values[last] = source->value;
+            tests->types[last] = source->type;
+            return k;
+        }
+    }
+    return HS_NONE;
 }
 
 /* Returns the most that one element can add to fold k, or 0 if the fold cannot use 32-bit sums. */
@@ -63,11 +84,12 @@ bool hs_accumulator_open(hs_executor *executor, hs_accumulator *accumulator,
     accumulator->reducer = reducer;
     accumulator->bin_count = (int32_t)hs_min(bins, INT32_MAX);
     for (int k = 0; k < reducer->fold_count; k++) {
-        accumulator->addends[k] = addend_of(executor->scan, &reducer->folds[k]);
-        accumulator->columns[k] = hs_column_summed(executor->scan, &reducer->folds[k]);
+        accumulator->sources[k] = hs_fold_source_of(executor->scan, &reducer->folds[k]);
+        accumulator->addends[k] = addend_of(&reducer->folds[k], &accumulator->sources[k]);
         accumulator->exact |= accumulator->addends[k] == HS_ADD_EXACT;
-        accumulator->narrow |= (unsigned)(narrow_bound(accumulator, k) > 0) << k;
     }
+    accumulator->presence = hs_presence_tests_of(executor->scan, reducer);
+    accumulator->sentinel = choose_sentinel(accumulator);
     if (reducer->bin_axes && reducer->kept_axes && bins <= MAX_STRIP_BINS) {
         for (accumulator->strip = HS_MAX_WIDTH; accumulator->strip * bins > HS_STRIP_WORDS;)
             accumulator->strip /= 2;
@@ -83,9 +105,10 @@ bool hs_accumulator_open(hs_executor *executor, hs_accumulator *accumulator,
     else
         replicas->capacity = reducer->kept_axes ? HS_RUN_COPIES * HS_SHORT_KEPT_RUN : 0;
     replicas->packed = HS_NONE;
-    if (reducer->bin_axes && reducer->fold_count == 2 && accumulator->narrow == 3)
+    if (reducer->bin_axes && reducer->fold_count == 2)
         for (int k = 0; k < 2; k++)
-            if (accumulator->addends[k] > HS_ADD_BOOL && accumulator->addends[!k] == HS_ADD_ONE)
+            if (accumulator->addends[k] > HS_ADD_BOOL && narrow_bound(accumulator, k) &&
+ accumulator->addends[!k] == HS_ADD_ONE)
                 replicas->packed = k;
     replicas->words =
         hs_executor_allocate(executor, replicas->capacity, reducer->words * sizeof(uint64_t));
@@ -118,10 +141,15 @@ bool hs_accumulator_begin(hs_executor *executor, hs_accumulator *accumulator, co
     accumulator->layout = deep ? HS_LAYOUT_EMPTY : HS_LAYOUT_PLAIN;
     accumulator->common_count = 0;
     accumulator->narrow_depth = INT64_MAX;
-    for (int k = 0; k < reducer->fold_count; k++)
-        if (narrow_bound(accumulator, k))
-            accumulator->narrow_depth =
-                hs_min(accumulator->narrow_depth, INT32_MAX / narrow_bound(accumulator, k));
+    accumulator->narrow = 0;
+    for (int k = 0; k < reducer->fold_count; k++) {
+        int64_t bound = narrow_bound(accumulator, k);
+        if (bound)
+            accumulator->narrow_depth = hs_min(accumulator->narrow_depth, INT32_MAX / bound);
+        if (bound || (accumulator->addends[k] == HS_ADD_KEY &&
+                      hs_type_size(accumulator->sources[k].type) <= 4))
+            accumulator->narrow |= 1U << k;
+    }
     return true;
 }
 
@@ -179,6 +207,20 @@ static void widen_sums(const hs_executor *executor, uint64_t *words, int64_t cel
     words[0] = (uint64_t)first;
 }
 
+void hs_widen_fold(const hs_executor *executor, hs_accumulator *accumulator, int k)
+{
+    const hs_fold *fold = &accumulator->reducer->folds[k];
+    const hs_state *state = &accumulator->state;
+    hs_extreme_input narrow = {.kind = fold->kind,
+                               .words = state->words + fold->word * state->cells,
+                               .type = accumulator->sources[k].type};
+    if (fold->kind >= HS_FOLD_MAX)
+        executor->loops.extremes->widen(&narrow, state->cells);
+    else
+        widen_sums(executor, narrow.words, state->cells);
+    accumulator->narrow &= ~(1U << k);
+}
+
 /* Reorders each strip from bin by bin to cell by cell, which is the plain order. */
 static void transpose_strips(const hs_executor *executor, const hs_accumulator *accumulator,
                              uint64_t *words)
@@ -204,7 +246,7 @@ void hs_restore_layout(hs_executor *executor, hs_accumulator *accumulator)
         for (int k = 0; k < reducer->fold_count; k++) {
             uint64_t *words = state->words + reducer->folds[k].word * state->cells;
             if (accumulator->narrow >> k & 1)
-                widen_sums(executor, words, state->cells);
+                hs_widen_fold(executor, accumulator, k);
             if (reducer->folds[k].kind == HS_FOLD_COUNT && accumulator->common_count)
                 executor->loops.operations->of_opcode[HS_OP_ADD_I64][HS_SECOND_SCALAR](
                     words, words, &accumulator->common_count, NULL, (int)state->cells);

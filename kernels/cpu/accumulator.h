@@ -19,6 +19,8 @@ bool hs_accumulator_begin(hs_executor *executor, hs_accumulator *accumulator,
 /* Prepares for a tile: finds its cells in the state, and chooses the layout. */
 void hs_accumulator_enter(hs_executor *executor, hs_accumulator *accumulator, const hs_box *box,
                           const hs_axis_order *order);
+/* Converts a narrow fold of a state in HS_LAYOUT_VERTICAL to 64 bits, until the next `begin`. */
+void hs_widen_fold(const hs_executor *executor, hs_accumulator *accumulator, int k);
 /* Converts the state to HS_LAYOUT_PLAIN, the layout of common/scan.h, in which it stays until
  * the next `begin`. */
 void hs_restore_layout(hs_executor *executor, hs_accumulator *accumulator);

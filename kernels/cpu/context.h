@@ -39,8 +39,8 @@ typedef struct {
 /* Between the backend's `begin` and `end`, a state's words may be rearranged to suit its tiles.
  *
  * The vertical layout serves tiles whose rows run along a kept axis, as in a mean over time.
- * Counts and small sums are 32-bit integers there ("narrow"), which doubles the cells in a SIMD
- * register. If there are bins, the kept cells are cut into strips, and each strip is stored bin
+ * Counts, small sums and the extremes of small types are 32-bit integers there ("narrow"), which
+ * doubles the cells in a SIMD register. If there are bins, the kept cells are cut into strips, and each strip is stored bin
  * by bin, so that neighbouring elements in one bin add to neighbouring words. */
 typedef enum {
     HS_LAYOUT_EMPTY,    /* all zeros, which is valid in both other layouts */
@@ -53,7 +53,12 @@ typedef struct {
     const hs_reducer *reducer;
     int32_t bin_count; /* of all bin axes together */
     hs_addend addends[HS_MAX_FOLDS];
-    int32_t columns[HS_MAX_FOLDS]; /* for each fold, the result of hs_column_summed */
+    hs_fold_source sources[HS_MAX_FOLDS];
+    hs_presence_tests presence;
+    /* A fold whose loops notice a NaN at almost no cost, or HS_NONE. Its value is that of the last
+     * presence test, which is left to it for as long as the vectors have nothing missing. */
+    int sentinel;
+    bool had_missing; /* whether the previous vector had */
     bool exact;                    /* whether any fold is an exact sum */
     hs_tallies tallies;
 

@@ -28,15 +28,23 @@ const void *hs_stored(hs_executor *executor, void *buffer, int32_t column)
     return buffer;
 }
 
+const void *hs_upcoming_stored(const hs_executor *executor, int32_t column, const void *otherwise)
+{
+    const hs_walk *walk = &executor->walks[column];
+    if (walk->stride[0] != executor->scan->columns[column].size)
+        return otherwise;
+    hs_row_block block;
+    hs_walk_blocks(walk, executor->upcoming, 1, &block);
+    return (const char *)executor->views[column].data + block.offset;
+}
+
 const void *hs_upcoming(const hs_executor *executor, int32_t value)
 {
     const hs_instruction *instruction = &executor->scan->instructions[value];
     if (instruction->op != HS_OP_LOAD ||
-        executor->walks[instruction->entry].stride[0] != hs_type_size(instruction->type))
+        executor->scan->columns[instruction->entry].size != hs_type_size(instruction->type))
         return executor->registers[value];
-    hs_row_block block;
-    hs_walk_blocks(&executor->walks[instruction->entry], executor->upcoming, 1, &block);
-    return (const char *)executor->views[instruction->entry].data + block.offset;
+    return hs_upcoming_stored(executor, instruction->entry, executor->registers[value]);
 }
 
 void hs_take_stored(hs_executor *executor, void *to, int32_t column,
@@ -81,7 +89,7 @@ const void *hs_load(hs_executor *executor, void *buffer, int32_t column,
     return buffer;
 }
 
-static void find_positions(hs_executor *executor, int64_t *to, int32_t column,
+void hs_find_positions(hs_executor *executor, int64_t *to, int32_t column,
                            const hs_selection_vector *selection)
 {
     const hs_move_loops *moves = executor->loops.moves;
@@ -130,7 +138,7 @@ static const void *run_special(hs_executor *executor, const hs_vector_step *step
     } else if (instruction->op == HS_OP_LOAD) {
         return hs_load(executor, slot, instruction->entry, selection);
     } else if (instruction->op == HS_OP_POSITION) {
-        find_positions(executor, slot, instruction->entry, selection);
+        hs_find_positions(executor, slot, instruction->entry, selection);
     } else if (instruction->op == HS_OP_BIN) {
         hs_bin_scratch scratch = {executor->scratch.flags, executor->scratch.indices,
                                   (double *)executor->scratch.values};

@@ -18,6 +18,11 @@ const void *hs_load(hs_executor *executor, void *buffer, int32_t column,
  * place in the upcoming vector. Otherwise it is the current vector, which is harmless to
  * prefetch. */
 const void *hs_upcoming(const hs_executor *executor, int32_t value);
+/* Does the same for a column as it is stored, and returns `otherwise` if that is not contiguous. */
+const void *hs_upcoming_stored(const hs_executor *executor, int32_t column, const void *otherwise);
+/* Writes the values of a POSITION's column. With a selection, it overwrites scratch.positions. */
+void hs_find_positions(hs_executor *executor, int64_t *to, int32_t column,
+                       const hs_selection_vector *selection);
 /* Copies the stored bytes of a column's selected rows to `to`. `selection` must not be NULL. */
 void hs_take_stored(hs_executor *executor, void *to, int32_t column,
                     const hs_selection_vector *selection);

@@ -17,9 +17,89 @@ static int32_t narrow_column(const hs_scan *scan, int32_t value)
     return type == HS_U8 || type == HS_I16 || type == HS_U16 ? load->entry : HS_NONE;
 }
 
-int32_t hs_column_summed(const hs_scan *scan, const hs_fold *fold)
+/* Returns the float32 of which a value is the widening, or HS_NONE. */
+static int32_t single_under(const hs_scan *scan, int32_t value)
 {
-    return fold->kind == HS_FOLD_SUM_INT ? narrow_column(scan, fold->value) : HS_NONE;
+    const hs_instruction *instruction = &scan->instructions[value];
+    return instruction->op == HS_OP_TO_F64_F32 ? instruction->operands[0] : HS_NONE;
+}
+
+static void absorb_widening(hs_fold_source *source, const hs_scan *scan)
+{
+    const hs_instruction *last = &scan->instructions[source->value];
+    if (last->op == HS_OP_TO_F64_F32) {
+        source->value = last->operands[0];
+    } else if (last->op == HS_OP_MULTIPLY_F64 && single_under(scan, last->operands[0]) != HS_NONE &&
+               single_under(scan, last->operands[1]) != HS_NONE) {
+        source->value = single_under(scan, last->operands[0]);
+        source->second = single_under(scan, last->operands[1]);
+    }
+}
+
+static void absorb_position(hs_fold_source *source, const hs_scan *scan, int32_t position)
+{
+    const hs_instruction *last = &scan->instructions[source->value];
+    if (scan->instructions[position].op == HS_OP_POSITION)
+        source->positions = scan->instructions[position].entry;
+    else
+        source->second = position;
+    if ((last->op != HS_OP_ADD_F32 && last->op != HS_OP_ADD_F64) ||
+        !is_constant(scan, last->operands[1]))
+        return;
+    hs_scalar added = scan->instructions[last->operands[1]].constant;
+    source->ties_zeros = last->type == HS_F32 ? added.I32 == 0 : added.I64 == 0;
+    source->value = source->ties_zeros ? last->operands[0] : source->value;
+}
+
+hs_fold_source hs_fold_source_of(const hs_scan *scan, const hs_fold *fold)
+{
+    hs_fold_source source = {HS_NONE, HS_NONE, HS_BOOL, HS_NONE, HS_NONE, false};
+    if (fold->kind == HS_FOLD_COUNT)
+        return source;
+    source.value = fold->value;
+    if (fold->kind == HS_FOLD_SUM_FLOAT || fold->kind == HS_FOLD_SUM_PAIR)
+        absorb_widening(&source, scan);
+    if (fold->kind >= HS_FOLD_ARGMAX)
+        absorb_position(&source, scan, fold->position);
+    const hs_instruction *last = &scan->instructions[source.value];
+    source.type = last->type;
+    if (last->op != HS_OP_LOAD)
+        return source;
+    hs_type stored = scan->columns[last->entry].type;
+    if (fold->kind >= HS_FOLD_MAX ? !hs_is_float(stored) && stored != last->type
+                                  : narrow_column(scan, source.value) != HS_NONE) {
+        source.value = HS_NONE;
+        source.column = last->entry;
+        source.type = stored;
+    }
+    return source;
+}
+
+/* Lists a test, or its parts. `room` is the number of tests that it may become. */
+static void list_tests(hs_presence_tests *tests, const hs_scan *scan, int32_t value, int room)
+{
+    const hs_instruction *test = &scan->instructions[value];
+    if (test->op == HS_OP_AND_BOOL && room > 1) {
+        int before = tests->count;
+        list_tests(tests, scan, test->operands[0], room - 1);
+        list_tests(tests, scan, test->operands[1], room - (tests->count - before));
+        return;
+    }
+    if (test->op == HS_OP_NOT_BOOL) {
+        const hs_instruction *negated = &scan->instructions[test->operands[0]];
+        if (negated->op == HS_OP_ISNAN_F32 || negated->op == HS_OP_ISNAN_F64)
+            value = negated->operands[0];
+    }
+    tests->values[tests->count] = value;
+    tests->types[tests->count++] = scan->instructions[value].type;
+}
+
+hs_presence_tests hs_presence_tests_of(const hs_scan *scan, const hs_reducer *reducer)
+{
+    hs_presence_tests tests = {0};
+    if (reducer->present != HS_NONE)
+        list_tests(&tests, scan, reducer->present, HS_MAX_PRESENCE_TESTS);
+    return tests;
 }
 
 /* Returns the range of stored values that satisfy a comparison with a constant. `second` says

@@ -19,8 +19,22 @@ typedef struct {
 hs_loop_choice hs_choose_loop(const hs_scan *scan, const hs_operation_loops *loops,
                               const int32_t *uses, int32_t value);
 
-/* Returns the column whose narrow integers a fold can sum as they are stored, without widening
- * them first, or HS_NONE. */
-int32_t hs_column_summed(const hs_scan *scan, const hs_fold *fold);
+/* What a fold's loops read. They do the last step or two of its value themselves, where that saves
+ * a pass over the vector or lets them work on a narrower type. */
+typedef struct {
+    /* One of these two is HS_NONE, or both for a count. A column is read as it is stored. */
+    int32_t value, column;
+    hs_type type;
+    /* HS_NONE, or a second value: the factor of a product, or the position of an extreme. */
+    int32_t second;
+    /* In place of `second`, the column of a POSITION, which is computed only where it is needed. */
+    int32_t positions;
+    bool ties_zeros; /* the fold's value is this one plus 0 */
+} hs_fold_source;
+
+hs_fold_source hs_fold_source_of(const hs_scan *scan, const hs_fold *fold);
+
+/* Takes a reducer's `present` apart, so that tests for NaN need not be made into conditions. */
+hs_presence_tests hs_presence_tests_of(const hs_scan *scan, const hs_reducer *reducer);
 
 #endif

@@ -7,6 +7,7 @@
 #define HS_CPU_LOOPS_H
 
 #include "cpu/loops/bins.h"
+#include "cpu/loops/extremes.h"
 #include "cpu/loops/folds.h"
 #include "cpu/loops/masks.h"
 #include "cpu/loops/moves.h"
@@ -19,6 +20,7 @@ typedef struct {
     const hs_bin_loops *bins;
     const hs_mask_loops *masks;
     const hs_fold_loops *folds;
+    const hs_extreme_loops *extremes;
 } hs_loops;
 
 #endif

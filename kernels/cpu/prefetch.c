@@ -36,7 +36,7 @@ void hs_prefetch_open(hs_executor *executor)
         prefetcher->installments +=
             1 + (scan->reducers[r].bin_axes ? scan->reducers[r].fold_count : 0);
         for (int k = 0; k < scan->reducers[r].fold_count; k++)
-            add_column(prefetcher, executor->accumulators[r].columns[k]);
+            add_column(prefetcher, executor->accumulators[r].sources[k].column);
     }
     for (int32_t s = 0; s < scan->selector_count; s++)
         add_segment(executor, hs_selector_segment(scan, s));

@@ -55,15 +55,15 @@ static void require_for_sink(const builder *b, int32_t value, int32_t segment)
 static void require_for_reducer(const builder *b, const hs_reducer *reducer, int32_t segment)
 {
     require_for_sink(b, reducer->where, segment);
-    require_for_sink(b, reducer->present, segment);
+    hs_presence_tests tests = hs_presence_tests_of(b->scan, reducer);
+    for (int k = 0; k < tests.count; k++)
+        require_for_sink(b, tests.values[k], segment);
     for (int axis = 0; axis < reducer->bin_axes; axis++)
         require_for_sink(b, reducer->bin_codes[axis], segment);
     for (int k = 0; k < reducer->fold_count; k++) {
-        const hs_fold *fold = &reducer->folds[k];
-        if (fold->kind != HS_FOLD_COUNT && hs_column_summed(b->scan, fold) == HS_NONE)
-            require_for_sink(b, fold->value, segment);
-        if (fold->kind >= HS_FOLD_ARGMAX)
-            require_for_sink(b, fold->position, segment);
+        hs_fold_source source = hs_fold_source_of(b->scan, &reducer->folds[k]);
+        require_for_sink(b, source.value, segment);
+        require_for_sink(b, source.second, segment);
     }
 }
 

@@ -14,6 +14,8 @@
 /* Bins are treated as runs if they change at most once in LONG_RUN elements. Tests of a vector's
  * pattern look at SAMPLE elements first. */
 enum { LONG_RUN = 32, SAMPLE = 64 };
+/* For a shorter row, comparing the lanes of a register with each other costs more than SIMD saves. */
+enum { LONG_ROW = 24 };
 
 /* The reduction of one vector by one reducer. */
 typedef struct {
@@ -22,70 +24,196 @@ typedef struct {
     hs_masked masked;
     hs_row_block *blocks; /* their offsets count kept cells from the start of the state */
     int block_count;
+    unsigned folds; /* bit k: fold k is to be added to */
+    bool *met_nan;  /* not NULL while the sentinel is added to */
 } reduction;
 
-static hs_fold_input fold_input(const reduction *vector, int k, bool to_replicas)
+static uint64_t *fold_words(const hs_accumulator *accumulator, int k, bool to_replicas,
+                            int64_t *plane)
 {
-    const hs_accumulator *accumulator = vector->accumulator;
-    const hs_fold *fold = &accumulator->reducer->folds[k];
-    const void *const *registers = vector->executor->registers;
-    int64_t plane = to_replicas ? accumulator->replicas.capacity : accumulator->state.cells;
-    uint64_t *words = to_replicas ? accumulator->replicas.words : accumulator->state.words;
-    return (hs_fold_input){.fold = fold,
-                           .words = words + fold->word * plane,
-                           .plane = plane,
-                           .values = fold->kind == HS_FOLD_COUNT ? NULL : registers[fold->value],
-                           .positions =
-                               fold->kind >= HS_FOLD_ARGMAX ? registers[fold->position] : NULL};
+    *plane = to_replicas ? accumulator->replicas.capacity : accumulator->state.cells;
+    return (to_replicas ? accumulator->replicas.words : accumulator->state.words) +
+           accumulator->reducer->folds[k].word * *plane;
 }
 
-/* Converts the values to ordered keys if the fold is a minimum or maximum. Returns the size of
- * the input's elements after that. */
-static int make_keys(hs_executor *executor, hs_fold_input *input)
+/* Returns the values of a fold's source in their own type, and where to prefetch later ones. */
+static const void *source_values(hs_executor *executor, const hs_fold_source *source,
+                                 const char **upcoming)
 {
-    hs_fold_kind kind = input->fold->kind;
-    hs_type type = executor->scan->instructions[input->fold->value].type;
-    if (kind < HS_FOLD_MAX)
-        return hs_type_size(type);
-    bool inverted = kind == HS_FOLD_MIN || kind == HS_FOLD_ARGMIN;
-    executor->loops.operations->keys[type][inverted](executor->scratch.values, input->values, NULL,
-                                                     NULL, executor->count);
-    input->values = executor->scratch.values;
-    return sizeof(uint64_t);
+    if (source->column == HS_NONE) {
+        *upcoming = hs_upcoming(executor, source->value);
+        return executor->registers[source->value];
+    }
+    const void *stored = hs_stored(executor, executor->scratch.values, source->column);
+    *upcoming = hs_upcoming_stored(executor, source->column, stored);
+    return stored;
 }
 
-/* Sets up the input of fold k so that rejected elements add nothing. Returns the addend for that
- * input: a count under a mask becomes a sum of the mask. */
-static hs_addend zero_rejected(const reduction *vector, int k, hs_fold_input *input)
+/* Returns the ordered keys of an extreme's values, in scratch.values. */
+static const void *make_keys(hs_executor *executor, const hs_fold *fold,
+                             const hs_fold_source *source)
 {
-    static const int64_t zero = 0;
-    static const int64_t no_position = ~INT64_C(0);
+    static const hs_scalar zero;
+    const hs_operation_loops *loops = executor->loops.operations;
+    void *buffer = executor->scratch.kept;
+    hs_type type = hs_loaded_type(source->type);
+    const void *values = source->column == HS_NONE ? executor->registers[source->value]
+                                                   : hs_load(executor, buffer, source->column, NULL);
+    if (source->ties_zeros) {
+        loops->of_opcode[type == HS_F32 ? HS_OP_ADD_F32 : HS_OP_ADD_F64][HS_SECOND_SCALAR](
+            buffer, values, &zero, NULL, executor->count);
+        values = buffer;
+    }
+    bool inverted = fold->kind == HS_FOLD_MIN || fold->kind == HS_FOLD_ARGMIN;
+    loops->keys[type][inverted](executor->scratch.values, values, NULL, NULL, executor->count);
+    return executor->scratch.values;
+}
+
+/* Sets up the input of fold k for the loops of folds.h. Returns the size of its elements. */
+static int prepare_input(const reduction *vector, int k, bool to_replicas, hs_fold_input *input)
+{
     hs_executor *executor = vector->executor;
-    const hs_BOOL *mask = vector->masked.mask;
-    hs_addend addend = vector->accumulator->addends[k];
-    if (addend == HS_ADD_ONE) {
-        input->values = mask;
-        return mask ? HS_ADD_BOOL : HS_ADD_ONE;
+    const hs_fold *fold = &vector->accumulator->reducer->folds[k];
+    const hs_fold_source *source = &vector->accumulator->sources[k];
+    *input = (hs_fold_input){.fold = fold, .met_nan = vector->met_nan};
+    input->words = fold_words(vector->accumulator, k, to_replicas, &input->plane);
+    if (source->second != HS_NONE)
+        input->second = executor->registers[source->second];
+    if (source->positions != HS_NONE) {
+        hs_find_positions(executor, executor->scratch.positions, source->positions, NULL);
+        input->second = executor->scratch.positions;
     }
-    int size = make_keys(executor, input);
-    int32_t column = vector->accumulator->columns[k];
-    if (column != HS_NONE) {
-        input->values = hs_stored(executor, executor->scratch.values, column);
-        size = executor->scan->columns[column].size;
+    if (fold->kind >= HS_FOLD_MAX) {
+        input->values = make_keys(executor, fold, source);
+        return sizeof(uint64_t);
     }
-    if (!mask)
+    if (fold->kind != HS_FOLD_COUNT)
+        input->values = source_values(executor, source, &input->upcoming);
+    return hs_type_size(source->type);
+}
+
+/* Returns a copy of a vector in `buffer`, in which the rejected elements have these bits. */
+static const void *replace_rejected(const reduction *vector, void *buffer, const void *values,
+                                    int size, uint64_t bits)
+{
+    const union {
+        uint8_t of_1;
+        uint16_t of_2;
+        uint32_t of_4;
+        uint64_t of_8;
+    } scalars[] = {[1].of_1 = (uint8_t)bits,
+                   [2].of_2 = (uint16_t)bits,
+                   [4].of_4 = (uint32_t)bits,
+                   [8].of_8 = bits};
+    vector->executor->loops.operations->where[size][HS_SECOND_SCALAR](
+        buffer, vector->masked.mask, values, &scalars[size], vector->executor->count);
+    return buffer;
+}
+
+/* Makes the rejected elements of an input add nothing. Returns the addend for that input: a count
+ * under a mask becomes a sum of the mask. */
+static hs_addend zero_rejected(const reduction *vector, hs_addend addend, hs_fold_input *input,
+                               int size)
+{
+    const hs_vector_scratch *scratch = &vector->executor->scratch;
+    if (!vector->masked.mask)
         return addend;
-    hs_operation *choose = executor->loops.operations->where[size][HS_SECOND_SCALAR];
-    choose(executor->scratch.values, mask, input->values, &zero, executor->count);
-    input->values = executor->scratch.values;
-    if (addend == HS_ADD_ARG) {
-        choose(executor->scratch.positions, mask, input->positions, &no_position, executor->count);
-        input->positions = executor->scratch.positions;
+    if (addend == HS_ADD_ONE) {
+        input->values = vector->masked.mask;
+        return HS_ADD_BOOL;
     }
+    bool is_square = input->second == input->values;
+    input->values = replace_rejected(vector, scratch->values, input->values, size, 0);
+    if (is_square)
+        input->second = input->values;
+    else if (input->second)
+        input->second = replace_rejected(vector, scratch->positions, input->second, size,
+                                         addend == HS_ADD_ARG ? UINT64_MAX : 0);
     return addend;
 }
 
-/* Adds row blocks to every fold, in the state or in the replicas. */
+/* ---- Extremes in their own type ---- */
+
+/* Says whether the loops of extremes.h serve fold k. They need long rows, along which the positions
+ * rise evenly, or stay the same if the elements go to different cells. */
+static bool compares_in_own_type(const reduction *vector, int k, bool to_replicas)
+{
+    const hs_accumulator *accumulator = vector->accumulator;
+    const hs_walk *cells = &accumulator->walk;
+    const hs_fold_source *source = &accumulator->sources[k];
+    if (accumulator->addends[k] == HS_ADD_KEY)
+        return cells->stride[0] || cells->extent[0] >= LONG_ROW;
+    if (source->positions == HS_NONE || to_replicas || cells->extent[0] < LONG_ROW)
+        return false;
+    const hs_walk *positions = &vector->executor->walks[source->positions];
+    return cells->stride[0] ? !positions->stride[0] && positions->extent[0] >= cells->extent[0]
+                            : positions->stride[0] > 0 && positions->extent[0] >= LONG_ROW;
+}
+
+static void add_extreme_block(const reduction *vector, int k, hs_extreme_input *input,
+                              hs_row_block block, int64_t row_stride)
+{
+    const hs_extreme_loops *loops = vector->executor->loops.extremes;
+    if (!vector->accumulator->walk.stride[0]) {
+        loops->horizontal(input, block, row_stride);
+    } else if (!loops->vertical(input, block, row_stride)) {
+        hs_widen_fold(vector->executor, vector->accumulator, k);
+        input->narrow = false;
+        loops->vertical(input, block, row_stride);
+    }
+}
+
+/* Adds a block in parts, within each of which the positions are a strided view. */
+static void add_with_positions(const reduction *vector, int k, hs_extreme_input *input,
+                               hs_row_block block, int64_t row_stride)
+{
+    hs_executor *executor = vector->executor;
+    int32_t column = vector->accumulator->sources[k].positions;
+    const hs_walk *walk = &executor->walks[column];
+    hs_row_block *parts = executor->scratch.blocks;
+    input->steps[0] = (uint64_t)walk->stride[0];
+    input->steps[1] = (uint64_t)walk->stride[1];
+    int rows = walk->extent[0] == block.length && walk->extent[0] == vector->accumulator->walk.extent[0] ? block.rows : 1;
+    for (int row = 0; row < block.rows; row += rows) {
+        int first = block.first + row * block.length;
+        int count = hs_walk_blocks(walk, executor->first + first, rows * block.length, parts);
+        for (int p = 0; p < count; p++) {
+            hs_row_block part = parts[p];
+            input->position = (uint64_t)executor->views[column].origin + (uint64_t)part.offset;
+            part.offset = block.offset + (row + part.first / block.length) * row_stride;
+            part.first += first;
+            add_extreme_block(vector, k, input, part, rows > 1 ? row_stride : 0);
+        }
+    }
+}
+
+static void fold_extreme(const reduction *vector, int k, const hs_row_block *blocks,
+                         int block_count, int64_t row_stride, bool to_replicas)
+{
+    hs_executor *executor = vector->executor;
+    const hs_accumulator *accumulator = vector->accumulator;
+    const hs_fold_source *source = &accumulator->sources[k];
+    hs_extreme_input input = {.kind = accumulator->reducer->folds[k].kind,
+                              .type = source->type,
+                              .mask = vector->masked.mask,
+                              .ties_zeros = source->ties_zeros,
+                              .narrow = accumulator->layout == HS_LAYOUT_VERTICAL &&
+                                        accumulator->narrow >> k & 1,
+                              .met_nan = vector->met_nan};
+    input.words = fold_words(accumulator, k, to_replicas, &input.plane);
+    input.values = source_values(executor, source, &input.upcoming);
+    if (input.mask && !accumulator->walk.stride[0])
+        input.values =
+            replace_rejected(vector, executor->scratch.values, input.values,
+                             hs_type_size(input.type), executor->loops.extremes->loser(&input));
+    for (int b = 0; b < block_count; b++)
+        (source->positions == HS_NONE ? add_extreme_block : add_with_positions)(
+            vector, k, &input, blocks[b], row_stride);
+}
+
+/* ---- Rows ---- */
+
+/* Adds row blocks to the folds, in the state or in the replicas. */
 static void fold_blocks(const reduction *vector, const hs_row_block *blocks, int block_count,
                         int64_t row_stride, bool to_replicas)
 {
@@ -94,10 +222,15 @@ static void fold_blocks(const reduction *vector, const hs_row_block *blocks, int
     hs_block_fold *const *ways = accumulator->walk.stride[0] ? loops->vertical : loops->horizontal;
     unsigned narrow = accumulator->layout == HS_LAYOUT_VERTICAL ? accumulator->narrow : 0;
     for (int k = 0; k < accumulator->reducer->fold_count && block_count; k++) {
-        hs_fold_input input = fold_input(vector, k, to_replicas);
-        hs_addend addend = zero_rejected(vector, k, &input);
-        if (addend == HS_ADD_F32 || addend == HS_ADD_F64 || addend == HS_ADD_EXACT)
-            input.upcoming = hs_upcoming(vector->executor, input.fold->value);
+        if (!(vector->folds >> k & 1))
+            continue;
+        if (compares_in_own_type(vector, k, to_replicas)) {
+            fold_extreme(vector, k, blocks, block_count, row_stride, to_replicas);
+            continue;
+        }
+        hs_fold_input input;
+        int size = prepare_input(vector, k, to_replicas, &input);
+        hs_addend addend = zero_rejected(vector, accumulator->addends[k], &input, size);
         if (accumulator->counted && addend == HS_ADD_ONE)
             continue;
         if (accumulator->counted && input.fold->kind == HS_FOLD_COUNT)
@@ -239,24 +372,20 @@ static bool is_contended(const hs_executor *executor, const int32_t *cells, int 
            executor->loops.masks->count_equal(cells, cells + count / 2, SAMPLE) >= SAMPLE / 8;
 }
 
-/* Converts a fold's input to keys if it needs them, and compacts it to the selected elements. */
-static void compact_input(hs_executor *executor, hs_fold_input *input,
+/* Compacts a fold's input, whose elements have this size, to the selected elements. */
+static void compact_input(hs_executor *executor, hs_fold_input *input, int size,
                           const hs_selection_vector *selection)
 {
-    if (input->fold->kind == HS_FOLD_COUNT)
-        return;
-    int size = make_keys(executor, input);
-    if (!selection)
-        return;
-    int64_t *buffer =
-        input->values == executor->scratch.kept ? executor->scratch.values : executor->scratch.kept;
+    const hs_vector_scratch *scratch = &executor->scratch;
+    int64_t *buffer = input->values == scratch->kept ? scratch->values : scratch->kept;
+    bool is_square = input->second == input->values;
     executor->loops.moves->take(buffer, input->values, size, selection, size);
     input->values = buffer;
-    if (input->positions) {
-        executor->loops.moves->take(executor->scratch.positions, input->positions, sizeof(int64_t),
-                                    selection, sizeof(int64_t));
-        input->positions = executor->scratch.positions;
+    if (input->second && !is_square) {
+        buffer = buffer == scratch->kept ? scratch->values : scratch->kept;
+        executor->loops.moves->take(buffer, input->second, size, selection, size);
     }
+    input->second = input->second ? buffer : NULL;
 }
 
 /* The replicas are flushed whenever the kept cell changes, so they pay only if a kept cell takes
@@ -284,14 +413,18 @@ static void scatter_folds(const reduction *vector, const int32_t *cells,
         hs_prefetch_some(executor);
         if (packed && k != accumulator->replicas.packed)
             continue;
-        hs_fold_input input = fold_input(vector, k, contended || packed);
+        hs_fold_input input;
+        int size = prepare_input(vector, k, contended || packed, &input);
         input.words += contended || packed ? 0 : first_cell;
         hs_addend addend = accumulator->addends[k];
-        if (accumulator->columns[k] != HS_NONE) {
-            input.values = hs_load(executor, executor->scratch.kept, accumulator->columns[k], NULL);
-            addend = HS_ADD_I32;
+        if (packed && addend != HS_ADD_I32) {
+            executor->loops.operations->widen[accumulator->sources[k].type](
+                executor->scratch.kept, input.values, NULL, NULL, executor->count);
+            input.values = executor->scratch.kept;
+            size = sizeof(int32_t);
         }
-        compact_input(executor, &input, selection->mask ? selection : NULL);
+        if (selection->mask && input.values)
+            compact_input(executor, &input, size, selection);
         executor->loops.folds->scatter[packed ? HS_ADD_COUNTED_I32 : addend](
             &input, cells, selection->count, contended ? accumulator->bin_count : 0);
     }
@@ -326,37 +459,75 @@ static void scatter(const reduction *vector)
         scatter_folds(vector, cells, &selection, first_cell, one_row && may_replicate(accumulator));
 }
 
-static hs_masked build_mask(hs_executor *executor, hs_accumulator *accumulator)
+/* ---- A vector ---- */
+
+/* Applies the first `test_count` presence tests. */
+static hs_masked build_mask(hs_executor *executor, hs_accumulator *accumulator, int test_count)
 {
-    int32_t present = accumulator->reducer->present;
     hs_mask_input request = {.reducer = accumulator->reducer,
                              .values = executor->registers,
                              .count = executor->count,
+                             .presence = &accumulator->presence,
+                             .test_count = test_count,
                              .mask = executor->scratch.mask,
                              .bins = executor->scratch.bins,
                              .tallies = &accumulator->tallies};
-    if (present != HS_NONE) {
-        request.present_type = executor->scan->instructions[present].type;
-        /* The loop of an exact sum is slow enough to hide all of the prefetching, so it is left
-         * to that loop. */
-        request.upcoming =
-            accumulator->exact ? executor->registers[present] : hs_upcoming(executor, present);
+    /* The loop of an exact sum is slow enough to hide all of the prefetching, so it is left to that
+     * loop. */
+    for (int k = 0; k < test_count; k++) {
+        int32_t value = accumulator->presence.values[k];
+        request.upcoming[k] =
+            accumulator->exact ? executor->registers[value] : hs_upcoming(executor, value);
     }
     return executor->loops.masks->build_mask(&request);
+}
+
+static bool has_sentinel(const reduction *vector)
+{
+    const hs_accumulator *accumulator = vector->accumulator;
+    int k = accumulator->sentinel;
+    return k != HS_NONE && !accumulator->had_missing && accumulator->walk.stride[0] <= 1 &&
+           accumulator->walk.extent[0] >= HS_SHORT_KEPT_RUN &&
+           (accumulator->addends[k] < HS_ADD_KEY || compares_in_own_type(vector, k, false));
+}
+
+/* Adds the vector to the sentinel, which skips any NaN. Only if it meets one do the other folds and
+ * the tallies need the last presence test. */
+static void fold_sentinel(reduction *vector, int64_t missing_before)
+{
+    hs_accumulator *accumulator = vector->accumulator;
+    bool met_nan = false;
+    reduction alone = *vector;
+    alone.folds = 1U << accumulator->sentinel;
+    alone.met_nan = &met_nan;
+    fold_blocks(&alone, vector->blocks, vector->block_count, accumulator->walk.stride[1], false);
+    vector->folds &= ~alone.folds;
+    if (met_nan) {
+        accumulator->tallies.missing = missing_before;
+        vector->masked = build_mask(vector->executor, accumulator, accumulator->presence.count);
+    }
 }
 
 void hs_reduce_vector(hs_executor *executor, hs_accumulator *accumulator)
 {
     const hs_walk *walk = &accumulator->walk;
-    reduction vector = {
-        .executor = executor, .accumulator = accumulator, .blocks = executor->scratch.cell_blocks};
-    vector.masked = build_mask(executor, accumulator);
+    reduction vector = {.executor = executor,
+                        .accumulator = accumulator,
+                        .blocks = executor->scratch.cell_blocks,
+                        .folds = ~0U};
+    int tests = accumulator->presence.count;
+    bool sentinel = has_sentinel(&vector);
+    int64_t missing_before = accumulator->tallies.missing;
+    vector.masked = build_mask(executor, accumulator, tests - sentinel);
     if (vector.masked.mask && !accumulator->counted &&
         !memchr(vector.masked.mask, 1, executor->count))
         return;
     vector.block_count = hs_walk_blocks(walk, executor->first, executor->count, vector.blocks);
     for (int b = 0; b < vector.block_count; b++)
         vector.blocks[b].offset += accumulator->origin;
+    if (sentinel)
+        fold_sentinel(&vector, missing_before);
+    accumulator->had_missing = tests && vector.masked.failed >> (tests - 1);
     int changes = 0;
     if (vector.masked.bins && has_long_runs(&vector, &changes)) {
         fold_runs(&vector, changes);

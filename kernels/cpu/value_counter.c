@@ -153,12 +153,12 @@ static void add_repeated(const hs_executor *executor, hs_accumulator *accumulato
     if (reducer->where != HS_NONE && !((const hs_BOOL *)registers[reducer->where])[i])
         return;
     bool missing = false;
-    if (reducer->present != HS_NONE) {
-        const void *present = registers[reducer->present];
-        hs_type type = executor->scan->instructions[reducer->present].type;
-        missing = type == HS_BOOL  ? !((const hs_BOOL *)present)[i]
-                  : type == HS_F32 ? isnan(((const float *)present)[i])
-                                   : isnan(((const double *)present)[i]);
+    for (int k = 0; k < accumulator->presence.count; k++) {
+        const void *present = registers[accumulator->presence.values[k]];
+        hs_type type = accumulator->presence.types[k];
+        missing |= type == HS_BOOL  ? !((const hs_BOOL *)present)[i]
+                   : type == HS_F32 ? isnan(((const float *)present)[i])
+                                    : isnan(((const double *)present)[i]);
     }
     for (int axis = 0; axis < reducer->bin_axes; axis++)
         missing |= ((const int32_t *)registers[reducer->bin_codes[axis]])[i] == HS_BIN_MISSING;

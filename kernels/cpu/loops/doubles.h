@@ -64,6 +64,60 @@ HS_INLINE void store_partial(void *to, doubles vector, int count)
 #endif
 }
 
+/* Stores the first `count` lanes, which may be all. */
+HS_INLINE void store_some(void *to, doubles vector, int count)
+{
+    if (count == DOUBLES)
+        memcpy(to, &vector, sizeof vector);
+    else
+        store_partial(to, vector, count);
+}
+
+HS_INLINE doubles zero_nan(doubles vector)
+{
+    __typeof__(vector < 0) present = vector >= -INFINITY;
+    return (doubles)((__typeof__(present))vector & present);
+}
+
+HS_INLINE bool has_nan(doubles vector)
+{
+#ifdef __AVX512F__
+    return _mm512_cmp_pd_mask(vector, vector, _CMP_UNORD_Q);
+#elif defined(__AVX2__)
+    return _mm256_movemask_pd(_mm256_cmp_pd(vector, vector, _CMP_UNORD_Q));
+#else
+    return isunordered(vector[0], vector[1]);
+#endif
+}
+
+/* Returns a - b, computed as a * 1 - b. AMD's processors have separate units for adding and for
+ * multiplying, and a compensated sum would leave the latter idle. */
+HS_INLINE doubles subtract_by_multiplier(doubles a, doubles b)
+{
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    __m256d one = _mm256_set1_pd(1);
+    __asm__("" : "+x"(one)); /* The compiler would simplify the product away. */
+    return _mm256_fmsub_pd(a, one, b);
+#else
+    return a - b;
+#endif
+}
+
+/* A compensated sum in each lane. */
+typedef struct {
+    doubles high, low;
+} pairs;
+
+/* TwoSum, as in hs_pair_add. */
+HS_INLINE pairs add_to_pairs(pairs sums, doubles x)
+{
+    doubles high = sums.high + x;
+    doubles taken = subtract_by_multiplier(high, sums.high);
+    doubles error = subtract_by_multiplier(sums.high, subtract_by_multiplier(high, taken)) +
+                    subtract_by_multiplier(x, taken);
+    return (pairs){high, sums.low + error};
+}
+
 HS_INLINE double sum_lanes(doubles vector)
 {
 #ifdef __AVX512F__

@@ -10,8 +10,10 @@ typedef struct {
     uint64_t *words;
     int64_t plane;
     const void *values;
-    const int64_t *positions;
-    const char *upcoming; /* for F32, F64 and EXACT: the values of a later vector, to prefetch */
+    const void *second;   /* the factors of a product, or the positions of an extreme */
+    const char *upcoming; /* for sums: the values of a later vector, to prefetch */
+    /* If this is not NULL, F32 and F64 skip any NaN, and then set it. The rows must be long. */
+    bool *met_nan;
 } hs_fold_input;
 
 #endif

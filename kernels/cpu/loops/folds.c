@@ -31,15 +31,38 @@ HS_INLINE int64_t integer_at(hs_addend addend, const void *values, int64_t i)
     return addend == HS_ADD_I64 ? ((const int64_t *)values)[i] : ((const int32_t *)values)[i];
 }
 
-HS_INLINE double float_at(hs_addend addend, const void *values, int64_t i)
+HS_INLINE bool is_product(hs_addend addend)
 {
-    return addend == HS_ADD_F32 ? ((const float *)values)[i] : ((const double *)values)[i];
+    return addend == HS_ADD_PRODUCT || addend == HS_ADD_PAIR_PRODUCT;
+}
+
+HS_INLINE bool is_plain_sum(hs_addend addend)
+{
+    return addend >= HS_ADD_F32 && addend <= HS_ADD_PRODUCT;
+}
+
+HS_INLINE bool is_pair(hs_addend addend)
+{
+    return addend >= HS_ADD_PAIR_F32 && addend <= HS_ADD_PAIR_PRODUCT;
+}
+
+HS_INLINE bool takes_singles(hs_addend addend)
+{
+    return addend == HS_ADD_F32 || addend == HS_ADD_PAIR_F32 || is_product(addend);
+}
+
+HS_INLINE double float_at(hs_addend addend, const hs_fold_input *to, int64_t i)
+{
+    if (!takes_singles(addend))
+        return ((const double *)to->values)[i];
+    double x = ((const float *)to->values)[i];
+    return is_product(addend) ? x * ((const float *)to->second)[i] : x;
 }
 
 HS_INLINE void prefetch(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
 {
-    int size = addend == HS_ADD_F32 ? sizeof(float) : sizeof(double);
-    if (addend == HS_ADD_F32 || addend == HS_ADD_F64)
+    int size = takes_singles(addend) ? sizeof(float) : sizeof(double);
+    if (is_plain_sum(addend) || is_pair(addend))
         for (int byte = 0; byte < count * size; byte += HS_LINE_BYTES)
             hs_prefetch(to->upcoming, first * size + byte);
 }
@@ -65,16 +88,16 @@ HS_INLINE void add(hs_addend addend, const hs_fold_input *to, int64_t cell, int6
     const uint64_t *keys = to->values;
     if (addend <= HS_ADD_I64)
         *words += (uint64_t)integer_at(addend, to->values, i);
-    else if (addend <= HS_ADD_F64)
-        hs_float_add(words, float_at(addend, to->values, i));
-    else if (addend == HS_ADD_PAIR)
-        hs_pair_add(words, to->plane, float_at(addend, to->values, i), 0);
+    else if (is_plain_sum(addend))
+        hs_float_add(words, float_at(addend, to, i));
+    else if (is_pair(addend))
+        hs_pair_add(words, to->plane, float_at(addend, to, i), -0.0);
     else if (addend == HS_ADD_EXACT)
-        exact_add(to->fold, words, to->plane, float_at(addend, to->values, i));
+        exact_add(to->fold, words, to->plane, float_at(addend, to, i));
     else if (addend == HS_ADD_KEY)
         hs_max_add(words, keys[i]);
     else
-        arg_select(words, to->plane, keys[i], ~(uint64_t)to->positions[i]);
+        arg_select(words, to->plane, keys[i], ~((const uint64_t *)to->second)[i]);
 }
 
 /* ---- A long row to one cell ---- */
@@ -85,16 +108,46 @@ HS_INLINE void add(hs_addend addend, const hs_fold_input *to, int64_t cell, int6
 HS_INLINE int64_t sum_16_bit(const uint16_t *values, int count, bool is_signed)
 {
     uint32_t signs = is_signed ? 0x80008000U : 0;
-    uint32_t pairs = 0;
+    uint32_t both = 0;
     uint32_t uppers = 0;
     HS_EACH (i, count / 2) {
         uint32_t pair = 0;
         memcpy(&pair, values + 2 * i, sizeof pair);
-        pairs += pair ^ signs;
+        both += pair ^ signs;
         uppers += (pair ^ signs) >> 16;
     }
     uint32_t last = count % 2 ? values[count - 1] ^ (signs >> 16) : 0;
-    return (int64_t)(pairs - (uppers << 16) + uppers + last) - count * (int64_t)(signs >> 16);
+    return (int64_t)(both - (uppers << 16) + uppers + last) - count * (int64_t)(signs >> 16);
+}
+
+/* Sums 32-bit integers without widening them. The sum of their upper halves tells how often the
+ * whole sum has wrapped. */
+HS_INLINE int64_t sum_32_bit(const int32_t *values, int count)
+{
+    uint32_t wrapped = 0;
+    int32_t uppers = 0;
+    HS_EACH (i, count) {
+        wrapped += (uint32_t)values[i];
+        uppers += values[i] >> 16;
+    }
+    return (int64_t)uppers * (1 << 16) + (wrapped - ((uint32_t)uppers << 16));
+}
+
+/* The sum of absolute differences from zero adds eight bytes in one step. */
+HS_INLINE uint64_t sum_bytes(const uint8_t *values, int count)
+{
+    uint32_t sum = 0;
+    int i = 0;
+#ifdef __SSE2__
+    __m128i sums = _mm_setzero_si128();
+    for (; i + 16 <= count; i += 16)
+        sums = _mm_add_epi64(
+            sums, _mm_sad_epu8(_mm_loadu_si128((const __m128i *)(values + i)), _mm_setzero_si128()));
+    sum = (uint32_t)(sums[0] + sums[1]);
+#endif
+    for (; i < count; i++)
+        sum += values[i];
+    return sum;
 }
 
 HS_INLINE uint64_t sum_integers(hs_addend addend, const hs_fold_input *to, int first, int count)
@@ -102,114 +155,118 @@ HS_INLINE uint64_t sum_integers(hs_addend addend, const hs_fold_input *to, int f
     if (addend == HS_ADD_I16 || addend == HS_ADD_U16)
         return (uint64_t)sum_16_bit((const uint16_t *)to->values + first, count,
                                     addend == HS_ADD_I16);
-    if (addend <= HS_ADD_BOOL ||
-        (addend == HS_ADD_I32 && to->fold->bound <= INT32_MAX / HS_MAX_WIDTH)) {
-        int32_t sum = 0;
-        HS_EACH (i, count)
-            sum += (int32_t)integer_at(addend, to->values, first + i);
-        return (uint64_t)sum;
-    }
+    if (addend == HS_ADD_BOOL)
+        return sum_bytes((const uint8_t *)to->values + first, count);
+    if (addend == HS_ADD_I32)
+        return (uint64_t)sum_32_bit((const int32_t *)to->values + first, count);
     uint64_t sum = 0;
     HS_EACH (i, count)
         sum += (uint64_t)integer_at(addend, to->values, first + i);
     return sum;
 }
 
-HS_INLINE doubles load(hs_addend addend, const void *values, int64_t first)
+HS_INLINE doubles load(hs_addend addend, const hs_fold_input *to, int64_t first)
 {
-    return addend == HS_ADD_F32 ? load_singles((const float *)values + first)
-                                : load_doubles((const double *)values + first);
+    if (!takes_singles(addend))
+        return load_doubles((const double *)to->values + first);
+    doubles x = load_singles((const float *)to->values + first);
+    return is_product(addend) ? x * load_singles((const float *)to->second + first) : x;
 }
 
-HS_INLINE doubles load_last(hs_addend addend, const void *values, int64_t first, int count)
+HS_INLINE doubles load_last(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
 {
-    return addend == HS_ADD_F32 ? load_partial((const float *)values + first, true, count)
-                                : load_partial((const double *)values + first, false, count);
+    if (!takes_singles(addend))
+        return load_partial((const double *)to->values + first, false, count);
+    doubles x = load_partial((const float *)to->values + first, true, count);
+    return is_product(addend) ? x * load_partial((const float *)to->second + first, true, count) : x;
 }
 
 HS_INLINE double sum_floats(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
 {
-    const char *values = to->values;
     int64_t end = first + count;
     doubles sum = {0};
     if (count >= LANES) {
         doubles sums[] = {sum, sum, sum, sum};
         for (; first + LANES <= end; first += LANES) {
             prefetch(addend, to, first, LANES);
-            sums[0] += load(addend, values, first);
-            sums[1] += load(addend, values, first + DOUBLES);
-            sums[2] += load(addend, values, first + 2 * DOUBLES);
-            sums[3] += load(addend, values, first + 3 * DOUBLES);
+            sums[0] += load(addend, to, first);
+            sums[1] += load(addend, to, first + DOUBLES);
+            sums[2] += load(addend, to, first + 2 * DOUBLES);
+            sums[3] += load(addend, to, first + 3 * DOUBLES);
         }
         sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
     prefetch(addend, to, first, (int)(end - first));
     for (; first + DOUBLES <= end; first += DOUBLES)
-        sum += load(addend, values, first);
-    return sum_lanes(sum + load_last(addend, values, first, (int)(end - first)));
+        sum += load(addend, to, first);
+    return sum_lanes(sum + load_last(addend, to, first, (int)(end - first)));
 }
 
-/* Compensated summation, with a sum and an error term in each SIMD lane. */
-static void pair_horizontal(uint64_t *words, int64_t plane, const double *values, int count)
+/* Says whether a sum that is NaN is to be made again without the NaN among its terms. */
+HS_INLINE bool skips_nan(hs_addend addend, const hs_fold_input *to)
 {
-    doubles high = {0};
-    doubles low = {0};
-    int i = 0;
-    for (; i + DOUBLES <= count; i += DOUBLES) {
-        doubles x = load_doubles(values + i);
-        doubles sum = high + x;
-        doubles taken = sum - high;
-        low += (high - (sum - taken)) + (x - taken); /* TwoSum, as in hs_sum_error */
-        high = sum;
+    return addend != HS_ADD_PRODUCT && to->met_nan;
+}
+
+/* Loads up to a register of terms, with 0 for each NaN. */
+HS_INLINE doubles load_present(hs_addend addend, const hs_fold_input *to, int64_t first,
+                               int64_t count)
+{
+    doubles x = count < DOUBLES ? load_last(addend, to, first, (int)count) : load(addend, to, first);
+    return zero_nan(x);
+}
+
+HS_INLINE double sum_present(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
+{
+    doubles sum = {0};
+    for (int i = 0; i < count; i += DOUBLES)
+        sum += load_present(addend, to, first + i, count - i);
+    *to->met_nan = true;
+    return sum_lanes(sum);
+}
+
+/* Compensated summation, with a sum and an error term in each lane of two SIMD registers. */
+HS_INLINE void pair_horizontal(hs_addend addend, const hs_fold_input *to, uint64_t *words,
+                               int64_t first, int count)
+{
+    int64_t end = first + count;
+    pairs even = {{0}, {0}};
+    pairs odd = even;
+    for (; first + 2 * DOUBLES <= end; first += 2 * DOUBLES) {
+        prefetch(addend, to, first, 2 * DOUBLES);
+        even = add_to_pairs(even, load(addend, to, first));
+        odd = add_to_pairs(odd, load(addend, to, first + DOUBLES));
     }
-    uint64_t pair[2] = {words[0], words[plane]};
+    if (first + DOUBLES <= end) {
+        even = add_to_pairs(even, load(addend, to, first));
+        first += DOUBLES;
+    }
+    odd = add_to_pairs(odd, load_last(addend, to, first, (int)(end - first)));
+    even.low += odd.low;
+    even = add_to_pairs(even, odd.high);
+    uint64_t pair[2] = {words[0], words[to->plane]};
     for (int lane = 0; lane < DOUBLES; lane++)
-        hs_pair_add(pair, 1, high[lane], low[lane]);
-    for (; i < count; i++)
-        hs_pair_add(pair, 1, values[i], 0);
+        hs_pair_add(pair, 1, even.high[lane], even.low[lane]);
     words[0] = pair[0];
-    words[plane] = pair[1];
-}
-
-HS_INLINE uint64_t greatest_key(const uint64_t *keys, int count)
-{
-    uint64_t greatest = 0;
-    HS_EACH (i, count)
-        greatest = keys[i] > greatest ? keys[i] : greatest;
-    return greatest;
-}
-
-static void arg_horizontal(uint64_t *words, int64_t plane, const uint64_t *keys,
-                           const int64_t *positions, int count)
-{
-    uint64_t key = greatest_key(keys, count);
-    if (key < *words)
-        return;
-    uint64_t inverted = 0;
-    HS_EACH (i, count) {
-        uint64_t offered = ~(uint64_t)positions[i] & (0 - (uint64_t)(keys[i] == key));
-        inverted = offered > inverted ? offered : inverted;
-    }
-    hs_arg_add(words, plane, key, inverted);
+    words[to->plane] = pair[1];
 }
 
 HS_INLINE void add_row(hs_addend addend, const hs_fold_input *to, int64_t cell, int first,
                        int count)
 {
     uint64_t *words = to->words + cell;
-    if (addend <= HS_ADD_I64)
+    if (addend <= HS_ADD_I64) {
         *words += sum_integers(addend, to, first, count);
-    else if (addend <= HS_ADD_F64)
-        hs_float_add(words, sum_floats(addend, to, first, count));
-    else if (addend == HS_ADD_PAIR)
-        pair_horizontal(words, to->plane, (const double *)to->values + first, count);
-    else if (addend == HS_ADD_EXACT)
+    } else if (is_plain_sum(addend)) {
+        double sum = sum_floats(addend, to, first, count);
+        hs_float_add(words, isnan(sum) && skips_nan(addend, to)
+                                ? sum_present(addend, to, first, count)
+                                : sum);
+    } else if (is_pair(addend)) {
+        pair_horizontal(addend, to, words, first, count);
+    } else {
         exact_horizontal(to, cell, first, count);
-    else if (addend == HS_ADD_KEY)
-        hs_max_add(words, greatest_key((const uint64_t *)to->values + first, count));
-    else
-        arg_horizontal(words, to->plane, (const uint64_t *)to->values + first,
-                       to->positions + first, count);
+    }
 }
 
 /* ---- Blocks ---- */
@@ -242,14 +299,15 @@ HS_INLINE void add_short_rows(hs_addend addend, const hs_fold_input *to, hs_row_
 HS_INLINE void horizontal(hs_addend addend, hs_fold_input to, hs_row_block block,
                           int64_t row_stride)
 {
-    bool shuffles = row_stride == 1 && addend <= HS_ADD_F64;
+    bool shuffles = row_stride == 1 && addend <= HS_ADD_PRODUCT && !to.met_nan;
     if (shuffles && block.length == 2) {
         add_short_rows(addend, &to, block, 2);
     } else if (shuffles && block.length == 3) {
         add_short_rows(addend, &to, block, 3);
     } else if (shuffles && block.length == 4) {
         add_short_rows(addend, &to, block, 4);
-    } else if (block.length < LONG_ROW && addend != HS_ADD_F32 && addend != HS_ADD_F64) {
+    } else if (addend >= HS_ADD_KEY || (block.length < LONG_ROW && !is_plain_sum(addend))) {
+        /* Long rows of extremes are mostly left to extremes.h. */
         for (int i = 0; i < block.length; i++)
             for (int row = 0; row < block.rows; row++)
                 add(addend, &to, block.offset + row * row_stride,
@@ -261,44 +319,64 @@ HS_INLINE void horizontal(hs_addend addend, hs_fold_input to, hs_row_block block
     }
 }
 
-HS_INLINE void add_vertical(hs_addend addend, const hs_fold_input *to, int64_t cell, int64_t first,
-                            int64_t count)
+/* Adds the present terms of some rows to up to a register of cells. */
+HS_INLINE void add_present(hs_addend addend, const hs_fold_input *to, uint64_t *words,
+                           int64_t first, int64_t length, int rows, int64_t count)
 {
-    if (addend == HS_ADD_F32 || addend == HS_ADD_F64) {
-        for (; count >= LANES; count -= LANES, cell += LANES, first += LANES) {
-            prefetch(addend, to, first, LANES);
-            HS_EACH_LANE (i, LANES)
-                add(addend, to, cell + i, first + i);
-        }
-        prefetch(addend, to, first, LANES / 2);
+    for (int row = 0; row < rows; row++) {
+        doubles terms = load_present(addend, to, first + row * length, count);
+        for (int lane = 0; lane < count && lane < DOUBLES; lane++)
+            hs_float_add(words + lane, terms[lane]);
     }
-    HS_EACH (i, count)
-        add(addend, to, cell + i, first + i);
+    *to->met_nan = true;
 }
 
-/* Sums four rows that go to the same cells before adding them to the state, since the stores are
- * the slowest part. */
-HS_INLINE void add_four_rows(hs_addend addend, const hs_fold_input *to, int64_t cell, int64_t first,
-                             int64_t length)
+/* Adds the terms of 1 or 4 rows, which are `length` apart, to a register of cells, or to its first
+ * `count` lanes. The rows are summed in registers, since the stores are the slowest part. */
+HS_INLINE void add_to_register(hs_addend addend, const hs_fold_input *to, uint64_t *words,
+                               int64_t first, int64_t length, int rows, int count)
 {
-    int64_t i = 0;
-    for (; i + DOUBLES <= length; i += DOUBLES) {
-        prefetch(addend, to, first + 4 * i, 4 * DOUBLES);
-        doubles sum =
-            load(addend, to->values, first + i) + load(addend, to->values, first + length + i);
-        sum += load(addend, to->values, first + 2 * length + i) +
-               load(addend, to->values, first + 3 * length + i);
-        sum += load_doubles((const double *)to->words + cell + i);
-        memcpy(to->words + cell + i, &sum, sizeof sum);
+    bool whole = count == DOUBLES;
+    pairs sum = {whole ? load_doubles((const double *)words) : load_partial(words, false, count),
+                 {0}};
+    if (is_pair(addend))
+        sum.low = whole ? load_doubles((const double *)words + to->plane)
+                        : load_partial(words + to->plane, false, count);
+    doubles terms[4];
+    _Pragma("GCC unroll 4") for (int row = 0; row < rows; row++)
+    {
+        terms[row] = whole ? load(addend, to, first + row * length)
+                           : load_last(addend, to, first + row * length, count);
+        if (is_pair(addend))
+            sum = add_to_pairs(sum, terms[row]);
     }
-    prefetch(addend, to, first + 4 * i, 4 * (int)(length - i));
-    if (i == length)
-        return;
-    int last = (int)(length - i);
-    doubles sum = load_partial(to->words + cell + i, false, last);
-    for (int row = 0; row < 4; row++)
-        sum += load_last(addend, to->values, first + row * length + i, last);
-    store_partial(to->words + cell + i, sum, last);
+    if (!is_pair(addend)) {
+        doubles term = rows == 1 ? terms[0] : (terms[0] + terms[1]) + (terms[2] + terms[3]);
+        if (addend != HS_ADD_PRODUCT && __builtin_expect(has_nan(term), 0) && to->met_nan) {
+            add_present(addend, to, words, first, length, rows, count);
+            return;
+        }
+        sum.high += term;
+    }
+    store_some(words, sum.high, count);
+    if (is_pair(addend))
+        store_some(words + to->plane, sum.low, count);
+}
+
+HS_INLINE void add_float_rows(hs_addend addend, const hs_fold_input *to, int64_t cell,
+                              int64_t first, int64_t length, int rows)
+{
+    uint64_t *words = to->words + cell;
+    int64_t i = 0;
+    for (; i + 2 * DOUBLES <= length; i += 2 * DOUBLES) {
+        prefetch(addend, to, first + rows * i, rows * 2 * DOUBLES);
+        add_to_register(addend, to, words + i, first + i, length, rows, DOUBLES);
+        add_to_register(addend, to, words + i + DOUBLES, first + i + DOUBLES, length, rows, DOUBLES);
+    }
+    prefetch(addend, to, first + rows * i, rows * (int)(length - i));
+    for (; i < length; i += DOUBLES)
+        add_to_register(addend, to, words + i, first + i, length, rows,
+                        (int)hs_min(length - i, DOUBLES));
 }
 
 HS_INLINE void vertical(hs_addend addend, hs_fold_input to, hs_row_block block, int64_t row_stride)
@@ -307,19 +385,21 @@ HS_INLINE void vertical(hs_addend addend, hs_fold_input to, hs_row_block block, 
         exact_rows(&to, block);
         return;
     }
+    bool floats = is_plain_sum(addend) || is_pair(addend);
     int64_t row = 0;
-    if ((addend == HS_ADD_F32 || addend == HS_ADD_F64) && row_stride == 0)
-        for (; row + 4 <= block.rows; row += 4)
-            add_four_rows(addend, &to, block.offset, block.first + row * block.length,
-                          block.length);
+    for (; floats && row_stride == 0 && row + 4 <= block.rows; row += 4)
+        add_float_rows(addend, &to, block.offset, block.first + row * block.length, block.length, 4);
     for (; row < block.rows; row++) {
         int64_t cell = block.offset + row * row_stride;
         int64_t first = block.first + row * block.length;
         if (addend == HS_ADD_EXACT) {
             exact_vertical(to.fold, to.words + cell, to.plane, (const double *)to.values + first,
                            block.length);
+        } else if (floats) {
+            add_float_rows(addend, &to, cell, first, block.length, 1);
         } else {
-            add_vertical(addend, &to, cell, first, block.length);
+            HS_EACH (i, block.length)
+                add(addend, &to, cell + i, first + i);
         }
     }
 }

@@ -120,8 +120,8 @@ static const int32_t *flatten(int32_t *bins, hs_BOOL *mask, const hs_reducer *re
 }
 
 /* Makes a mask of the elements that `where` keeps and that are not missing, and updates the
- * tallies. Bit k of `outliers` says that bin axis k has codes outside its bins. */
-static void mask_and_tally(const hs_mask_input *request, const hs_BOOL *where, bool missing,
+ * tallies. `failed` is as in hs_masked, and bit k of `outliers` says that bin axis k has codes outside its bins. */
+static void mask_and_tally(const hs_mask_input *request, const hs_BOOL *where, unsigned failed,
                            unsigned outliers)
 {
     const hs_reducer *reducer = request->reducer;
@@ -131,9 +131,10 @@ static void mask_and_tally(const hs_mask_input *request, const hs_BOOL *where, b
     else
         memset(request->mask, 1, count);
     request->tallies->missing += where ? count_set(where, count) : count;
-    if (missing)
-        keep_present(request->mask, request->values[reducer->present], request->present_type,
-                     count);
+    for (int k = 0; k < request->test_count; k++)
+        if (failed >> k & 1)
+            keep_present(request->mask, request->values[request->presence->values[k]],
+                         request->presence->types[k], count);
     for (int axis = 0; axis < reducer->bin_axes; axis++)
         if (outliers >> axis & 1)
             reject_missing_codes(request->mask, request->values[reducer->bin_codes[axis]], count);
@@ -151,16 +152,17 @@ static hs_masked build_mask(const hs_mask_input *request)
     const void *const *values = request->values;
     int count = request->count;
     const hs_BOOL *where = reducer->where == HS_NONE ? NULL : values[reducer->where];
-    hs_masked masked = {where && memchr(where, 0, count) ? where : NULL, NULL};
+    hs_masked masked = {where && memchr(where, 0, count) ? where : NULL, NULL, 0};
     unsigned outliers = 0;
     for (int axis = 0; axis < reducer->bin_axes; axis++)
         if (!all_within(values[reducer->bin_codes[axis]], reducer->bin_counts[axis], count))
             outliers |= 1U << axis;
-    bool missing =
-        reducer->present != HS_NONE &&
-        has_missing(values[reducer->present], request->present_type, count, request->upcoming);
-    if (missing || outliers) {
-        mask_and_tally(request, masked.mask, missing, outliers);
+    for (int k = 0; k < request->test_count; k++)
+        if (has_missing(values[request->presence->values[k]], request->presence->types[k], count,
+                        request->upcoming[k]))
+            masked.failed |= 1U << k;
+    if (masked.failed || outliers) {
+        mask_and_tally(request, masked.mask, masked.failed, outliers);
         masked.mask = request->mask;
     }
     if (outliers)

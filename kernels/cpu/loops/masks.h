@@ -4,13 +4,25 @@
 
 #include "common/scan.h"
 
+enum { HS_MAX_PRESENCE_TESTS = 6 };
+
+/* An element is present if it passes all of these. Each is a BOOL, or a float that must not be
+ * NaN. */
+typedef struct {
+    int count;
+    int32_t values[HS_MAX_PRESENCE_TESTS];
+    hs_type types[HS_MAX_PRESENCE_TESTS];
+} hs_presence_tests;
+
 /* A vector's values, and the buffers that build_mask needs. */
 typedef struct {
     const hs_reducer *reducer;
     const void *const *values; /* by instruction */
     int count;
-    hs_type present_type;
-    const void *upcoming; /* `present` in a later vector, to prefetch */
+    const hs_presence_tests *presence;
+    int test_count; /* how many of those to apply */
+    /* For each test, its value in a later vector, to prefetch. */
+    const void *upcoming[HS_MAX_PRESENCE_TESTS];
     hs_BOOL *mask;        /* buffers for the result's mask and bins */
     int32_t *bins;
     hs_tallies *tallies; /* receives the counts of missing values, underflows and overflows */
@@ -22,6 +34,7 @@ typedef struct {
     /* Each element's bin, flattened over all bin axes, or HS_NONE if it is outside the bins. The
      * pointer is NULL if there are no bin axes. */
     const int32_t *bins;
+    unsigned failed; /* bit k: some element fails presence test k */
 } hs_masked;
 
 typedef struct {

@@ -1,0 +1,447 @@
+/* Every loop here finds a maximum. A minimum is the maximum of the complements of integers, or of
+ * the negatives of floats, and flipping the top bit turns a signed order into an unsigned one. So
+ * one loop for each size serves all cases, given the bits to flip. */
+#include "cpu/loops/extremes.h"
+
+#include "cpu/loops/isa.h"
+
+/* A vertical loop prefetches once for this many elements. */
+enum { CHUNK = 128 };
+
+HS_INLINE uint64_t top_bit(hs_type type)
+{
+    return UINT64_C(1) << (8 * hs_type_size(type) - 1);
+}
+
+HS_INLINE uint64_t all_bits(hs_type type)
+{
+    return 2 * top_bit(type) - 1;
+}
+
+HS_INLINE bool wants_least(const hs_extreme_input *input)
+{
+    return input->kind == HS_FOLD_MIN || input->kind == HS_FOLD_ARGMIN;
+}
+
+HS_INLINE bool is_signed(hs_type type)
+{
+    return type == HS_I8 || type == HS_I16 || type == HS_I32 || type == HS_I64;
+}
+
+/* Flipping these bits of an integer gives its rank: an unsigned number that is 0 for the loser. */
+HS_INLINE uint64_t flip_to_rank(const hs_extreme_input *input)
+{
+    return (is_signed(input->type) ? top_bit(input->type) : 0) ^
+           (wants_least(input) ? all_bits(input->type) : 0);
+}
+
+/* The key of an integer is its rank plus this. */
+HS_INLINE uint64_t key_of_loser(const hs_extreme_input *input)
+{
+    if (hs_type_size(input->type) == 8)
+        return 0;
+    uint64_t least = HS_SIGN_BIT - (is_signed(input->type) ? top_bit(input->type) : 0);
+    return wants_least(input) ? ~(least + all_bits(input->type)) : least;
+}
+
+static uint64_t loser(const hs_extreme_input *input)
+{
+    if (!hs_is_float(input->type))
+        return flip_to_rank(input);
+    float infinity = wants_least(input) ? INFINITY : -INFINITY;
+    return input->type == HS_F32 ? hs_f32_bits(infinity) : hs_f64_bits(infinity);
+}
+
+/* ---- Horizontal ---- */
+
+typedef char bytes __attribute__((vector_size(HS_REGISTER_BYTES)));
+
+/* Bit k is the top bit of byte k. */
+HS_INLINE uint64_t byte_signs(bytes vector)
+{
+#ifdef __AVX512BW__
+    return _mm512_movepi8_mask((__m512i)vector);
+#elif defined(__AVX2__)
+    return (uint32_t)_mm256_movemask_epi8((__m256i)vector);
+#elif defined(__SSE2__)
+    return (uint32_t)_mm_movemask_epi8((__m128i)vector);
+#else
+    uint64_t signs = 0;
+    for (int k = 0; k < HS_REGISTER_BYTES; k++)
+        signs |= (uint64_t)((uint8_t)vector[k] >> 7) << k;
+    return signs;
+#endif
+}
+
+HS_INLINE bytes load_bytes(const void *values)
+{
+    bytes vector;
+    memcpy(&vector, values, sizeof vector);
+    return vector;
+}
+
+/* The greater of each pair of lanes, and b where a is NaN. That is what x86's instruction does,
+ * but compilers do not find it. */
+#define SELECT_GREATER(a, b) \
+    ((__typeof__(a))(((bytes)(a) & (bytes)((a) > (b))) | ((bytes)(b) & ~(bytes)((a) > (b)))))
+#ifdef __AVX512F__
+#define GREATER_SINGLES _mm512_max_ps
+#define GREATER_DOUBLES _mm512_max_pd
+#elif defined(__AVX2__)
+#define GREATER_SINGLES _mm256_max_ps
+#define GREATER_DOUBLES _mm256_max_pd
+#else
+#define GREATER_SINGLES SELECT_GREATER
+#define GREATER_DOUBLES SELECT_GREATER
+#endif
+
+/* Defines two functions on a row, for lanes of type T that have the bits of a Word.
+ *
+ * greatest_T returns the bits of the greatest element after flipping, and `lowest` if there is
+ * none. The row's last register may overlap the one before, since a repeat changes no maximum.
+ *
+ * find_T returns the index of the first element that has the wanted bits among those that matter,
+ * or `count`. */
+#define DEFINE_ROW_LOOPS(T, Word, GREATER, lowest)                                                \
+    HS_INLINE uint64_t greatest_##T(const void *row, int count, uint64_t flip,                    \
+                                    const char *upcoming, bool *met_nan)                          \
+    {                                                                                             \
+        typedef T lanes __attribute__((vector_size(HS_REGISTER_BYTES)));                          \
+        typedef Word words __attribute__((vector_size(HS_REGISTER_BYTES)));                       \
+        enum { LANES = HS_REGISTER_BYTES / sizeof(T) };                                           \
+        const Word *values = row;                                                                 \
+        const bytes flips = (bytes)((words){0} + (Word)flip);                                     \
+        const lanes none = (lanes){0} + (T)(lowest);                                              \
+        lanes best[] = {none, none, none, none};                                                  \
+        bytes nans = {0};                                                                         \
+        int i = 0;                                                                                \
+        for (; i + 4 * LANES <= count; i += 4 * LANES) {                                          \
+            for (int byte = 0; byte < 4 * HS_REGISTER_BYTES; byte += HS_LINE_BYTES)               \
+                hs_prefetch(upcoming, i * (int)sizeof(T) + byte);                                 \
+            _Pragma("GCC unroll 4") for (int way = 0; way < 4; way++)                             \
+            {                                                                                     \
+                lanes x = (lanes)(load_bytes(values + i + way * LANES) ^ flips);                  \
+                best[way] = GREATER(x, best[way]);                                                \
+                nans |= met_nan ? (bytes)(x != x) : nans;                                         \
+            }                                                                                     \
+        }                                                                                         \
+        for (; i < count; i += LANES) {                                                           \
+            hs_prefetch(upcoming, i * (int)sizeof(T));                                            \
+            words last = (words)((bytes)none ^ flips);                                            \
+            if (count >= LANES)                                                                   \
+                last = (words)load_bytes(values + hs_min(i, count - LANES));                      \
+            else                                                                                  \
+                memcpy(&last, values, count * sizeof(T));                                         \
+            lanes x = (lanes)((bytes)last ^ flips);                                               \
+            best[0] = GREATER(x, best[0]);                                                        \
+            nans |= (bytes)(x != x);                                                              \
+        }                                                                                         \
+        if (met_nan && byte_signs(nans))                                                          \
+            *met_nan = true;                                                                      \
+        best[0] = GREATER(best[0], best[1]);                                                      \
+        best[2] = GREATER(best[2], best[3]);                                                      \
+        best[0] = GREATER(best[0], best[2]);                                                      \
+        T each[LANES];                                                                            \
+        memcpy(each, best, sizeof each);                                                          \
+        T greatest = (T)(lowest);                                                                 \
+        HS_EACH_LANE (lane, LANES)                                                                \
+            greatest = each[lane] > greatest ? each[lane] : greatest;                             \
+        Word bits = 0;                                                                            \
+        memcpy(&bits, &greatest, sizeof bits);                                                    \
+        return (Word)(bits ^ flip);                                                               \
+    }                                                                                             \
+    static int find_##T(const void *row, int count, uint64_t wanted, uint64_t matter)             \
+    {                                                                                             \
+        typedef Word words __attribute__((vector_size(HS_REGISTER_BYTES)));                       \
+        enum { LANES = HS_REGISTER_BYTES / sizeof(T) };                                           \
+        const char *values = row;                                                                 \
+        int i = 0;                                                                                \
+        for (; i + LANES <= count; i += LANES) {                                                  \
+            words x = (words)load_bytes(values + i * sizeof(T));                                  \
+            uint64_t found = byte_signs((bytes)((x & (Word)matter) == (Word)(wanted & matter)));  \
+            if (found)                                                                            \
+                return i + __builtin_ctzll(found) / (int)sizeof(T);                               \
+        }                                                                                         \
+        for (Word x = 0; i < count; i++) {                                                        \
+            memcpy(&x, values + i * sizeof(T), sizeof x);                                         \
+            if (!(Word)((x ^ wanted) & matter))                                                   \
+                break;                                                                            \
+        }                                                                                         \
+        return i;                                                                                 \
+    }
+/* NOLINTBEGIN(misc-redundant-expression): x != x tests the lanes for NaN. */
+DEFINE_ROW_LOOPS(int8_t, uint8_t, SELECT_GREATER, INT8_MIN)
+DEFINE_ROW_LOOPS(int16_t, uint16_t, SELECT_GREATER, INT16_MIN)
+DEFINE_ROW_LOOPS(int32_t, uint32_t, SELECT_GREATER, INT32_MIN)
+DEFINE_ROW_LOOPS(int64_t, uint64_t, SELECT_GREATER, INT64_MIN)
+DEFINE_ROW_LOOPS(float, uint32_t, GREATER_SINGLES, -INFINITY)
+DEFINE_ROW_LOOPS(double, uint64_t, GREATER_DOUBLES, -INFINITY)
+/* NOLINTEND(misc-redundant-expression) */
+
+/* Returns the bits of the row's extreme. Of two zeros it may return either. */
+static uint64_t row_extreme(const hs_extreme_input *input, const void *row, int count)
+{
+    const char *upcoming = input->upcoming + ((const char *)row - (const char *)input->values);
+    bool *met_nan = input->met_nan;
+    uint64_t sign = wants_least(input) ? top_bit(input->type) : 0;
+    if (input->type == HS_F32)
+        return met_nan ? greatest_float(row, count, sign, upcoming, met_nan)
+                       : greatest_float(row, count, sign, upcoming, NULL);
+    if (input->type == HS_F64)
+        return met_nan ? greatest_double(row, count, sign, upcoming, met_nan)
+                       : greatest_double(row, count, sign, upcoming, NULL);
+    uint64_t flip = flip_to_rank(input) ^ top_bit(input->type);
+    switch (hs_type_size(input->type)) {
+    case 1:
+        return greatest_int8_t(row, count, flip, upcoming, NULL);
+    case 2:
+        return greatest_int16_t(row, count, flip, upcoming, NULL);
+    case 4:
+        return greatest_int32_t(row, count, flip, upcoming, NULL);
+    default:
+        return greatest_int64_t(row, count, flip, upcoming, NULL);
+    }
+}
+
+static int find(hs_type type, const void *row, int count, uint64_t wanted, uint64_t matter)
+{
+    switch (hs_type_size(type)) {
+    case 1:
+        return find_int8_t(row, count, wanted, matter);
+    case 2:
+        return find_int16_t(row, count, wanted, matter);
+    case 4:
+        return (type == HS_F32 ? find_float : find_int32_t)(row, count, wanted, matter);
+    default:
+        return (type == HS_F64 ? find_double : find_int64_t)(row, count, wanted, matter);
+    }
+}
+
+/* If the loser is a row's extreme, every element is the loser, NaN or rejected. This returns the
+ * first that counts, or `count`. */
+static int first_loser(const hs_extreme_input *input, const char *row, int first, int count)
+{
+    int size = hs_type_size(input->type);
+    for (int i = 0; i < count; i++) {
+        if (input->mask) {
+            const hs_BOOL *kept = memchr(input->mask + first + i, 1, count - i);
+            if (!kept)
+                break;
+            i = (int)(kept - input->mask) - first;
+        }
+        if (!find(input->type, row + i * size, 1, loser(input), UINT64_MAX))
+            return i;
+    }
+    return count;
+}
+
+static uint64_t key_of(const hs_extreme_input *input, uint64_t bits)
+{
+    if (!hs_is_float(input->type))
+        return (bits ^ flip_to_rank(input)) + key_of_loser(input);
+    double x = input->type == HS_F32 ? hs_f32_from_bits((uint32_t)bits) : hs_f64_from_bits(bits);
+    return wants_least(input) ? ~hs_key_F64(x) : hs_key_F64(x);
+}
+
+/* The row is searched for its extreme only if that beats the cell's. This soon becomes rare, and
+ * the row is still in the L1 cache. */
+static void add_row(const hs_extreme_input *input, uint64_t *words, int first, int count,
+                    uint64_t position)
+{
+    hs_type type = input->type;
+    const char *row = (const char *)input->values + first * hs_type_size(type);
+    uint64_t bits = row_extreme(input, row, count);
+    uint64_t matter = UINT64_MAX;
+    int index = bits == loser(input) ? first_loser(input, row, first, count) : HS_NONE;
+    if (index == count)
+        return;
+    if (hs_is_float(type) && !(bits & ~top_bit(type))) {
+        uint64_t better = wants_least(input) && !input->ties_zeros ? top_bit(type) : 0;
+        matter = input->ties_zeros ? ~top_bit(type) : matter;
+        if (bits != better && (input->ties_zeros || find(type, row, count, better, matter) < count))
+            bits = better;
+    }
+    uint64_t key = key_of(input, bits);
+    if (input->kind < HS_FOLD_ARGMAX) {
+        hs_max_add(words, key);
+    } else if (key > *words || (key == *words && ~position > words[input->plane])) {
+        index = index == HS_NONE ? find(type, row, count, bits, matter) : index;
+        hs_arg_add(words, input->plane, key, ~(position + (uint64_t)index * input->steps[0]));
+    }
+}
+
+static void horizontal(const hs_extreme_input *input, hs_row_block block, int64_t row_stride)
+{
+    for (int row = 0; row < block.rows; row++)
+        add_row(input, input->words + block.offset + row * row_stride,
+                block.first + row * block.length, block.length,
+                input->position + (uint64_t)row * input->steps[1]);
+}
+
+/* ---- Vertical ----
+ *
+ * The functions below are instantiated for each constant `type`, where the unsigned integers stand
+ * for the signed ones too. */
+
+typedef uint32_t __attribute__((may_alias)) narrow_key;
+
+/* What turns a value into a key. */
+typedef struct {
+    uint64_t flip, base;
+    double zero; /* adding +0 turns -0 into +0, and adding -0 changes nothing */
+} keying;
+
+HS_INLINE keying keying_of(const hs_extreme_input *input)
+{
+    if (hs_is_float(input->type))
+        return (keying){wants_least(input) ? UINT64_MAX : 0, 0, input->ties_zeros ? 0.0 : -0.0};
+    return (keying){flip_to_rank(input), key_of_loser(input), 0};
+}
+
+HS_INLINE bool is_nan_at(hs_type type, const void *values, int64_t i)
+{
+    return type == HS_F32   ? isnan(((const float *)values)[i])
+           : type == HS_F64 ? isnan(((const double *)values)[i])
+                            : false;
+}
+
+HS_INLINE uint32_t rank_at(hs_type type, uint32_t flip, const void *values, int64_t i)
+{
+    uint32_t bits = type == HS_U8    ? ((const uint8_t *)values)[i]
+                    : type == HS_U16 ? ((const uint16_t *)values)[i]
+                                     : ((const narrow_key *)values)[i];
+    return bits ^ flip ^ (type == HS_F32 ? (0 - (bits >> 31)) | 0x80000000U : 0);
+}
+
+HS_INLINE uint64_t key_at(hs_type type, keying how, const void *values, int64_t i)
+{
+    if (type == HS_U64)
+        return ((const uint64_t *)values)[i] ^ how.flip;
+    if (!hs_is_float(type))
+        return rank_at(type, (uint32_t)how.flip, values, i) + how.base;
+    double x = type == HS_F32 ? ((const float *)values)[i] : ((const double *)values)[i];
+    uint64_t bits = hs_f64_bits(x + how.zero);
+    return bits ^ ((0 - (bits >> 63)) | HS_SIGN_BIT) ^ how.flip;
+}
+
+/* A narrow key is a rank, plus 1 if there is room, so that 0 is left for an empty cell. The rank 0
+ * of a float is a NaN. Returns whether there was a NaN, or a key of 0. */
+HS_INLINE bool add_narrow(hs_type type, narrow_key *keys, uint32_t flip, const void *values,
+                          const hs_BOOL *mask, int count)
+{
+    uint32_t unusual = 0;
+    HS_EACH (i, count) {
+        uint32_t kept = mask ? 0 - (uint32_t)mask[i] : UINT32_MAX;
+        uint32_t nan = 0 - (uint32_t)is_nan_at(type, values, i);
+        uint32_t key = rank_at(type, flip, values, i) + (hs_type_size(type) < 4);
+        unusual |= type == HS_U32 ? kept & (0 - (uint32_t)(key == 0)) : nan;
+        key &= kept & ~nan;
+        keys[i] = key > keys[i] ? key : keys[i];
+    }
+    return unusual;
+}
+
+/* `positions` is NULL for MIN and MAX. Returns whether there was a NaN. */
+HS_INLINE bool add_wide(hs_type type, uint64_t *keys, uint64_t *positions, uint64_t inverted,
+                        keying how, const void *values, const hs_BOOL *mask, int count)
+{
+    uint64_t nans = 0;
+    HS_EACH (i, count) {
+        uint64_t nan = 0 - (uint64_t)is_nan_at(type, values, i);
+        uint64_t kept = (mask ? 0 - (uint64_t)mask[i] : UINT64_MAX) & ~nan;
+        uint64_t key = key_at(type, how, values, i) & kept;
+        uint64_t best = keys[i];
+        nans |= nan;
+        keys[i] = key > best ? key : best;
+        if (positions) {
+            uint64_t held = key > best ? 0 : positions[i];
+            uint64_t offered = key < best ? 0 : inverted & kept;
+            positions[i] = offered > held ? offered : held;
+        }
+    }
+    return nans;
+}
+
+HS_INLINE bool add_chunk(hs_type type, const hs_extreme_input *input, keying how, int64_t cell,
+                         const void *values, const hs_BOOL *mask, int count, uint64_t position)
+{
+    if (hs_type_size(type) <= 4 && input->narrow)
+        return add_narrow(type, (narrow_key *)input->words + cell, (uint32_t)how.flip, values, mask,
+                          count);
+    uint64_t *keys = input->words + cell;
+    if (input->kind < HS_FOLD_ARGMAX)
+        return add_wide(type, keys, NULL, 0, how, values, mask, count);
+    return add_wide(type, keys, &keys[input->plane], ~position, how, values, mask, count);
+}
+
+HS_INLINE bool add_rows(hs_type type, const hs_extreme_input *input, hs_row_block block,
+                        int64_t row_stride)
+{
+    const keying how = keying_of(input);
+    const int size = hs_type_size(type);
+    bool unusual = false;
+    for (int row = 0; row < block.rows; row++) {
+        uint64_t position = input->position + (uint64_t)row * input->steps[1];
+        for (int done = 0; done < block.length; done += CHUNK) {
+            int64_t cell = block.offset + row * row_stride + done;
+            int first = block.first + row * block.length + done;
+            int count = (int)hs_min(CHUNK, block.length - done);
+            const char *values = (const char *)input->values + first * size;
+            for (int byte = 0; byte < count * size; byte += HS_LINE_BYTES)
+                hs_prefetch(input->upcoming, first * size + byte);
+            if (input->mask)
+                unusual |=
+                    add_chunk(type, input, how, cell, values, &input->mask[first], count, position);
+            else
+                unusual |= add_chunk(type, input, how, cell, values, NULL, count, position);
+        }
+    }
+    return unusual;
+}
+
+static bool vertical(const hs_extreme_input *input, hs_row_block block, int64_t row_stride)
+{
+    if (hs_is_float(input->type)) {
+        bool nan = input->type == HS_F32 ? add_rows(HS_F32, input, block, row_stride)
+                                         : add_rows(HS_F64, input, block, row_stride);
+        if (nan && input->met_nan)
+            *input->met_nan = true;
+        return true;
+    }
+    switch (hs_type_size(input->type)) {
+    case 1:
+        return !add_rows(HS_U8, input, block, row_stride);
+    case 2:
+        return !add_rows(HS_U16, input, block, row_stride);
+    case 4:
+        return !add_rows(HS_U32, input, block, row_stride);
+    default:
+        return !add_rows(HS_U64, input, block, row_stride);
+    }
+}
+
+/* Works from the end, through a buffer, since the wide keys overwrite the narrow ones. */
+static void widen(const hs_extreme_input *input, int64_t cells)
+{
+    const keying how = keying_of(input);
+    const uint64_t base = how.base - (hs_type_size(input->type) < 4);
+    uint32_t narrow[CHUNK];
+    while (cells > 0) {
+        int64_t count = hs_min(cells, CHUNK);
+        cells -= count;
+        memcpy(narrow, (narrow_key *)input->words + cells, count * sizeof *narrow);
+        uint64_t *keys = input->words + cells;
+        if (input->type == HS_F32) {
+            HS_EACH (i, count) {
+                uint32_t rank = narrow[i] ^ (uint32_t)how.flip;
+                float x = hs_f32_from_bits(rank ^ (((rank >> 31) - 1) | 0x80000000U));
+                keys[i] = key_at(HS_F32, how, &x, 0) & (0 - (uint64_t)(narrow[i] != 0));
+            }
+        } else {
+            HS_EACH (i, count)
+                keys[i] = (narrow[i] + base) & (0 - (uint64_t)(narrow[i] != 0));
+        }
+    }
+}
+
+const hs_extreme_loops HS_IN_ISA(hs_extremes) = {loser, horizontal, vertical, widen};
