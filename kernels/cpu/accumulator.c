@@ -29,7 +29,9 @@ static hs_addend addend_of(const hs_fold *fold, const hs_fold_source *source)
     case HS_FOLD_SUM_FLOAT:
         return is_product ? HS_ADD_PRODUCT : type == HS_F32 ? HS_ADD_F32 : HS_ADD_F64;
     case HS_FOLD_SUM_PAIR:
-        return is_product ? HS_ADD_PAIR_PRODUCT : type == HS_F32 ? HS_ADD_PAIR_F32 : HS_ADD_PAIR_F64;
+        return is_product       ? HS_ADD_PAIR_PRODUCT
+               : type == HS_F32 ? HS_ADD_PAIR_F32
+                                : HS_ADD_PAIR_F64;
     case HS_FOLD_SUM_EXACT:
         return HS_ADD_EXACT;
     default:
@@ -108,7 +110,7 @@ bool hs_accumulator_open(hs_executor *executor, hs_accumulator *accumulator,
     if (reducer->bin_axes && reducer->fold_count == 2)
         for (int k = 0; k < 2; k++)
             if (accumulator->addends[k] > HS_ADD_BOOL && narrow_bound(accumulator, k) &&
- accumulator->addends[!k] == HS_ADD_ONE)
+                accumulator->addends[!k] == HS_ADD_ONE)
                 replicas->packed = k;
     replicas->words =
         hs_executor_allocate(executor, replicas->capacity, reducer->words * sizeof(uint64_t));

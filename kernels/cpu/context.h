@@ -40,8 +40,9 @@ typedef struct {
  *
  * The vertical layout serves tiles whose rows run along a kept axis, as in a mean over time.
  * Counts, small sums and the extremes of small types are 32-bit integers there ("narrow"), which
- * doubles the cells in a SIMD register. If there are bins, the kept cells are cut into strips, and each strip is stored bin
- * by bin, so that neighbouring elements in one bin add to neighbouring words. */
+ * doubles the cells in a SIMD register. If there are bins, the kept cells are cut into strips, and
+ * each strip is stored bin by bin, so that neighbouring elements in one bin add to neighbouring
+ * words. */
 typedef enum {
     HS_LAYOUT_EMPTY,    /* all zeros, which is valid in both other layouts */
     HS_LAYOUT_VERTICAL, /* narrow sums and strips, as described above */
@@ -59,7 +60,7 @@ typedef struct {
      * presence test, which is left to it for as long as the vectors have nothing missing. */
     int sentinel;
     bool had_missing; /* whether the previous vector had */
-    bool exact;                    /* whether any fold is an exact sum */
+    bool exact;       /* whether any fold is an exact sum */
     hs_tallies tallies;
 
     hs_state state;

@@ -90,7 +90,7 @@ const void *hs_load(hs_executor *executor, void *buffer, int32_t column,
 }
 
 void hs_find_positions(hs_executor *executor, int64_t *to, int32_t column,
-                           const hs_selection_vector *selection)
+                       const hs_selection_vector *selection)
 {
     const hs_move_loops *moves = executor->loops.moves;
     const hs_walk *walk = &executor->walks[column];

@@ -14,7 +14,8 @@
 /* Bins are treated as runs if they change at most once in LONG_RUN elements. Tests of a vector's
  * pattern look at SAMPLE elements first. */
 enum { LONG_RUN = 32, SAMPLE = 64 };
-/* For a shorter row, comparing the lanes of a register with each other costs more than SIMD saves. */
+/* For a shorter row, comparing the lanes of a register with each other costs more than SIMD saves.
+ */
 enum { LONG_ROW = 24 };
 
 /* The reduction of one vector by one reducer. */
@@ -57,8 +58,9 @@ static const void *make_keys(hs_executor *executor, const hs_fold *fold,
     const hs_operation_loops *loops = executor->loops.operations;
     void *buffer = executor->scratch.kept;
     hs_type type = hs_loaded_type(source->type);
-    const void *values = source->column == HS_NONE ? executor->registers[source->value]
-                                                   : hs_load(executor, buffer, source->column, NULL);
+    const void *values = source->column == HS_NONE
+                             ? executor->registers[source->value]
+                             : hs_load(executor, buffer, source->column, NULL);
     if (source->ties_zeros) {
         loops->of_opcode[type == HS_F32 ? HS_OP_ADD_F32 : HS_OP_ADD_F64][HS_SECOND_SCALAR](
             buffer, values, &zero, NULL, executor->count);
@@ -173,7 +175,10 @@ static void add_with_positions(const reduction *vector, int k, hs_extreme_input 
     hs_row_block *parts = executor->scratch.blocks;
     input->steps[0] = (uint64_t)walk->stride[0];
     input->steps[1] = (uint64_t)walk->stride[1];
-    int rows = walk->extent[0] == block.length && walk->extent[0] == vector->accumulator->walk.extent[0] ? block.rows : 1;
+    int rows =
+        walk->extent[0] == block.length && walk->extent[0] == vector->accumulator->walk.extent[0]
+            ? block.rows
+            : 1;
     for (int row = 0; row < block.rows; row += rows) {
         int first = block.first + row * block.length;
         int count = hs_walk_blocks(walk, executor->first + first, rows * block.length, parts);

@@ -17,62 +17,8 @@ from functools import partial
 
 import numpy as np
 
+from binding import Query
 from track import HERE, verdict
-
-# In the order of h5sift_type.
-TYPES = [np.dtype(name) for name in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split()]  # noqa: SIM905
-HOST = 0
-
-
-class Array(c.Structure):
-    """h5sift_array."""
-
-    _fields_ = (
-        ("data", c.c_void_p),
-        ("type", c.c_int),
-        ("memory", c.c_int),
-        ("axes", c.c_int),
-        ("shape", c.POINTER(c.c_int64)),
-        ("strides", c.POINTER(c.c_int64)),
-        ("replicated", c.c_bool),
-    )
-
-
-class Query:
-    """Statements over NumPy arrays, which must outlive it."""
-
-    def __init__(self, library, statements, arrays):
-        self.library, self.handle = library, c.c_void_p(library.h5sift_create())
-        self.call("set", b"device", b"cpu")
-        self.call("set", b"threads", b"1")
-        for name, array in arrays.items():
-            shape, strides = array.ctypes.shape_as(c.c_int64), array.ctypes.strides_as(c.c_int64)
-            bound = Array(
-                array.ctypes.data, TYPES.index(array.dtype), HOST, array.ndim, shape, strides
-            )
-            self.call("bind", name.encode(), c.byref(bound))
-        self.call("add_statements", statements.encode())
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.library.h5sift_destroy(self.handle)
-
-    def call(self, function, *arguments):
-        if getattr(self.library, f"h5sift_{function}")(self.handle, *arguments):
-            raise RuntimeError(self.library.h5sift_message(self.handle).decode())
-
-    def values(self, path, dtype):
-        data, count = c.c_void_p(), c.c_int64()
-        self.call("local_values", path.encode(), HOST, c.byref(data), c.byref(count))
-        memory = c.c_char * (count.value * dtype.itemsize)
-        return np.frombuffer(memory.from_address(data.value) if count.value else b"", dtype)
-
-    def run(self, dtypes):
-        """Returns the results that `dtypes` names, each as one flat array."""
-        self.call("run")
-        return {path: self.values(path, dtype) for path, dtype in dtypes.items()}
 
 
 class Bench:
@@ -80,8 +26,6 @@ class Bench:
         self.options, self.verdicts = options, []
         self.rng = np.random.default_rng(1)
         self.library = c.CDLL(options.library)
-        self.library.h5sift_create.restype = c.c_void_p
-        self.library.h5sift_message.restype = c.c_char_p
 
     def count(self, dtype):
         return self.options.mib * 2**20 // np.dtype(dtype).itemsize
@@ -101,8 +45,12 @@ class Bench:
         if self.options.match not in name:
             return
         expected = {path: np.ravel(values) for path, values in peer().items()}
-        with Query(self.library, statements, arrays) as query:
-            ours = partial(query.run, {path: values.dtype for path, values in expected.items()})
+        with Query(self.library, statements, arrays, device="cpu", threads=1) as query:
+
+            def ours():
+                query.run()
+                return {path: query.view(path, like.dtype) for path, like in expected.items()}
+
             for path, values in ours().items():
                 check(name, values, expected[path])
             times = least_times([ours, peer, partial(read, arrays)], self.options.runs)

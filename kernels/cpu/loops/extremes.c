@@ -102,72 +102,72 @@ HS_INLINE bytes load_bytes(const void *values)
  *
  * find_T returns the index of the first element that has the wanted bits among those that matter,
  * or `count`. */
-#define DEFINE_ROW_LOOPS(T, Word, GREATER, lowest)                                                \
-    HS_INLINE uint64_t greatest_##T(const void *row, int count, uint64_t flip,                    \
-                                    const char *upcoming, bool *met_nan)                          \
-    {                                                                                             \
-        typedef T lanes __attribute__((vector_size(HS_REGISTER_BYTES)));                          \
-        typedef Word words __attribute__((vector_size(HS_REGISTER_BYTES)));                       \
-        enum { LANES = HS_REGISTER_BYTES / sizeof(T) };                                           \
-        const Word *values = row;                                                                 \
-        const bytes flips = (bytes)((words){0} + (Word)flip);                                     \
-        const lanes none = (lanes){0} + (T)(lowest);                                              \
-        lanes best[] = {none, none, none, none};                                                  \
-        bytes nans = {0};                                                                         \
-        int i = 0;                                                                                \
-        for (; i + 4 * LANES <= count; i += 4 * LANES) {                                          \
-            for (int byte = 0; byte < 4 * HS_REGISTER_BYTES; byte += HS_LINE_BYTES)               \
-                hs_prefetch(upcoming, i * (int)sizeof(T) + byte);                                 \
-            _Pragma("GCC unroll 4") for (int way = 0; way < 4; way++)                             \
-            {                                                                                     \
-                lanes x = (lanes)(load_bytes(values + i + way * LANES) ^ flips);                  \
-                best[way] = GREATER(x, best[way]);                                                \
-                nans |= met_nan ? (bytes)(x != x) : nans;                                         \
-            }                                                                                     \
-        }                                                                                         \
-        for (; i < count; i += LANES) {                                                           \
-            hs_prefetch(upcoming, i * (int)sizeof(T));                                            \
-            words last = (words)((bytes)none ^ flips);                                            \
-            if (count >= LANES)                                                                   \
-                last = (words)load_bytes(values + hs_min(i, count - LANES));                      \
-            else                                                                                  \
-                memcpy(&last, values, count * sizeof(T));                                         \
-            lanes x = (lanes)((bytes)last ^ flips);                                               \
-            best[0] = GREATER(x, best[0]);                                                        \
-            nans |= (bytes)(x != x);                                                              \
-        }                                                                                         \
-        if (met_nan && byte_signs(nans))                                                          \
-            *met_nan = true;                                                                      \
-        best[0] = GREATER(best[0], best[1]);                                                      \
-        best[2] = GREATER(best[2], best[3]);                                                      \
-        best[0] = GREATER(best[0], best[2]);                                                      \
-        T each[LANES];                                                                            \
-        memcpy(each, best, sizeof each);                                                          \
-        T greatest = (T)(lowest);                                                                 \
-        HS_EACH_LANE (lane, LANES)                                                                \
-            greatest = each[lane] > greatest ? each[lane] : greatest;                             \
-        Word bits = 0;                                                                            \
-        memcpy(&bits, &greatest, sizeof bits);                                                    \
-        return (Word)(bits ^ flip);                                                               \
-    }                                                                                             \
-    static int find_##T(const void *row, int count, uint64_t wanted, uint64_t matter)             \
-    {                                                                                             \
-        typedef Word words __attribute__((vector_size(HS_REGISTER_BYTES)));                       \
-        enum { LANES = HS_REGISTER_BYTES / sizeof(T) };                                           \
-        const char *values = row;                                                                 \
-        int i = 0;                                                                                \
-        for (; i + LANES <= count; i += LANES) {                                                  \
-            words x = (words)load_bytes(values + i * sizeof(T));                                  \
-            uint64_t found = byte_signs((bytes)((x & (Word)matter) == (Word)(wanted & matter)));  \
-            if (found)                                                                            \
-                return i + __builtin_ctzll(found) / (int)sizeof(T);                               \
-        }                                                                                         \
-        for (Word x = 0; i < count; i++) {                                                        \
-            memcpy(&x, values + i * sizeof(T), sizeof x);                                         \
-            if (!(Word)((x ^ wanted) & matter))                                                   \
-                break;                                                                            \
-        }                                                                                         \
-        return i;                                                                                 \
+#define DEFINE_ROW_LOOPS(T, Word, GREATER, lowest)                                               \
+    HS_INLINE uint64_t greatest_##T(const void *row, int count, uint64_t flip,                   \
+                                    const char *upcoming, bool *met_nan)                         \
+    {                                                                                            \
+        typedef T lanes __attribute__((vector_size(HS_REGISTER_BYTES)));                         \
+        typedef Word words __attribute__((vector_size(HS_REGISTER_BYTES)));                      \
+        enum { LANES = HS_REGISTER_BYTES / sizeof(T) };                                          \
+        const Word *values = row;                                                                \
+        const bytes flips = (bytes)((words){0} + (Word)flip);                                    \
+        const lanes none = (lanes){0} + (T)(lowest);                                             \
+        lanes best[] = {none, none, none, none};                                                 \
+        bytes nans = {0};                                                                        \
+        int i = 0;                                                                               \
+        for (; i + 4 * LANES <= count; i += 4 * LANES) {                                         \
+            for (int byte = 0; byte < 4 * HS_REGISTER_BYTES; byte += HS_LINE_BYTES)              \
+                hs_prefetch(upcoming, i *(int)sizeof(T) + byte);                                 \
+            _Pragma("GCC unroll 4") for (int way = 0; way < 4; way++)                            \
+            {                                                                                    \
+                lanes x = (lanes)(load_bytes(values + i + way * LANES) ^ flips);                 \
+                best[way] = GREATER(x, best[way]);                                               \
+                nans |= met_nan ? (bytes)(x != x) : nans;                                        \
+            }                                                                                    \
+        }                                                                                        \
+        for (; i < count; i += LANES) {                                                          \
+            hs_prefetch(upcoming, i *(int)sizeof(T));                                            \
+            words last = (words)((bytes)none ^ flips);                                           \
+            if (count >= LANES)                                                                  \
+                last = (words)load_bytes(values + hs_min(i, count - LANES));                     \
+            else                                                                                 \
+                memcpy(&last, values, count * sizeof(T));                                        \
+            lanes x = (lanes)((bytes)last ^ flips);                                              \
+            best[0] = GREATER(x, best[0]);                                                       \
+            nans |= (bytes)(x != x);                                                             \
+        }                                                                                        \
+        if (met_nan && byte_signs(nans))                                                         \
+            *met_nan = true;                                                                     \
+        best[0] = GREATER(best[0], best[1]);                                                     \
+        best[2] = GREATER(best[2], best[3]);                                                     \
+        best[0] = GREATER(best[0], best[2]);                                                     \
+        T each[LANES];                                                                           \
+        memcpy(each, best, sizeof each);                                                         \
+        T greatest = (T)(lowest);                                                                \
+        HS_EACH_LANE (lane, LANES)                                                               \
+            greatest = each[lane] > greatest ? each[lane] : greatest;                            \
+        Word bits = 0;                                                                           \
+        memcpy(&bits, &greatest, sizeof bits);                                                   \
+        return (Word)(bits ^ flip);                                                              \
+    }                                                                                            \
+    static int find_##T(const void *row, int count, uint64_t wanted, uint64_t matter)            \
+    {                                                                                            \
+        typedef Word words __attribute__((vector_size(HS_REGISTER_BYTES)));                      \
+        enum { LANES = HS_REGISTER_BYTES / sizeof(T) };                                          \
+        const char *values = row;                                                                \
+        int i = 0;                                                                               \
+        for (; i + LANES <= count; i += LANES) {                                                 \
+            words x = (words)load_bytes(values + i * sizeof(T));                                 \
+            uint64_t found = byte_signs((bytes)((x & (Word)matter) == (Word)(wanted & matter))); \
+            if (found)                                                                           \
+                return i + __builtin_ctzll(found) / (int)sizeof(T);                              \
+        }                                                                                        \
+        for (Word x = 0; i < count; i++) {                                                       \
+            memcpy(&x, values + i * sizeof(T), sizeof x);                                        \
+            if (!(Word)((x ^ wanted) & matter))                                                  \
+                break;                                                                           \
+        }                                                                                        \
+        return i;                                                                                \
     }
 /* NOLINTBEGIN(misc-redundant-expression): x != x tests the lanes for NaN. */
 DEFINE_ROW_LOOPS(int8_t, uint8_t, SELECT_GREATER, INT8_MIN)

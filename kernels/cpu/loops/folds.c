@@ -141,8 +141,8 @@ HS_INLINE uint64_t sum_bytes(const uint8_t *values, int count)
 #ifdef __SSE2__
     __m128i sums = _mm_setzero_si128();
     for (; i + 16 <= count; i += 16)
-        sums = _mm_add_epi64(
-            sums, _mm_sad_epu8(_mm_loadu_si128((const __m128i *)(values + i)), _mm_setzero_si128()));
+        sums = _mm_add_epi64(sums, _mm_sad_epu8(_mm_loadu_si128((const __m128i *)(values + i)),
+                                                _mm_setzero_si128()));
     sum = (uint32_t)(sums[0] + sums[1]);
 #endif
     for (; i < count; i++)
@@ -178,7 +178,8 @@ HS_INLINE doubles load_last(hs_addend addend, const hs_fold_input *to, int64_t f
     if (!takes_singles(addend))
         return load_partial((const double *)to->values + first, false, count);
     doubles x = load_partial((const float *)to->values + first, true, count);
-    return is_product(addend) ? x * load_partial((const float *)to->second + first, true, count) : x;
+    return is_product(addend) ? x * load_partial((const float *)to->second + first, true, count)
+                              : x;
 }
 
 HS_INLINE double sum_floats(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
@@ -212,7 +213,8 @@ HS_INLINE bool skips_nan(hs_addend addend, const hs_fold_input *to)
 HS_INLINE doubles load_present(hs_addend addend, const hs_fold_input *to, int64_t first,
                                int64_t count)
 {
-    doubles x = count < DOUBLES ? load_last(addend, to, first, (int)count) : load(addend, to, first);
+    doubles x =
+        count < DOUBLES ? load_last(addend, to, first, (int)count) : load(addend, to, first);
     return zero_nan(x);
 }
 
@@ -371,7 +373,8 @@ HS_INLINE void add_float_rows(hs_addend addend, const hs_fold_input *to, int64_t
     for (; i + 2 * DOUBLES <= length; i += 2 * DOUBLES) {
         prefetch(addend, to, first + rows * i, rows * 2 * DOUBLES);
         add_to_register(addend, to, words + i, first + i, length, rows, DOUBLES);
-        add_to_register(addend, to, words + i + DOUBLES, first + i + DOUBLES, length, rows, DOUBLES);
+        add_to_register(addend, to, words + i + DOUBLES, first + i + DOUBLES, length, rows,
+                        DOUBLES);
     }
     prefetch(addend, to, first + rows * i, rows * (int)(length - i));
     for (; i < length; i += DOUBLES)
@@ -388,7 +391,8 @@ HS_INLINE void vertical(hs_addend addend, hs_fold_input to, hs_row_block block, 
     bool floats = is_plain_sum(addend) || is_pair(addend);
     int64_t row = 0;
     for (; floats && row_stride == 0 && row + 4 <= block.rows; row += 4)
-        add_float_rows(addend, &to, block.offset, block.first + row * block.length, block.length, 4);
+        add_float_rows(addend, &to, block.offset, block.first + row * block.length, block.length,
+                       4);
     for (; row < block.rows; row++) {
         int64_t cell = block.offset + row * row_stride;
         int64_t first = block.first + row * block.length;

@@ -8,18 +8,20 @@
 #include "cpu/walk.h"
 
 /* An addend names a loop by what it adds, and to what. ONE counts elements, and BOOL sums any
- * unsigned bytes. COUNTED_I32 also adds 1 at HS_COUNT_BIT, to keep a count in the same word. PRODUCT multiplies two
- * float32 in float64, which is exact. The PAIR addends add to a compensated sum. KEY
- * and ARG take ordered keys, which are already inverted for a minimum.
+ * unsigned bytes. COUNTED_I32 also adds 1 at HS_COUNT_BIT, to keep a count in the same word.
+ * PRODUCT multiplies two float32 in float64, which is exact. The PAIR addends add to a compensated
+ * sum. KEY and ARG take ordered keys, which are already inverted for a minimum.
  *
  * The NARROW addends add to an array of 32-bit integers at the start of the fold's words.
  * NARROW_REJECTED subtracts 1 wherever a mask is clear. The code relies on the order of both
  * lists. */
+/* clang-format off */
 #define HS_ADDENDS(X) \
-    X(ONE)            \
-    X(BOOL) X(I16) X(U16) X(I32) X(COUNTED_I32) X(I64) X(F32) X(F64) X(PRODUCT) X(PAIR_F32) X(PAIR_F64) X(PAIR_PRODUCT) X(EXACT) X(KEY) X(ARG)
+    X(ONE) X(BOOL) X(I16) X(U16) X(I32) X(COUNTED_I32) X(I64) X(F32) X(F64) X(PRODUCT) \
+    X(PAIR_F32) X(PAIR_F64) X(PAIR_PRODUCT) X(EXACT) X(KEY) X(ARG)
 #define HS_NARROW_ADDENDS(X) \
     X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I16) X(NARROW_U16) X(NARROW_I32) X(NARROW_REJECTED)
+/* clang-format on */
 #define HS_ADDEND_NAME(NAME) HS_ADD_##NAME,
 typedef enum {
     HS_ADDENDS(HS_ADDEND_NAME) HS_NARROW_ADDENDS(HS_ADDEND_NAME) HS_ADD_COUNT

@@ -120,7 +120,8 @@ static const int32_t *flatten(int32_t *bins, hs_BOOL *mask, const hs_reducer *re
 }
 
 /* Makes a mask of the elements that `where` keeps and that are not missing, and updates the
- * tallies. `failed` is as in hs_masked, and bit k of `outliers` says that bin axis k has codes outside its bins. */
+ * tallies. `failed` is as in hs_masked, and bit k of `outliers` says that bin axis k has codes
+ * outside its bins. */
 static void mask_and_tally(const hs_mask_input *request, const hs_BOOL *where, unsigned failed,
                            unsigned outliers)
 {

@@ -23,7 +23,7 @@ typedef struct {
     int test_count; /* how many of those to apply */
     /* For each test, its value in a later vector, to prefetch. */
     const void *upcoming[HS_MAX_PRESENCE_TESTS];
-    hs_BOOL *mask;        /* buffers for the result's mask and bins */
+    hs_BOOL *mask; /* buffers for the result's mask and bins */
     int32_t *bins;
     hs_tallies *tallies; /* receives the counts of missing values, underflows and overflows */
 } hs_mask_input;
