@@ -210,25 +210,31 @@ typedef struct {
     int64_t results; /* What earlier scans leave allocated. */
     int64_t cells;   /* The peak of totals and results together. */
     int64_t peak;    /* The same, with the workers' memory too. */
+    int64_t largest_state; /* Of any one reducer that is not streamed. */
 } footprint;
 
 static bool dry_run_task(h5sift_query *query, hs_task *task, footprint *memory)
 {
-    hs_execution *execution = hs_execution_create(&query->rank, task);
+    hs_execution *execution = hs_execution_create(&query->rank, task, hs_usual_execution(&query->rank));
     if (!execution)
         return false;
     int64_t cells = memory->results + execution->total_bytes;
     memory->cells = hs_max(memory->cells, cells);
     memory->peak = hs_max(memory->peak, cells + hs_working_bytes(execution));
     memory->results += execution->result_bytes;
+    const hs_scan *scan = &task->scan;
+    for (int32_t r = 0; r < scan->reducer_count; r++)
+        if (!task->reduced[r].streamed)
+            memory->largest_state = hs_max(memory->largest_state, hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes));
     for (int32_t s = 0; s < task->scan.selector_count; s++) {
         int64_t most = hs_product(task->scan.shape.extent, task->scan.shape.axes);
         double bytes = (double)most * (double)hs_row_bytes(&task->selected[s]);
         /* The keys are followed by their index, and by a copy of the cells for each worker. */
         if (task->selected[s].distinct)
             memory->peak = hs_max(memory->peak, cells + 3 * task->selected[s].distinct->bytes);
+        /* Rows that may spill share the budget for what later passes need. */
         if (task->selected[s].shared && !task->selected[s].transient)
-            memory->results += (int64_t)fmin(bytes, (double)query->prepared.job_options.memory);
+            memory->results += (int64_t)fmin(bytes, (double)(task->selected[s].may_spill ? task->selected[s].most_held_bytes : query->prepared.job_options.memory));
     }
     bool ok = note_reads(&query->prepared, execution);
     hs_execution_destroy(execution);
@@ -273,7 +279,7 @@ static int64_t quantile_bytes(hs_rank *rank)
 
 /* Repeats the dry run with a lower and lower threshold for streaming a reduction, until the
  * totals that remain fit in half of the budget. Streaming decides how the ranks split a scan, so
- * it is ruled out if bound arrays are distributed or on a GPU. */
+ * it is ruled out if bound arrays are distributed or on a GPU. The last resort is more passes. */
 static bool fit_job(h5sift_query *query, footprint *memory)
 {
     const hs_rank *rank = &query->rank;
@@ -286,17 +292,22 @@ static bool fit_job(h5sift_query *query, footprint *memory)
         .memory = rank->memory / 4,
         .state_bytes = pinned_to_ranks ? INT64_MAX : hs_min(rank->memory / 4, STATE_BYTES),
         .quantile_bytes = quantile_bytes(&query->rank),
+        .spill = hs_choose_spilling(),
         .host = hs_host_of(query),
         .in_place = !query->prepared.reads_files,
         .on_demand =
             query->settings.on_demand && !query->settings.output && query->bindings.count == 0,
     };
-    for (;; options->state_bytes /= 4) {
+    for (;;) {
         if (!dry_run_job(query, memory))
             return false;
-        if (memory->cells <= rank->memory / 2 || pinned_to_ranks ||
-            options->state_bytes <= LEAST_STATE_BYTES)
+        if (memory->cells <= rank->memory / 2 || rank->device_arrays || options->crowded)
             return true;
+        /* A threshold that no reducer passes would change nothing. */
+        int64_t lower = hs_min(options->state_bytes / 4, memory->largest_state - 1);
+        options->crowded = pinned_to_ranks || options->state_bytes <= LEAST_STATE_BYTES ||
+                           memory->largest_state <= LEAST_STATE_BYTES;
+        options->state_bytes = options->crowded ? options->state_bytes : lower;
     }
 }
 
@@ -332,6 +343,7 @@ void hs_unprepare(h5sift_query *query)
     hs_preparation *prepared = &query->prepared;
     hs_drop_outcome(query);
     hs_job_destroy(prepared->dry_run);
+    hs_spilled_destroy(prepared->planned_spills);
     hs_spill_pool_destroy(query->rank.spill_pool);
     query->rank.spill_pool = NULL;
     hs_catalog_close(prepared->catalog);

@@ -18,9 +18,10 @@ static bool plan_pass(h5sift_query *query, hs_pass **pass)
         if (!HS_APPEND(&outcome->arena, &outcome->executions, NULL))
             return false;
         hs_execution **execution = &outcome->executions.items[outcome->executions.count - 1];
-        *execution = hs_execution_create(&query->rank, &(*pass)->tasks[t]);
+        *execution = hs_execution_create(&query->rank, &(*pass)->tasks[t], hs_usual_execution(&query->rank));
         if (!*execution)
             return false;
+        hs_settle_deferral(*execution);
     }
     query->rank.gpu.log.scans = outcome->executions.count;
     return true;
@@ -42,19 +43,20 @@ static bool run_pass(h5sift_query *query, hs_pass *pass)
     rank->pass_began = hs_seconds();
     rank->pass_bytes = 0;
     for (int32_t t = 0; t < pass->task_count; t++)
-        rank->pass_bytes += hs_confirm_deferral(executions[t]) ? 0 : executions[t]->bytes;
+        rank->pass_bytes += hs_is_deferred(&pass->tasks[t]) ? 0 : executions[t]->bytes;
     for (int32_t t = 0; t < pass->task_count; t++) {
-        if (hs_confirm_deferral(executions[t]))
+        if (hs_is_deferred(&pass->tasks[t]))
             continue;
         if (!hs_execution_run(executions[t]))
             return false;
         if (!outcome->only_pass && !(pass->last && t == pass->task_count - 1))
             hs_execution_trim(executions[t]);
     }
-    bool ok = hs_job_accept(outcome->job, pass);
+    bool ok = hs_comm_agree(rank->comm, hs_job_accept(outcome->job, pass)) &&
+              hs_spilled_write(outcome->spilled, rank->comm);
     for (int32_t t = 0; t < pass->task_count && !outcome->only_pass; t++)
         hs_execution_release_transient(executions[t]);
-    return hs_comm_agree(rank->comm, ok);
+    return ok;
 }
 
 static bool run_job(h5sift_query *query)
@@ -72,7 +74,8 @@ static bool run_job(h5sift_query *query)
             return false;
         if (!pass)
             return true;
-        if (first && pass->last && !query->prepared.reads_files)
+        if (first && pass->last && !query->prepared.reads_files &&
+            !query->prepared.job_options.crowded)
             outcome->only_pass = pass;
         if (!run_pass(query, pass))
             return false;

@@ -9,6 +9,7 @@ typedef struct hs_comm hs_comm;
 typedef struct {
     int rank, ranks;
     int node_rank, node_ranks; /* among the ranks that share this rank's node */
+    int node_leader;           /* the `rank` of the first of those */
     int cores;       /* this rank's fair share of the cores that it may run on; at least 1 */
     int gpu;         /* CUDA's number for this rank's GPU, to be taken modulo how many it sees */
     bool cuda_aware; /* the MPI of every rank accepts pointers to a GPU's memory */

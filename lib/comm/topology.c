@@ -92,6 +92,8 @@ hs_rank_info hs_find_rank_info(MPI_Comm ranks)
     MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, info.rank, MPI_INFO_NULL, &node);
     MPI_Comm_rank(node, &info.node_rank);
     MPI_Comm_size(node, &info.node_ranks);
+    info.node_leader = info.rank;
+    MPI_Bcast(&info.node_leader, 1, MPI_INT, 0, node);
     info.cores = hs_cores_allowed(share_of_cpus(node), info.node_ranks);
     info.gpu = choose_gpu(node, &info);
     MPI_Comm_free(&node);

@@ -61,6 +61,9 @@ typedef struct hs_sink_result {
     bool shared;          /* a later pass needs `columns`, on the host of every rank */
     /* Like `shared`, but `columns` is freed after hs_job_accept, and no `store` is needed. */
     bool transient;
+    /* A shared selector whose rows take more than `most_held_bytes` leaves them in its store. */
+    bool may_spill;
+    int64_t most_held_bytes;
     /* The reducer is too large to hold in memory, so it is finished one box at a time. */
     bool streamed;
     /* The reducer needs no finishing: column k of the result is word k of its accumulators. */
@@ -77,6 +80,7 @@ typedef struct hs_sink_result {
     /* The complete columns. Every rank has them if `shared` is set. Otherwise only rank 0 has them,
      * and only for a reducer that is not streamed. */
     void **columns;
+    bool spilled; /* the rows were left in the store, which is then `transient` */
     /* `columns` lie in a GPU's memory, which happens only without `shared`. */
     bool on_device;
     bool has_empty_cells; /* set for an integer extreme that is `on_device` */
@@ -92,6 +96,12 @@ typedef struct {
     hs_sink_result *selected;  /* one per selector */
     const char *label;         /* names its results for progress and reports: "fast, spectrum" */
 } hs_task;
+
+/* Says whether a run passes over this scan. */
+static inline bool hs_is_deferred(const hs_task *task)
+{
+    return task->scan.selector_count > 0 && task->selected->deferred;
+}
 
 /* A pass: scans that do not depend on each other. Sinks that read the same data share a scan. */
 typedef struct {

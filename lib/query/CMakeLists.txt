@@ -15,7 +15,8 @@ h5sift_module(query
     ir/cf_decoding.c ir/graph.c ir/guards.c ir/memo.c ir/range.c ir/sinks.c ir/state.c ir/submit.c
     ir/tables.c ir/warnings.c
     lower/attributes.c lower/emit.c lower/exports.c lower/finish.c lower/hoist.c lower/quantile.c
-    lower/expression.c lower/reduce.c lower/reduction.c lower/select.c lower/statistics.c
+    lower/expression.c lower/reduce.c lower/reduction.c lower/select.c lower/spill.c
+    lower/statistics.c
     lower/quantiles/fractions.c lower/quantiles/narrowing.c lower/quantiles/one_pass.c
     lower/bins/rows.c
     lower/bins/arrange.c lower/bins/batches.c lower/bins/edges.c lower/bins/forms.c

@@ -18,6 +18,7 @@
 #include "query/lower/hoist.h"
 #include "query/lower/reduce.h"
 #include "query/lower/select.h"
+#include "query/lower/spill.h"
 #include "query/lower/statistics.h"
 #include "query/parse/source.h"
 #include "query/parse/syntax.h"
@@ -193,6 +194,19 @@ static int64_t estimate_elements_read(const hs_graph *graph, hs_sink *sink)
     return hs_max(hs_min(largest, hs_product(sink->shape.extent, sink->shape.axes)), 1);
 }
 
+/* Says whether the sink's cells fit in the pass, whose sinks so far take *bytes, and adds them. */
+static bool take_room(const hs_job *job, const hs_sink *sink, int64_t *bytes)
+{
+    if (!job->options.crowded || sink->selects || sink->request.streamed)
+        return true;
+    int64_t cells = hs_cell_count(&sink->reducer, sink->shape.extent, sink->shape.axes);
+    int64_t own = 8 * cells * sink->reducer.words;
+    if (cells > 1 && *bytes > 0 && *bytes + own > job->options.memory / 2)
+        return false;
+    *bytes += own;
+    return true;
+}
+
 /* Small preparations go first and alone, so that the large scans that need them can be shared. */
 static bool choose_sinks(hs_job *job)
 {
@@ -210,18 +224,20 @@ static bool choose_sinks(hs_job *job)
     }
     bool only_small = smallest_preparation * SMALLER <= largest;
     int32_t left = 0;
+    int64_t state_bytes = 0;
     job->running.count = 0;
     for (int32_t k = 0; k < job->pending.count; k++) {
         hs_sink *sink = job->pending.items[k];
         bool is_small = sink->prepares && sink->elements_read * SMALLER <= largest;
         sink->chosen =
-            sink->hoisted && (is_small || !only_small) && (!sink->after || sink->after->chosen);
+            sink->hoisted && (is_small || !only_small) && (!sink->after || sink->after->chosen) && take_room(job, sink, &state_bytes);
         if (!sink->chosen)
             job->pending.items[left++] = sink;
         else if (!HS_APPEND(&job->arena, &job->running, sink))
             return false;
     }
     job->pending.count = left;
+    hs_limit_held_rows(job);
     return true;
 }
 

@@ -61,7 +61,7 @@ static void size_totals(hs_execution *execution)
  * and is evaluated as one box. */
 static const hs_data_path *choose_path(const hs_execution *execution)
 {
-    if (execution->rank->device != HS_DEVICE_GPU)
+    if (execution->options.device != HS_DEVICE_GPU)
         return &hs_host_path;
     hs_box whole = hs_whole_box(&execution->task->scan.shape);
     int axis = 0;
@@ -106,13 +106,14 @@ static bool plan(hs_execution *execution)
     return execution->workers;
 }
 
-hs_execution *hs_execution_create(hs_rank *rank, hs_task *task)
+hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_options options)
 {
     hs_execution *execution = hs_allocate(1, sizeof *execution);
     if (!execution)
         return NULL;
     execution->rank = rank;
     execution->task = task;
+    execution->options = options;
     pthread_mutex_init(&execution->mutex, NULL);
     for (int k = 0; k < HS_TOTAL_LOCKS; k++)
         pthread_mutex_init(&execution->total_locks[k], NULL);
@@ -256,7 +257,7 @@ static bool ready_reducer(hs_execution *execution, int32_t r)
         hs_shape kept = hs_kept_shape(&scan->shape, reducer->kept_axes);
         return ready_store(execution, result, &kept, hs_cell_count(reducer, NULL, 0), true);
     }
-    if (execution->rank->device == HS_DEVICE_GPU)
+    if (execution->options.device == HS_DEVICE_GPU)
         return true;
     if (total->host_used)
         memset(total->host.words, 0,
@@ -296,7 +297,7 @@ bool hs_execution_run(hs_execution *execution)
     int number = hs_comm_info(rank->comm)->rank;
     bool ok = hs_check_not_cancelled(rank) && hs_inject_fault("allocate", number) &&
               ready_sinks(execution);
-    if (ok && rank->device == HS_DEVICE_GPU) {
+    if (ok && execution->options.device == HS_DEVICE_GPU) {
         double began = hs_seconds();
         if (!execution->workers[0]) /* A worker that is kept from an earlier run has its kernels. */
             hs_precompile(execution);

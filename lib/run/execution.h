@@ -7,8 +7,14 @@
 
 #include "run/state.h"
 
+/* The options that the caller has set for the query. */
+static inline hs_execution_options hs_usual_execution(const hs_rank *rank)
+{
+    return (hs_execution_options){rank->device, rank->on_progress};
+}
+
 /* Plans the scan, but allocates nothing large, so a dry run can afford it. Not collective. */
-hs_execution *hs_execution_create(hs_rank *rank, hs_task *task);
+hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_options options);
 void hs_execution_destroy(hs_execution *execution);
 
 /* Fills in the task's sink results. Running it again allocates nothing. Collective. */

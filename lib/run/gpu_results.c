@@ -43,7 +43,7 @@ bool hs_finish_with_worker(hs_worker *worker, int32_t reducer)
     const hs_sink_result *result = &execution->task->reduced[reducer];
     hs_total *total = &execution->totals[reducer];
     void *columns[2] = {NULL, NULL};
-    total->is_finished = !result->as_is && execution->rank->device == HS_DEVICE_GPU &&
+    total->is_finished = !result->as_is && execution->options.device == HS_DEVICE_GPU &&
                          hs_comm_info(execution->rank->comm)->ranks == 1;
     return !total->is_finished ||
            (ready_columns(execution, reducer, columns) &&

@@ -71,7 +71,7 @@ static bool download_total(hs_execution *execution, int32_t r)
 static bool merges_on_gpu(const hs_execution *execution, int32_t r)
 {
     const hs_rank *rank = execution->rank;
-    return rank->device == HS_DEVICE_GPU &&
+    return execution->options.device == HS_DEVICE_GPU &&
            (hs_comm_info(rank->comm)->ranks == 1 ||
             (!execution->task->reduced[r].shared &&
              hs_comm_merges_on_device(rank->comm, &execution->task->scan.reducers[r])));
@@ -86,7 +86,7 @@ static bool gather_devices(hs_execution *execution)
     for (int32_t r = 0; ok && r < execution->task->scan.reducer_count; r++) {
         if (execution->task->reduced[r].streamed || merges_on_gpu(execution, r))
             continue;
-        ok = execution->rank->device == HS_DEVICE_GPU ? download_total(execution, r)
+        ok = execution->options.device == HS_DEVICE_GPU ? download_total(execution, r)
                                                       : add_gpu_total(execution, r);
     }
     return ok;
@@ -212,6 +212,8 @@ static bool share_rows(hs_execution *execution, hs_sink_result *result)
         return hs_unite_distinct_rows(comm, result);
     if (!result->shared || !result->store)
         return true;
+    if (result->may_spill && result->rows * hs_row_bytes(result) > result->most_held_bytes)
+        return result->spilled = result->transient = true;
     if (!hs_comm_agree(comm, lay_out_own_rows(execution, result)))
         return false;
     for (int32_t k = 0; k < result->column_count; k++)
@@ -223,7 +225,7 @@ bool hs_execution_store_rows(hs_execution *execution)
 {
     hs_rank *rank = execution->rank;
     if (execution->rows_stored || execution->task->scan.selector_count == 0 ||
-        execution->task->selected->deferred)
+        hs_is_deferred(execution->task))
         return true;
     execution->rows_stored = true;
     if (execution->row_holder &&

@@ -97,7 +97,7 @@ int64_t hs_working_bytes(const hs_execution *execution)
 {
     const hs_tiling *tiling = &execution->tiling;
     int64_t bytes = execution->worker_count * tiling->worker_bytes;
-    if (execution->rank->device == HS_DEVICE_CPU)
+    if (execution->options.device == HS_DEVICE_CPU)
         return bytes;
     int feeders = hs_feeder_count(execution);
     int64_t cache = tiling->whole_chunks ? hs_gpu_box_tiles(execution, feeders) * tiling->bytes : 0;

@@ -35,8 +35,14 @@ typedef struct {
 enum { HS_TOTAL_LOCKS = 61 };
 
 typedef struct {
+    hs_device_choice device;
+    h5sift_progress_function on_progress; /* or NULL */
+} hs_execution_options;
+
+typedef struct {
     hs_rank *rank;
     hs_task *task;
+    hs_execution_options options;
     hs_arena arena;
     hs_fetches fetches;
     hs_tiling tiling;

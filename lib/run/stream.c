@@ -116,14 +116,15 @@ static void consider_gpu(stream *s, const hs_timings *recent, int64_t bytes_done
         request_gpu(s);
 }
 
-static void report_progress(hs_rank *rank, double now)
+static void report_progress(const hs_execution *execution, double now)
 {
-    if (!rank->on_progress || now - rank->progress_reported < PROGRESS_SECONDS)
+    hs_rank *rank = execution->rank;
+    if (!execution->options.on_progress || now - rank->progress_reported < PROGRESS_SECONDS)
         return;
     rank->progress_reported = now;
     rank->progress.seconds = now - rank->pass_began;
     rank->progress.fraction = (double)rank->progress.bytes / fmax((double)rank->pass_bytes, 1);
-    rank->on_progress(rank->progress_context, &rank->progress);
+    execution->options.on_progress(rank->progress_context, &rank->progress);
 }
 
 static void supervise(stream *s)
@@ -148,12 +149,12 @@ static void supervise(stream *s)
         s->recent = (hs_timings){0};
     pthread_mutex_unlock(&s->mutex);
 
-    if (sample && rank->device == HS_DEVICE_AUTO && !s->wants_gpu)
+    if (sample && execution->options.device == HS_DEVICE_AUTO && !s->wants_gpu)
         consider_gpu(s, &recent, bytes_done, now);
     s->sampled = sample ? now : s->sampled;
     s->bytes_sampled = sample ? bytes_done : s->bytes_sampled;
     rank->progress.bytes = s->bytes_before + bytes_done;
-    report_progress(rank, now);
+    report_progress(execution, now);
 }
 
 /* Claims the positions from *first up to *end, within one batch unless a reducer is streamed.
@@ -290,7 +291,7 @@ static bool work_as_needed(stream *s, int thread)
     hs_worker **worker = &execution->workers[thread];
     /* Without the cores, the first feeder has been set up already. The others are optional, since
      * a nearly full GPU may have no memory for them. */
-    bool uses_cores = execution->rank->device != HS_DEVICE_GPU;
+    bool uses_cores = execution->options.device != HS_DEVICE_GPU;
     if ((uses_cores || thread > 0) &&
         !ready_worker(execution, worker, execution->first_path, s->feeders))
         return !uses_cores;
@@ -330,9 +331,9 @@ bool hs_stream_tiles(hs_execution *execution)
         .bytes_before = rank->progress.bytes,
     };
     s.supervised = s.sampled = hs_seconds();
-    if (rank->device == HS_DEVICE_AUTO)
+    if (execution->options.device == HS_DEVICE_AUTO)
         consider_gpu_at_once(&s);
-    s.threads = rank->device == HS_DEVICE_GPU ? s.feeders : execution->worker_count;
+    s.threads = execution->options.device == HS_DEVICE_GPU ? s.feeders : execution->worker_count;
     if (!hs_thread_pool_start(rank->thread_pool, s.threads - 1, work, &s)) {
         join_compiler(&s);
         return false;

@@ -205,7 +205,7 @@ MISTAKES = {
     "r = sum(v) by daily(time), yearly(time)": "only one axis of periods",
     "r = histogram v edges [0, 2, 1]": "edges must increase",
     "s = sum(v) by unique(k % 3); r = s_edges_0": "s has no s_edges_0",
-    "s = sum(v) by unique(k); r = max(s)": "later statements need them all",
+    "s = sum(v) by unique(k); r = lookup(s, k)": "needs all the keys of s",
     "r = median(v) by unique(k)": "raise --memory",
 }
 

@@ -8,15 +8,15 @@
 /* A printed table makes up to about this many requests, each of which reads a tile. */
 enum { FEWEST_DEFERRED_TILES = 100 };
 
-bool hs_confirm_deferral(hs_execution *execution)
+void hs_settle_deferral(hs_execution *execution)
 {
     const hs_task *task = execution->task;
-    if (task->scan.selector_count == 0 || !task->selected->deferred)
-        return false;
+    if (!hs_is_deferred(task))
+        return;
     const hs_shape *shape = &task->scan.shape;
     int64_t tiles =
         hs_product(shape->extent, shape->axes) / hs_product(execution->tiling.extent, shape->axes);
-    return task->selected->deferred = tiles >= FEWEST_DEFERRED_TILES;
+    task->selected->deferred = tiles >= FEWEST_DEFERRED_TILES;
 }
 
 bool hs_check_not_deferred(const hs_result *result)
@@ -69,8 +69,10 @@ static bool compute_box(h5sift_query *query, const hs_result *result, const hs_b
     hs_comm *comm = query->rank.comm;
     hs_arena arena = {0};
     hs_task part;
+    /* The run is over, so its GPU may be gone and its progress is no longer shown. */
+    hs_execution_options options = {.device = HS_DEVICE_CPU};
     hs_execution *execution = restrict_task(&arena, task_of(query, result), box, &part)
-                                  ? hs_execution_create(&query->rank, &part)
+                                  ? hs_execution_create(&query->rank, &part, options)
                                   : NULL;
     bool ok = hs_comm_agree(comm, execution != NULL) && execution && hs_execution_run(execution) &&
               hs_comm_agree(comm, hs_store_deliver(part.selected->store, result->first_column,
@@ -83,19 +85,11 @@ static bool compute_box(h5sift_query *query, const hs_result *result, const hs_b
 bool hs_compute_deferred(h5sift_query *query, const hs_result *result, int64_t first, int64_t count,
                          void *values)
 {
-    /* The run is over, so its GPU may be gone and its progress is no longer shown. */
-    hs_rank *rank = &query->rank;
-    hs_device_choice device = rank->device;
-    h5sift_progress_function on_progress = rank->on_progress;
-    rank->device = HS_DEVICE_CPU;
-    rank->on_progress = NULL;
     bool ok = true;
     for (int64_t done = 0; ok && done < count;) {
         hs_box box = hs_box_at_position(&result->shape, first + done, count - done);
         ok = compute_box(query, result, &box, (char *)values + done * result->size);
         done += hs_box_elements(&box);
     }
-    rank->device = device;
-    rank->on_progress = on_progress;
-    return ok && hs_comm_agree(rank->comm, hs_catalog_is_current(query->prepared.catalog));
+    return ok && hs_comm_agree(query->rank.comm, hs_catalog_is_current(query->prepared.catalog));
 }

@@ -8,9 +8,9 @@
 
 #include "api/state/state.h"
 
-/* Returns whether a run should pass over this execution. One of only a few tiles is run after all,
- * and loses its mark, since each request would decode a large part of the input again. */
-bool hs_confirm_deferral(hs_execution *execution);
+/* Takes the mark from a scan of only a few tiles, which is then run after all, since each request
+ * would decode a large part of the input again. */
+void hs_settle_deferral(hs_execution *execution);
 
 /* Computes `count` elements of a deferred result from flat position `first`, and passes this
  * rank's share of them to `values`, which holds zeros. Collective. */

@@ -1,6 +1,8 @@
 /* Rank 0 keeps the rows of an assembled result, as it does those of a reducer. */
 #include "api/state/host.h"
 
+#include <stdlib.h>
+
 #include "output/blocks.h"
 
 enum { MOST_COLUMNS = 8, BLOCK_RUNS = 4096 };
@@ -38,9 +40,31 @@ static bool add_rows(void *context, hs_store *store, void *const *columns, hs_ev
     return true;
 }
 
+static bool switch_is(const char *value)
+{
+    const char *given = getenv("H5SIFT_SPILL");
+    return given && strcmp(given, value) == 0;
+}
+
+hs_spill_choice hs_choose_spilling(void)
+{
+    if (switch_is("always") || switch_is("apart"))
+        return HS_SPILL_ALWAYS;
+    return switch_is("never") ? HS_SPILL_NEVER : HS_SPILL_AS_NEEDED;
+}
+
+static hs_storage *spill(void *context, hs_store *store, int32_t column, const hs_array *array)
+{
+    h5sift_query *query = context;
+    hs_spilled_results **spilled = store ? &query->outcome.spilled : &query->prepared.planned_spills;
+    if (!*spilled)
+        *spilled = hs_spilled_create(&query->prepared.catalog_options, switch_is("apart"));
+    return *spilled ? hs_spilled_add(*spilled, store, column, array) : NULL;
+}
+
 hs_host hs_host_of(h5sift_query *query)
 {
-    return (hs_host){query, hs_layout_of, create_store, add_rows};
+    return (hs_host){query, hs_layout_of, create_store, add_rows, spill};
 }
 
 void hs_place_assembled_rows(h5sift_query *query)

@@ -6,6 +6,9 @@
 
 hs_host hs_host_of(h5sift_query *query);
 
+/* Reads the testing switch H5SIFT_SPILL. */
+hs_spill_choice hs_choose_spilling(void);
+
 /* Readies those stores for reading, after the job's last pass. Collective. */
 void hs_place_assembled_rows(h5sift_query *query);
 

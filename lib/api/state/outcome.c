@@ -49,6 +49,7 @@ void hs_drop_outcome(h5sift_query *query)
     for (int32_t k = 0; k < outcome->stores.count; k++)
         hs_store_destroy(outcome->stores.items[k]);
     hs_job_destroy(outcome->job);
+    hs_spilled_destroy(outcome->spilled);
     hs_arena_free(&outcome->arena);
     *outcome = (hs_latest_run){0};
 }

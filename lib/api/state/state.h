@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include "api/state/spilled.h"
 #include "input/catalog/catalog.h"
 #include "query/job.h"
 #include "run/execution.h"
@@ -54,6 +55,7 @@ typedef struct {
     double seconds; /* The time spent preparing, until a run has reported it. */
 
     hs_job *dry_run;
+    hs_spilled_results *planned_spills; /* Those of the dry run, or NULL. */
     h5sift_plan plan;
     HS_LIST(const h5sift_planned_read *) reads;
 } hs_preparation;
@@ -64,6 +66,7 @@ typedef struct {
     hs_job *job;
     HS_LIST(hs_execution *) executions;
     HS_LIST(hs_store *) stores; /* Those of the results that the job assembles; see host.h. */
+    hs_spilled_results *spilled; /* NULL until a result spills. */
     hs_pass *only_pass;         /* Set if the job is one pass that can run again as it is. */
     bool complete;
     pthread_t teardown_thread; /* Destroys the GPU's context during the write. */

@@ -19,6 +19,9 @@ typedef struct {
     hs_store *(*create_store)(void *context, int32_t column_count, const int32_t *sizes);
     /* Copies rows to such a store. Every rank must give the same. */
     bool (*add_rows)(void *context, hs_store *store, void *const *columns, hs_even_runs runs);
+    /* Returns the storage of an array whose elements are a column of a complete store, or NULL on
+     * failure. Every rank can read all of it from the next pass on. A dry run gives no store. */
+    hs_storage *(*spill)(void *context, hs_store *store, int32_t column, const hs_array *array);
 } hs_host;
 
 #endif

@@ -7,6 +7,9 @@
 
 #include "query/ir/host.h"
 
+/* When results that later statements name are spilled. Only tests force the choice. */
+typedef enum { HS_SPILL_AS_NEEDED, HS_SPILL_ALWAYS, HS_SPILL_NEVER } hs_spill_choice;
+
 typedef struct {
     /* Float sums must have the same bits in whatever order they are added (--exact). */
     bool exact;
@@ -25,6 +28,10 @@ typedef struct {
     bool in_place;
     /* Large elementwise results need be computed only where the caller looks at them. */
     bool on_demand;
+    hs_spill_choice spill;
+    /* The cells of all reducers do not fit the budget together, even with streaming. A pass then
+     * takes only some of them, and finished cells go to stores. */
+    bool crowded;
     hs_host host;
 } hs_job_options;
 

@@ -23,6 +23,7 @@
 #include "query/lower/exports.h"
 #include "query/lower/quantiles/fractions.h"
 #include "query/lower/reduction.h"
+#include "query/lower/spill.h"
 #include "query/lower/statistics.h"
 #include "query/parse/limits.h"
 #include "query/parse/source.h"
@@ -335,26 +336,39 @@ static bool export_reduction(hs_reduction *reduction, const hs_grouping *groupin
     return true;
 }
 
-/* Makes NAME_sumw2 available to later statements. */
-static bool hold_squared_weights(hs_job *job, const hs_reduction *reduction, hs_grouping *grouping)
-{
-    hs_frame frame = reduction->result_frame;
-    hs_term *squares = HS_NEW(&job->arena, hs_term, 1);
-    grouping->squared_weights = squares;
-    return squares &&
-           hs_held_term(job,
-                        hs_held_array(job, HS_F64, 8, frame, hs_column_of(job, reduction->sink, 1)),
-                        frame, &(hs_term){0}, squares);
-}
-
 static bool conclude(hs_job *job, hs_statement_state *state)
 {
+    (void)job;
     hs_reduction *reduction = state->plan;
     const hs_sink *invalid = reduction->invalid_count;
     reduction->tallies = reduction->sink->result->tallies;
-    bool has_squares = state->statement->kind == HS_STATEMENT_HISTOGRAM && state->statement->weight;
-    return hs_conclude_reduction(reduction, invalid ? invalid->result->tallies.missing : 0) &&
-           (!has_squares || !state->used || hold_squared_weights(job, reduction, state->grouping));
+    return hs_conclude_reduction(reduction, invalid ? invalid->result->tallies.missing : 0);
+}
+
+/* Chooses where the finished cells go. They are held in memory if they can be. Otherwise they are
+ * streamed if the reducer is large, or else moved to a store after the pass. */
+static bool place_cells(hs_reduction *reduction, bool batched)
+{
+    hs_job *job = reduction->job;
+    const hs_sink *sink = reduction->sink;
+    hs_sink_result *request = &reduction->sink->request;
+    double state_bytes = 8.0 * sink->reducer.words * (double)reduction->cells;
+    bool divisible = false;
+    for (int k = 0; k < sink->shape.axes; k++)
+        divisible |= hs_has_axis(sink->reducer.kept_axes, k) && sink->shape.extent[k] > 1;
+    hs_shape shape = hs_frame_shape(reduction->result_frame);
+    int64_t cells = hs_product(shape.extent, shape.axes);
+    bool spills = cells > 1 && hs_should_spill(job, state_bytes);
+    bool held = job->current->used && !spills && !batched;
+    /* Cells are arranged on the host, and only once all are finished. */
+    request->shared = held || batched || hs_needs_arranging(job->current->grouping);
+    request->streamed = !request->shared && divisible && (job->options.dry_run || cells > 0) &&
+                        state_bytes > (double)job->options.state_bytes;
+    bool makes_room = job->options.crowded && !held && cells > 1;
+    reduction->stored = batched || (!request->streamed && (spills || makes_room));
+    if (reduction->stored)
+        request->shared = request->transient = true;
+    return !held || hs_reserve_memory(job, state_bytes, reduction->statement->name_span);
 }
 
 /* Submits the reducer, whole or in the batches of a binning. */
@@ -364,18 +378,7 @@ static bool submit(hs_reduction *reduction, const hs_binning *batched)
     hs_sink *sink = reduction->sink;
     hs_sink_result *request = &sink->request;
     hs_finisher *finisher = &reduction->finisher;
-    double state_bytes = 8.0 * sink->reducer.words * (double)reduction->cells;
-    bool divisible = false;
-    for (int k = 0; k < sink->shape.axes; k++)
-        divisible |= hs_has_axis(sink->reducer.kept_axes, k) && sink->shape.extent[k] > 1;
-    hs_shape shape = hs_frame_shape(reduction->result_frame);
-    bool has_cells = job->options.dry_run || hs_product(shape.extent, shape.axes) > 0;
-    /* Cells are arranged on the host, and only once all are finished. */
-    request->shared = job->current->used || batched || hs_needs_arranging(job->current->grouping);
-    request->streamed = !request->shared && divisible && has_cells &&
-                        state_bytes > (double)job->options.state_bytes;
-    if ((job->current->used &&
-         !hs_reserve_memory(job, state_bytes, reduction->statement->name_span)))
+    if (!place_cells(reduction, batched))
         return false;
     finisher->sizes[0] = hs_type_size(finisher->type);
     if (reduction->marks_occupied && !request->streamed)

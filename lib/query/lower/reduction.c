@@ -5,6 +5,7 @@
 #include "query/bind/terms/frame.h"
 #include "query/ir/sinks.h"
 #include "query/lower/bins/arrange.h"
+#include "query/lower/spill.h"
 
 int32_t hs_presence(hs_graph *graph, const hs_reducer *reducer)
 {
@@ -71,14 +72,15 @@ static bool choose_fill(hs_reduction *reduction)
 }
 
 /* Returns the condition that a result of argmin or argmax is no position, or node 0 if every cell
- * has one. */
-static int32_t find_no_position(hs_reduction *reduction, const int64_t *positions, int32_t node)
+ * is known to have one. */
+static int32_t find_no_position(hs_reduction *reduction, const hs_array *array, int32_t node)
 {
     hs_graph *graph = &reduction->job->graph;
-    for (int64_t cell = 0; positions && cell < reduction->cells; cell++)
-        if (positions[cell] < 0)
-            return hs_apply(graph, HS_OP_LESS_I64, node, hs_integer(graph, 0));
-    return 0;
+    const int64_t *positions = array->data == hs_unknown_data ? NULL : array->data;
+    bool may_lack = array->storage != NULL;
+    for (int64_t cell = 0; positions && !may_lack && cell < reduction->cells; cell++)
+        may_lack = positions[cell] < 0;
+    return may_lack ? hs_apply(graph, HS_OP_LESS_I64, node, hs_integer(graph, 0)) : 0;
 }
 
 static bool arrange_columns(const hs_reduction *reduction)
@@ -96,34 +98,101 @@ static bool arrange_columns(const hs_reduction *reduction)
     return true;
 }
 
-bool hs_conclude_reduction(hs_reduction *reduction, int64_t invalid)
+void hs_export_from_store(const hs_reduction *reduction, hs_store *store)
+{
+    const hs_exports *exports = &reduction->job->current->exports;
+    for (int32_t k = 0; k < exports->count; k++) {
+        if (exports->items[k]->sink == reduction->sink) {
+            exports->items[k]->sink = NULL;
+            exports->items[k]->result.store = store;
+        }
+    }
+}
+
+/* Copies the cells of a transient reducer to a store, before the pipeline frees them. */
+static bool store_cells(const hs_reduction *reduction)
+{
+    const hs_host *host = &reduction->job->options.host;
+    const hs_sink_result *result = reduction->sink->result;
+    if (reduction->job->options.dry_run)
+        return true;
+    hs_store *store = host->create_store(
+        host->context, reduction->marks_occupied ? 1 : result->column_count, result->sizes);
+    hs_export_from_store(reduction, store);
+    return store && host->add_rows(host->context, store, result->columns,
+                                   (hs_even_runs){.count = 1, .rows = result->rows});
+}
+
+static bool is_in_store(const hs_reduction *reduction)
+{
+    const hs_export *export = reduction->export;
+    return reduction->stored || export->result.store ||
+           (export->sink && export->sink->request.streamed);
+}
+
+/* Returns the array of one column of the finished cells, held or spilled. */
+static hs_array *column_array(const hs_reduction *reduction, hs_type type, int32_t column)
 {
     hs_job *job = reduction->job;
-    hs_statement_state *state = job->current;
+    const hs_sink *sink = reduction->export->sink;
+    const hs_result *result = &reduction->export->result;
+    hs_frame frame = reduction->result_frame;
+    if (is_in_store(reduction))
+        return hs_spilled_array(job, type, hs_type_size(type), frame,
+                                sink ? sink->result->store : result->store, column);
+    return hs_held_array(job, type, hs_type_size(type), frame,
+                         sink ? hs_column_of(job, sink, column) : result->data);
+}
+
+/* Makes NAME_sumw2 available to later statements. */
+static bool offer_squared_weights(const hs_reduction *reduction)
+{
+    hs_job *job = reduction->job;
+    hs_term *squares = HS_NEW(&job->arena, hs_term, 1);
+    job->current->grouping->squared_weights = squares;
+    return squares && hs_held_term(job, column_array(reduction, HS_F64, 1), reduction->result_frame,
+                                   &(hs_term){0}, squares);
+}
+
+/* A store has no column that says which cells are occupied, but its empty ones hold the fill. */
+static int32_t find_occupied(const hs_reduction *reduction, int32_t node)
+{
+    hs_graph *graph = &reduction->job->graph;
+    if (!is_in_store(reduction))
+        return hs_load_whole(graph, column_array(reduction, HS_BOOL, 1), reduction->result_frame);
+    return hs_apply(graph, HS_OP_NOT_EQUAL_I64, hs_convert(graph, node, HS_I64),
+                    hs_integer(graph, reduction->export->fill.I64));
+}
+
+bool hs_offer_result(hs_reduction *reduction, bool has_gaps)
+{
+    hs_job *job = reduction->job;
+    hs_term *term = &job->current->term;
+    const hs_statement *statement = reduction->statement;
+    hs_type type = reduction->export->result.type;
+    if (!job->current->used)
+        return true;
+    /* The greatest of some uint16 is written as uint64, but computes as they do. */
+    bool is_signed = type == HS_U64 && reduction->finisher.kind == HS_FINISH_INTEGER_EXTREME &&
+                     reduction->finisher.key_type != HS_U64;
+    const hs_array *array = column_array(reduction, is_signed ? HS_I64 : type, 0);
+    if (!hs_held_term(job, array, reduction->result_frame, &reduction->like, term))
+        return false;
+    if (reduction->finisher.kind == HS_FINISH_POSITION)
+        term->no_position = find_no_position(reduction, array, term->node);
+    if (has_gaps)
+        term->valid = find_occupied(reduction, term->node);
+    return statement->kind != HS_STATEMENT_HISTOGRAM || !statement->weight ||
+           offer_squared_weights(reduction);
+}
+
+bool hs_conclude_reduction(hs_reduction *reduction, int64_t invalid)
+{
     hs_result *result = &reduction->export->result;
     result->missing = reduction->tallies.missing;
     result->invalid = invalid;
     if (!arrange_columns(reduction))
         return false;
     bool has_gaps = reduction->marks_occupied && choose_fill(reduction);
-    if (!state->used)
-        return true;
-    const void *data =
-        reduction->export->sink ? hs_column_of(job, reduction->sink, 0) : result->data;
-    /* The greatest of some uint16 is written as uint64, but computes as they do. */
-    bool is_signed = result->type == HS_U64 &&
-                     reduction->finisher.kind == HS_FINISH_INTEGER_EXTREME &&
-                     reduction->finisher.key_type != HS_U64;
-    hs_frame frame = reduction->result_frame;
-    const hs_array *array =
-        hs_held_array(job, is_signed ? HS_I64 : result->type, result->size, frame, data);
-    if (!hs_held_term(job, array, frame, &reduction->like, &state->term))
-        return false;
-    if (reduction->finisher.kind == HS_FINISH_POSITION)
-        state->term.no_position = find_no_position(reduction, data, state->term.node);
-    if (has_gaps)
-        state->term.valid = hs_load_whole(
-            &job->graph,
-            hs_held_array(job, HS_BOOL, 1, frame, hs_column_of(job, reduction->sink, 1)), frame);
-    return true;
+    return (!reduction->stored || store_cells(reduction)) && hs_offer_result(reduction, has_gaps);
 }

@@ -36,6 +36,9 @@ typedef struct {
     hs_term like;        /* the result takes its units and fill from this term */
     bool marks_occupied; /* column 1 says which cells received an element */
 
+    /* The finished cells are not held in memory, but go to a store; see spill.h. */
+    bool stored;
+
     int32_t invalid; /* the condition that a valid range leaves an element out, or HS_NONE */
     const hs_sink *invalid_count; /* counts those elements */
     hs_frame result_frame;
@@ -55,5 +58,12 @@ int32_t hs_presence(hs_graph *graph, const hs_reducer *reducer);
 /* Ends a reduction after its last pass: records `tallies` and the count of invalid elements in
  * the result, and makes the result available to later statements. */
 bool hs_conclude_reduction(hs_reduction *reduction, int64_t invalid);
+
+/* Points the exports of the reduction's sink at a store that has all of its finished cells. */
+void hs_export_from_store(const hs_reduction *reduction, hs_store *store);
+
+/* Makes the exported result available to later statements, if any names it. `has_gaps` says that
+ * it is an integer extreme that may have empty cells. */
+bool hs_offer_result(hs_reduction *reduction, bool has_gaps);
 
 #endif

@@ -17,6 +17,7 @@
 #include "query/ir/term.h"
 #include "query/lower/exports.h"
 #include "query/lower/expression.h"
+#include "query/lower/spill.h"
 #include "query/parse/source.h"
 #include "query/parse/syntax.h"
 
@@ -252,6 +253,7 @@ static hs_sink *selector_for(selection *plan, hs_frame frame, int32_t where, boo
     if (!sink || !HS_APPEND(&job->arena, &plan->sinks, sink))
         return NULL;
     sink->request.shared = shared;
+    sink->request.may_spill = shared && job->options.spill != HS_SPILL_NEVER;
     return entry->value = sink;
 }
 
@@ -400,6 +402,18 @@ static bool plan_column(selection *plan, column *one)
     return true;
 }
 
+/* Returns the array of one column of a shared selector, held or spilled. */
+static hs_array *shared_array(hs_job *job, const hs_sink *sink, int32_t number, hs_type type,
+                              hs_frame frame)
+{
+    const hs_sink_result *result = sink->result;
+    int32_t size = result->sizes[number];
+    if (result->spilled)
+        return hs_spilled_array(job, type, size, frame, result->store, number);
+    job->held_bytes += (double)result->rows * size;
+    return hs_held_array(job, type, size, frame, hs_column_of(job, sink, number));
+}
+
 static bool offer_column(selection *plan, const column *one)
 {
     hs_job *job = plan->job;
@@ -413,15 +427,14 @@ static bool offer_column(selection *plan, const column *one)
     hs_term term;
     if (!use || !hs_frame_create(job, axis, one->frame.axes, one->term.span, &frame))
         return false;
-    hs_array *array = hs_held_array(job, export->result.type, export->result.size, frame,
-                                    hs_column_of(job, one->shared, use->number));
+    hs_array *array = shared_array(job, one->shared, use->number, export->result.type, frame);
     if (!hs_held_term(job, array, frame, &one->term, &term))
         return false;
     array->padding = export->result.padding;
     if (one->term.valid != HS_NONE)
         term.valid = hs_load_whole(
             &job->graph,
-            hs_held_array(job, HS_BOOL, 1, frame, hs_column_of(job, one->shared, use->number + 1)),
+            shared_array(job, one->shared, use->number + 1, HS_BOOL, frame),
             frame);
     return (use->value = hs_arena_copy(&job->arena, &term, sizeof term)) != NULL;
 }

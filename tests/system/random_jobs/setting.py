@@ -16,6 +16,8 @@ CONDITIONS = {
     "several files": lambda s: s.files > 1,
     "several files on several ranks": lambda s: s.files > 1 and s.ranks > 1,
     "tight memory": lambda s: s.tight_memory,
+    "spilled results": lambda s: s.spills,
+    "spilled results on several ranks": lambda s: s.spills and s.ranks > 1,
     "--exact": lambda s: s.exact,
     "without --exact": lambda s: not s.exact,
     "H5Dread": lambda s: s.through_hdf5,
@@ -34,6 +36,7 @@ class Setting:
     through_hdf5: bool
     netcdf: bool  # whether the files say that netCDF wrote them
     libver: str
+    spill: str | None
 
     @classmethod
     def of(cls, seed):
@@ -53,11 +56,16 @@ class Setting:
             through_hdf5=deal(*[False] * 7, True),
             netcdf=deal(False, True),
             libver=deal("earliest", "v110"),
+            spill=deal(None, None, "always", "apart"),
         )
 
     @property
     def tiny_tiles(self):
         return self.tile_bytes is not None and self.tile_bytes <= 4096
+
+    @property
+    def spills(self):
+        return self.spill is not None
 
     def conditions(self):
         return {name for name, holds in CONDITIONS.items() if holds(self)}
@@ -68,4 +76,4 @@ class Setting:
 
     def environment(self):
         read = "hdf5" if self.through_hdf5 else None
-        return {"H5SIFT_TILE_BYTES": self.tile_bytes, "H5SIFT_READ": read}
+        return {"H5SIFT_TILE_BYTES": self.tile_bytes, "H5SIFT_READ": read, "H5SIFT_SPILL": self.spill}

@@ -52,6 +52,14 @@ static hs_outcome bind_result(lookup *state, const hs_syntax *syntax)
     HS_RETURN_UNLESS_DONE(hs_bind(state->job, syntax, &state->result));
     if (syntax->kind == HS_SYNTAX_NAME && syntax->name->definition != HS_NONE)
         state->grouping = state->job->states[syntax->name->definition].grouping;
+    for (int k = 0; state->grouping && k < state->grouping->count; k++) {
+        if (state->grouping->binnings[k].is_incomplete) {
+            hs_fail("lookup() needs all the keys of %s at once, and they are more than the budget "
+                    "holds: raise --memory", hs_excerpt(syntax->span).text);
+            hs_point_at(syntax->span);
+            return hs_failed();
+        }
+    }
     if (!state->grouping || !has_its_axes(state->grouping, state->result.frame))
         return hs_failed_at(syntax->span,
                             "lookup() starts with the name of an earlier statistic or histogram; "

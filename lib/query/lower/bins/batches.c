@@ -4,11 +4,13 @@
 
 #include <inttypes.h>
 
+#include "query/bind/terms/arrays.h"
 #include "query/bind/terms/frame.h"
 #include "query/bind/terms/remap.h"
 #include "query/ir/sinks.h"
 #include "query/ir/submit.h"
 #include "query/lower/bins/arrange.h"
+#include "query/lower/spill.h"
 
 /* Periods with more accumulators than this are computed in batches. */
 #define PERIOD_STATE_BYTES (16 * HS_MIB)
@@ -25,6 +27,7 @@ typedef struct {
     hs_sink *sink; /* NULL while the binning waits for a pass of its own */
     hs_store *cells, *keys;
     int32_t key_sizes[HS_MAX_KEYS];
+    uint64_t key_digest; /* of all the keys so far */
 } batch_series;
 
 static double state_bytes_of(const hs_reduction *reduction)
@@ -72,14 +75,13 @@ bool hs_choose_batches(const hs_reduction *reduction, bool in_one_pass, const hs
             (!*chosen || at->axis.extent > (*chosen)->axis.extent))
             *chosen = at;
     }
-    if (incomplete && state->used)
-        return refuse_keys(reduction, incomplete,
-                           "later statements need them all: raise --memory, or write the result "
-                           "out and read() it in another run");
+    bool is_held = state->used && !hs_should_spill(reduction->job, state_bytes_of(reduction));
+    if (incomplete && state->used && reduction->job->options.spill == HS_SPILL_NEVER)
+        return refuse_keys(reduction, incomplete, "later statements need them all: raise --memory");
     if (incomplete && !in_one_pass)
         return refuse_keys(reduction, incomplete, "a quantile needs them all: raise --memory");
     hs_shape shape = hs_frame_shape(reduction->result_frame);
-    bool can_wait = in_one_pass && !state->used && hs_product(shape.extent, shape.axes) > 0;
+    bool can_wait = in_one_pass && !is_held && hs_product(shape.extent, shape.axes) > 0;
     *chosen = incomplete ? incomplete : can_wait ? *chosen : NULL;
     return true;
 }
@@ -114,7 +116,6 @@ static hs_sink *sink_of_batch(hs_job *job, const batch_series *series)
         reducer->bin_axes--;
     if (batch->axis != HS_NONE)
         slice_sink(&job->graph, batch, sink);
-    sink->request.shared = sink->request.transient = true;
     return sink;
 }
 
@@ -142,6 +143,18 @@ static void add_tallies(hs_tallies *sum, const hs_tallies *part)
     }
 }
 
+static void digest_keys(batch_series *series)
+{
+    for (int64_t cell = 0; series->keys && cell < series->batch.count; cell++) {
+        for (int k = 0; k < series->binning->key_count; k++) {
+            hs_type type = series->binning->distinct_keys[k].written;
+            const char *key = (const char *)series->batch.keys[k] + cell * series->key_sizes[k];
+            hs_number number = hs_number_of(hs_loaded_type(type), hs_load_scalar(type, key));
+            series->key_digest = hs_hash_word(series->key_digest, (uint64_t)number.integer);
+        }
+    }
+}
+
 static bool store_batch(hs_job *job, batch_series *series)
 {
     hs_reduction *reduction = series->reduction;
@@ -158,6 +171,8 @@ static bool store_batch(hs_job *job, batch_series *series)
         reduction->export->has_fill = true;
     }
     add_tallies(&reduction->tallies, &result->tallies);
+    if (job->current->used)
+        digest_keys(series);
     hs_even_runs runs = {.count = hs_product(shape.extent, axis),
                          .rows = hs_product(shape.extent + axis, shape.axes - axis),
                          .first = series->number,
@@ -171,14 +186,11 @@ static bool store_batch(hs_job *job, batch_series *series)
 /* Points the exports of the cells at their store, and gives them their length. */
 static void connect_cells(hs_statement_state *state, const batch_series *series)
 {
-    for (int32_t k = 0; k < state->exports.count; k++) {
-        hs_export *export = state->exports.items[k];
-        if (export->sink != series->reduction->sink)
-            continue;
-        export->sink = NULL;
-        export->result.store = series->cells;
-        export->result.shape.extent[series->binning->result_axis] = series->first;
-    }
+    for (int32_t k = 0; k < state->exports.count; k++)
+        if (state->exports.items[k]->sink == series->reduction->sink)
+            state->exports.items[k]->result.shape.extent[series->binning->result_axis] =
+                series->first;
+    hs_export_from_store(series->reduction, series->cells);
 }
 
 static void connect_keys(const batch_series *series)
@@ -192,6 +204,36 @@ static void connect_keys(const batch_series *series)
         result->width = 1;
         result->shape.extent[0] = series->first;
     }
+}
+
+/* Gives later statements the whole axis of a binning whose keys only the batches have found, and
+ * spills those keys. Their digest labels every cell, so that results with other keys are still told
+ * apart. */
+static bool complete_axis(hs_job *job, batch_series *series)
+{
+    hs_grouping *grouping = job->current->grouping;
+    hs_binning *binning = &grouping->binnings[series->binning - grouping->binnings];
+    hs_frame *frame = &series->reduction->result_frame;
+    hs_axis *axes = hs_arena_copy(&job->arena, frame->axis, (size_t)frame->axes * sizeof *axes);
+    hs_term *keys = HS_NEW(&job->arena, hs_term, binning->key_count);
+    const hs_array *label = hs_held_array(
+        job, HS_U64, 8, (hs_frame){.axes = 1, .axis = &(hs_axis){.extent = 1}}, &series->key_digest);
+    if (!axes || !keys || !label)
+        return false;
+    hs_axis *axis = &axes[binning->result_axis];
+    axis->extent = series->first;
+    axis->edges = (hs_axis_slice){label, 0, 0};
+    frame->axis = axes;
+    hs_frame key_frame = {.axes = 1, .axis = axis};
+    for (int k = 0; k < binning->key_count; k++) {
+        const hs_term *like = &binning->distinct_keys[k];
+        const hs_array *array =
+            hs_spilled_array(job, like->written, series->key_sizes[k], key_frame, series->keys, k);
+        if (!hs_held_term(job, array, key_frame, like, &keys[k]))
+            return false;
+    }
+    binning->distinct_keys = keys;
+    return true;
 }
 
 static bool conclude(hs_job *job, hs_statement_state *state)
@@ -208,11 +250,12 @@ static bool conclude(hs_job *job, hs_statement_state *state)
         return true;
     connect_cells(state, series);
     connect_keys(series);
-    const hs_reduction *reduction = series->reduction;
+    hs_reduction *reduction = series->reduction;
     const hs_sink *invalid = reduction->invalid_count;
     reduction->export->result.missing = reduction->tallies.missing;
     reduction->export->result.invalid = invalid ? invalid->result->tallies.missing : 0;
-    return true;
+    return (!state->used || !series->keys || complete_axis(job, series)) &&
+           hs_offer_result(reduction, reduction->export->has_fill);
 }
 
 static bool create_stores(hs_job *job, batch_series *series)

@@ -1,0 +1,89 @@
+"""Results that later statements read from scratch, and jobs with more cells than the budget."""
+
+import numpy as np
+import pytest
+
+from harness import Stored, random, read_all, same, same_results
+
+pytestmark = [pytest.mark.gpu, pytest.mark.ranks]
+
+SMALL_BUDGET = ("--memory", "1M")
+HOURS = {"units": "hours since 1970-01-01"}
+
+
+def spilled(report):
+    return sum(rank["spilled_bytes"] for rank in report["ranks"])
+
+
+# The map takes two windows on its way between nodes.
+@pytest.mark.parametrize("switch", [None, "apart"])
+def test_results_larger_than_the_budget(sift, switch):
+    sift.env["H5SIFT_SPILL"] = switch
+    t = random(3, 601, 907, dtype="f4")
+    job = """m = mean(t) over 0
+        worst = max(t - m) over 1, 2
+        turned = sum(m[::-1, 5::3] * m[:, 5::3]) over 1
+        let s = select t, index(2) as column where t > 0
+        n = histogram s.column bins 907 from 0 to 907
+        step = max(s.t[1:] - s.t[:-1])"""
+    out, report = sift.reporting({"t": Stored(t, chunks=(2, 100, 300))}, job, *SMALL_BUDGET)
+    m = t.mean(0, "f8")
+    want = {
+        "m": m,
+        "worst": (t - m).max((1, 2)),
+        "turned": (m[::-1, 5::3] * m[:, 5::3]).sum(1),
+        "n": (t > 0).sum((0, 1)),
+        "step": np.diff(t[t > 0]).max(),
+    }
+    same_results(out, want, atol=1e-10)
+    assert spilled(report) > m.nbytes + 12 * np.sum(t > 0)
+
+
+@pytest.mark.parametrize(("switch", "budget"), [("always", "1G"), (None, "1M")])
+def test_empty_cells_stay_missing(sift, switch, budget):
+    sift.env["H5SIFT_SPILL"] = switch
+    k = np.random.default_rng(0).integers(0, 1000, (3, 50_001)).astype("u2")
+    job = """top = max(k) over 0 where k > 700; b = argmax(k) over 0 where k > 700
+        n = count(top > 0); total = sum(top); lost = count(b < 0)
+        h = histogram k bins 5 from 0 to 1000 over 0 weight 2; squares = sum(h_sumw2) over 0"""
+    top = k.max(0)[k.max(0) > 700]
+    want = {"n": len(top), "total": top.sum(), "lost": 50_001 - len(top)}
+    want["squares"] = 4.0 * np.bincount(k.ravel() // 200)
+    same_results(sift({"k": k}, job, "--memory", budget), want)
+
+
+def test_groups_in_batches(sift):
+    k = np.random.default_rng(0).integers(0, 2**40, 20_000).repeat(2)
+    v = random(40_000)
+    time = np.arange(40 * 24, step=12)
+    t = random(80, 3001)
+    job = """p = sum(v) by unique(k); q = max(v) by unique(k)
+        gap = p - q; best = select p_keys_0 as key where p > 4
+        d = mean(t) over 0 by daily(time[:, None]); spread = std(d) over 0"""
+    data = {"k": k, "v": v, "t": t, "time": Stored(time, HOURS)}
+    done = sift.attempt(data, job, *SMALL_BUDGET)
+    assert done.returncode == 0 and "warning" not in done.stderr, done.stderr
+    keys, pairs = np.unique(k), v.reshape(-1, 2)[np.argsort(k[::2])]
+    want = {"gap": pairs.min(1), "best/key": keys[pairs.sum(1) > 4]}
+    want["spread"] = t.reshape(40, 2, -1).mean(1).std(0)
+    same_results(read_all(sift.output), want, atol=1e-12)
+    job = "p = sum(v) by unique(k); q = sum(v) by unique(k + 1); r = p / q"
+    assert "other keys" in sift.attempt(data, job, *SMALL_BUDGET, "--overwrite").stderr
+
+
+def test_histograms_that_do_not_fit_together(sift):
+    x = np.random.default_rng(0).integers(0, 4000, 5000)
+    job = "\n".join(f"h{n} = histogram x + {n} bins 4100 from 0 to 4100" for n in range(60))
+    out, report = sift.reporting({"x": x}, job + "\nlast = h59 - h0", *SMALL_BUDGET)
+    for n in range(60):
+        same(out[f"h{n}"], np.bincount(x + n, minlength=4100))
+    same(out["last"], out["h59"] - out["h0"])
+    assert spilled(report) > 2**20
+
+
+def test_failures(sift):
+    data, job = {"t": random(2, 100_000)}, "m = mean(t) over 0; r = max(t - m)"
+    sift.env["H5SIFT_FAULT"] = f"spill:{sift.ranks - 1}"
+    sift.refuses(1, ["spill"], data, job, *SMALL_BUDGET)
+    sift.env |= {"H5SIFT_FAULT": None, "H5SIFT_SPILL": "never"}
+    sift.refuses(1, ["raise --memory"], data, job, *SMALL_BUDGET)
