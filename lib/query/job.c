@@ -288,6 +288,16 @@ static bool is_awaiting(const hs_statement_state *state)
     return false;
 }
 
+/* A statement reads its sinks' results only once all are done, which may be some passes later. */
+static void keep_early_results(const hs_statement_state *state)
+{
+    for (int32_t k = 0; k < state->awaited.count; k++) {
+        const hs_sink *sink = state->awaited.items[k];
+        if (sink->done && !sink->copy_to)
+            ((hs_sink_result *)sink->result)->transient = false;
+    }
+}
+
 static bool conclude(hs_job *job, hs_statement_state *state)
 {
     job->current = state;
@@ -319,7 +329,9 @@ bool hs_job_accept(hs_job *job, hs_pass *pass)
         /* Statements stay active after the last pass, since that pass may be run again. */
         if (pass->last || is_awaiting(state))
             job->active.items[left++] = state;
-        if (!is_awaiting(state) && !conclude(job, state))
+        if (is_awaiting(state))
+            keep_early_results(state);
+        else if (!conclude(job, state))
             return false;
     }
     job->active.count = left;

@@ -108,7 +108,7 @@ def test_job(sift, seed, tally, tmp_path_factory):
     tally.add(job, spilled=report and any(rank["spilled_bytes"] for rank in report["ranks"]))
     if report and setting.exact:
         other_tiles = None if setting.tile_bytes else 20_000
-        trial.compare_bits(names, replace(setting, ranks=1, tile_bytes=other_tiles))
+        trial.compare_bits(names, replace(setting, ranks=1, tile_bytes=other_tiles, spill=None))
     # A statement that shares its scan with no other gets other tiles and faster kernels.
     results = [name for name in names if job.statements[name].expected]
     cheap_start = setting.ranks == 1 and sift.device == "cpu"

@@ -34,8 +34,9 @@ static int64_t peak_memory(void)
     return kib * HS_KIB;
 }
 
-static h5sift_rank_report own_report(const hs_rank *rank)
+static h5sift_rank_report own_report(const h5sift_query *query)
 {
+    const hs_rank *rank = &query->rank;
     h5sift_rank_report report = rank->report;
     hs_device_info cpu = {0};
     (void)hs_cpu_backend()->use_device(0, &cpu);
@@ -84,7 +85,7 @@ static bool gather_report(h5sift_query *query, const h5sift_report **wanted)
               (query->outcome.complete || hs_mistake("there is no report: run the query first"));
     if (!hs_comm_agree(comm, ok) || !ok)
         return false;
-    h5sift_rank_report own = own_report(&query->rank);
+    h5sift_rank_report own = own_report(query);
     hs_comm_gather(comm, &own, sizeof own, ranks);
     for (int k = 0; k < count; k++)
         pointers[k] = &ranks[k];

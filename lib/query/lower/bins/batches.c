@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "base/text_map.h"
 #include "query/bind/terms/arrays.h"
 #include "query/bind/terms/frame.h"
 #include "query/bind/terms/remap.h"
