@@ -207,15 +207,16 @@ static bool note_reads(hs_preparation *prepared, const hs_execution *execution)
 
 /* The host memory that the job will need, as the dry run goes through its scans. */
 typedef struct {
-    int64_t results; /* What earlier scans leave allocated. */
-    int64_t cells;   /* The peak of totals and results together. */
-    int64_t peak;    /* The same, with the workers' memory too. */
+    int64_t results;       /* What earlier scans leave allocated. */
+    int64_t cells;         /* The peak of totals and results together. */
+    int64_t peak;          /* The same, with the workers' memory too. */
     int64_t largest_state; /* Of any one reducer that is not streamed. */
 } footprint;
 
 static bool dry_run_task(h5sift_query *query, hs_task *task, footprint *memory)
 {
-    hs_execution *execution = hs_execution_create(&query->rank, task, hs_usual_execution(&query->rank));
+    hs_execution *execution =
+        hs_execution_create(&query->rank, task, hs_usual_execution(&query->rank));
     if (!execution)
         return false;
     int64_t cells = memory->results + execution->total_bytes;
@@ -225,7 +226,9 @@ static bool dry_run_task(h5sift_query *query, hs_task *task, footprint *memory)
     const hs_scan *scan = &task->scan;
     for (int32_t r = 0; r < scan->reducer_count; r++)
         if (!task->reduced[r].streamed)
-            memory->largest_state = hs_max(memory->largest_state, hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes));
+            memory->largest_state =
+                hs_max(memory->largest_state,
+                       hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes));
     for (int32_t s = 0; s < task->scan.selector_count; s++) {
         int64_t most = hs_product(task->scan.shape.extent, task->scan.shape.axes);
         double bytes = (double)most * (double)hs_row_bytes(&task->selected[s]);
@@ -234,7 +237,9 @@ static bool dry_run_task(h5sift_query *query, hs_task *task, footprint *memory)
             memory->peak = hs_max(memory->peak, cells + 3 * task->selected[s].distinct->bytes);
         /* Rows that may spill share the budget for what later passes need. */
         if (task->selected[s].shared && !task->selected[s].transient)
-            memory->results += (int64_t)fmin(bytes, (double)(task->selected[s].may_spill ? task->selected[s].most_held_bytes : query->prepared.job_options.memory));
+            memory->results += (int64_t)fmin(
+                bytes, (double)(task->selected[s].may_spill ? task->selected[s].most_held_bytes
+                                                            : query->prepared.job_options.memory));
     }
     bool ok = note_reads(&query->prepared, execution);
     hs_execution_destroy(execution);

@@ -18,7 +18,8 @@ static bool plan_pass(h5sift_query *query, hs_pass **pass)
         if (!HS_APPEND(&outcome->arena, &outcome->executions, NULL))
             return false;
         hs_execution **execution = &outcome->executions.items[outcome->executions.count - 1];
-        *execution = hs_execution_create(&query->rank, &(*pass)->tasks[t], hs_usual_execution(&query->rank));
+        *execution =
+            hs_execution_create(&query->rank, &(*pass)->tasks[t], hs_usual_execution(&query->rank));
         if (!*execution)
             return false;
         hs_settle_deferral(*execution);

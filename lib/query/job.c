@@ -229,8 +229,8 @@ static bool choose_sinks(hs_job *job)
     for (int32_t k = 0; k < job->pending.count; k++) {
         hs_sink *sink = job->pending.items[k];
         bool is_small = sink->prepares && sink->elements_read * SMALLER <= largest;
-        sink->chosen =
-            sink->hoisted && (is_small || !only_small) && (!sink->after || sink->after->chosen) && take_room(job, sink, &state_bytes);
+        sink->chosen = sink->hoisted && (is_small || !only_small) &&
+                       (!sink->after || sink->after->chosen) && take_room(job, sink, &state_bytes);
         if (!sink->chosen)
             job->pending.items[left++] = sink;
         else if (!HS_APPEND(&job->arena, &job->running, sink))

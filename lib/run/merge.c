@@ -87,7 +87,7 @@ static bool gather_devices(hs_execution *execution)
         if (execution->task->reduced[r].streamed || merges_on_gpu(execution, r))
             continue;
         ok = execution->options.device == HS_DEVICE_GPU ? download_total(execution, r)
-                                                      : add_gpu_total(execution, r);
+                                                        : add_gpu_total(execution, r);
     }
     return ok;
 }

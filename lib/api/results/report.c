@@ -43,7 +43,8 @@ static h5sift_rank_report own_report(const h5sift_query *query)
     (void)gethostname(report.host, sizeof report.host - 1);
     memcpy(report.cpu, cpu.name, sizeof report.cpu - 1);
     report.threads = rank->threads;
-    report.spilled_bytes = hs_spill_pool_spilled_bytes(rank->spill_pool) + hs_spilled_bytes(query->outcome.spilled);
+    report.spilled_bytes =
+        hs_spill_pool_spilled_bytes(rank->spill_pool) + hs_spilled_bytes(query->outcome.spilled);
     report.memory_budget = rank->memory;
     report.peak_memory = peak_memory();
     const hs_compile_log *log = &rank->gpu.log;

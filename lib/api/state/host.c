@@ -56,7 +56,8 @@ hs_spill_choice hs_choose_spilling(void)
 static hs_storage *spill(void *context, hs_store *store, int32_t column, const hs_array *array)
 {
     h5sift_query *query = context;
-    hs_spilled_results **spilled = store ? &query->outcome.spilled : &query->prepared.planned_spills;
+    hs_spilled_results **spilled =
+        store ? &query->outcome.spilled : &query->prepared.planned_spills;
     if (!*spilled)
         *spilled = hs_spilled_create(&query->prepared.catalog_options, switch_is("apart"));
     return *spilled ? hs_spilled_add(*spilled, store, column, array) : NULL;

@@ -37,9 +37,9 @@ hs_spilled_results *hs_spilled_create(const hs_input_options *options, bool apar
         return NULL;
     hs_sources_start(&spilled->sources, options);
     spilled->apart = apart;
-    spilled->file =
-        hs_plain_file(-1, hs_arena_format(&spilled->sources.arena,
-                                          "the scratch file in %s (see --scratch)", options->scratch));
+    spilled->file = hs_plain_file(-1, hs_arena_format(&spilled->sources.arena,
+                                                      "the scratch file in %s (see --scratch)",
+                                                      options->scratch));
     if (spilled->file.name)
         return spilled;
     hs_spilled_destroy(spilled);

@@ -65,9 +65,9 @@ typedef struct {
     hs_arena arena;
     hs_job *job;
     HS_LIST(hs_execution *) executions;
-    HS_LIST(hs_store *) stores; /* Those of the results that the job assembles; see host.h. */
+    HS_LIST(hs_store *) stores;  /* Those of the results that the job assembles; see host.h. */
     hs_spilled_results *spilled; /* NULL until a result spills. */
-    hs_pass *only_pass;         /* Set if the job is one pass that can run again as it is. */
+    hs_pass *only_pass;          /* Set if the job is one pass that can run again as it is. */
     bool complete;
     pthread_t teardown_thread; /* Destroys the GPU's context during the write. */
     bool tearing_down;

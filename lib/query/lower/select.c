@@ -433,9 +433,7 @@ static bool offer_column(selection *plan, const column *one)
     array->padding = export->result.padding;
     if (one->term.valid != HS_NONE)
         term.valid = hs_load_whole(
-            &job->graph,
-            shared_array(job, one->shared, use->number + 1, HS_BOOL, frame),
-            frame);
+            &job->graph, shared_array(job, one->shared, use->number + 1, HS_BOOL, frame), frame);
     return (use->value = hs_arena_copy(&job->arena, &term, sizeof term)) != NULL;
 }
 

@@ -76,4 +76,8 @@ class Setting:
 
     def environment(self):
         read = "hdf5" if self.through_hdf5 else None
-        return {"H5SIFT_TILE_BYTES": self.tile_bytes, "H5SIFT_READ": read, "H5SIFT_SPILL": self.spill}
+        return {
+            "H5SIFT_TILE_BYTES": self.tile_bytes,
+            "H5SIFT_READ": read,
+            "H5SIFT_SPILL": self.spill,
+        }

@@ -55,7 +55,8 @@ static hs_outcome bind_result(lookup *state, const hs_syntax *syntax)
     for (int k = 0; state->grouping && k < state->grouping->count; k++) {
         if (state->grouping->binnings[k].is_incomplete) {
             hs_fail("lookup() needs all the keys of %s at once, and they are more than the budget "
-                    "holds: raise --memory", hs_excerpt(syntax->span).text);
+                    "holds: raise --memory",
+                    hs_excerpt(syntax->span).text);
             hs_point_at(syntax->span);
             return hs_failed();
         }

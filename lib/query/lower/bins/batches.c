@@ -217,8 +217,9 @@ static bool complete_axis(hs_job *job, batch_series *series)
     hs_frame *frame = &series->reduction->result_frame;
     hs_axis *axes = hs_arena_copy(&job->arena, frame->axis, (size_t)frame->axes * sizeof *axes);
     hs_term *keys = HS_NEW(&job->arena, hs_term, binning->key_count);
-    const hs_array *label = hs_held_array(
-        job, HS_U64, 8, (hs_frame){.axes = 1, .axis = &(hs_axis){.extent = 1}}, &series->key_digest);
+    const hs_array *label =
+        hs_held_array(job, HS_U64, 8, (hs_frame){.axes = 1, .axis = &(hs_axis){.extent = 1}},
+                      &series->key_digest);
     if (!axes || !keys || !label)
         return false;
     hs_axis *axis = &axes[binning->result_axis];
