@@ -50,7 +50,8 @@ typedef struct {
     int64_t offset;
 } hs_quantile_request;
 
-typedef struct hs_tuple_set hs_tuple_set; /* see run/distinct/set.h */
+typedef struct hs_tuple_set hs_tuple_set;               /* see run/distinct/set.h */
+typedef struct hs_spanning_request hs_spanning_request; /* see data/spanning.h */
 
 /* The result of one sink: first the job's request, and after the scan the pipeline's answer. */
 typedef struct hs_sink_result {
@@ -73,6 +74,7 @@ typedef struct hs_sink_result {
     bool deferred;
     const hs_finisher *finisher;
     const hs_quantile_request *quantiles; /* or NULL */
+    const hs_spanning_request *spanning;  /* or NULL */
     hs_distinct_rows *distinct;           /* or NULL; it goes with `shared` and `transient` */
 
     /* The pipeline sets these, and owns the memory until the job ends. */
@@ -95,6 +97,8 @@ typedef struct {
     hs_sink_result *reduced;   /* one per reducer; the streamed ones all keep the same axes */
     hs_sink_result *selected;  /* one per selector */
     const char *label;         /* names its results for progress and reports: "fast, spectrum" */
+    /* That of any selector which has one, or NULL. They keep the same axes as streamed reducers. */
+    const hs_spanning_request *spanning;
 } hs_task;
 
 /* Says whether a run passes over this scan. */

@@ -86,7 +86,8 @@ static bool cut_axis(hs_arena *arena, const hs_tiling *tiling, int axis, int64_t
                      hs_cuts *cuts)
 {
     hs_axis_segment even = {.extent = tiling->extent[axis], .phase = tiling->phase[axis]};
-    bool cut = length > 0 && follows_pieces(tiling->largest, axis)
+    bool divided = length > 0 && !hs_has_axis(tiling->spanned_axes, axis);
+    bool cut = divided && follows_pieces(tiling->largest, axis)
                    ? cut_by_piece(arena, tiling->largest, even.extent, length, cuts)
                    : add_segment(arena, cuts, even);
     if (!cut || !add_segment(arena, cuts, (hs_axis_segment){.start = length, .extent = 1}))

@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+#include "data/spanning.h"
+#include "plan/spanning.h"
+
 #define STATE_BYTES HS_MIB              /* A tile's cells should stay in a core's cache. */
 #define STEP_BYTES (2 * HS_MIB)         /* The rows that selectors may keep at once. */
 #define COMMON_TILE_BYTES (32 * HS_MIB) /* The most for a tile that aligns unlike chunks. */
@@ -251,7 +254,8 @@ static int64_t measure(const chooser *c, const hs_tiling_options *options)
     const hs_scan *scan = &c->task->scan;
     int64_t row = 0;
     for (int32_t s = 0; s < scan->selector_count; s++)
-        row += hs_row_bytes(&c->task->selected[s]) + (int64_t)sizeof(int32_t);
+        if (!c->task->selected[s].spanning)
+            row += hs_row_bytes(&c->task->selected[s]) + (int64_t)sizeof(int32_t);
     tiling->bytes = record_bytes(c, tiling->extent, false);
     tiling->state_bytes = kept_bytes(c, ~0U);
     int64_t step_bytes = hs_min(STEP_BYTES, options->memory / options->threads / 4);
@@ -272,6 +276,9 @@ static int64_t measure(const chooser *c, const hs_tiling_options *options)
         copies += reducer->kept_axes ? 0 : hs_state_bytes(reducer, tiling->extent, c->shape->axes);
         bytes += c->task->reduced[r].streamed ? cells * hs_row_bytes(&c->task->reduced[r]) : 0;
     }
+    if (c->task->spanning)
+        bytes += hs_spanning_worker_bytes(c->task, tiling->extent,
+                                          options->memory / options->threads, &tiling->part_cells);
     tiling->worker_bytes = bytes + copies;
     return copies;
 }
@@ -285,7 +292,8 @@ static bool shrink(const chooser *c)
     for (int axis = c->shape->axes - 1; axis >= 0; axis--) {
         bool helps = tiling->state_bytes <= tiling->bytes ||
                      kept_bytes(c, 1U << axis) >= tiling->state_bytes / 2;
-        if (tiling->extent[axis] > 1 && (helps || chosen == HS_NONE))
+        if (tiling->extent[axis] > 1 && !hs_has_axis(tiling->spanned_axes, axis) &&
+            (helps || chosen == HS_NONE))
             chosen = axis;
     }
     if (chosen == HS_NONE)
@@ -323,6 +331,24 @@ static int64_t choose_target_elements(const chooser *c, const hs_tiling_options 
     return hs_max((int64_t)(tile_bytes * (elements / bytes)), 1);
 }
 
+/* Quantiles need all values of a cell in one tile, whose cells are then streamed. */
+static void span_reduced_axes(chooser *c, const hs_tiling_options *options)
+{
+    hs_tiling *tiling = c->tiling;
+    tiling->streamed = true;
+    tiling->kept_axes = c->task->spanning->statistics.kept_axes;
+    for (int axis = 0; axis < c->shape->axes; axis++) {
+        if (!hs_has_axis(tiling->kept_axes, axis)) {
+            tiling->spanned_axes |= 1U << axis;
+            tiling->extent[axis] = c->shape->extent[axis];
+        }
+    }
+    int workers = options->ranks * options->threads;
+    if (tiling->largest && !tiling->whole_chunks)
+        c->target_elements = hs_max(c->target_elements,
+                                    hs_spanning_tile_elements(c->task, tiling->largest, workers));
+}
+
 void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
                       const hs_tiling_options *options, hs_tiling *tiling)
 {
@@ -344,9 +370,11 @@ void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
             tiling->misaligned |= record_bytes(&c, tiling->extent, false) < common;
         }
         outgrow_halos(&c);
-        if (!tiling->whole_chunks)
-            make_contiguous(&c);
     }
+    if (task->spanning)
+        span_reduced_axes(&c, options);
+    if (tiling->largest && !tiling->whole_chunks)
+        make_contiguous(&c);
     /* Cells that exceed the cache cost more to load than the chunk that adds to them. A larger
      * tile loads them once for several chunks. */
     if (tiling->whole_chunks && kept_bytes(&c, ~0U) > STATE_BYTES)

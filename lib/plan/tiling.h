@@ -25,6 +25,11 @@ typedef struct {
     hs_axis_set kept_axes;
     bool streamed; /* That reduction is streamed, so one worker must take all such tiles. */
 
+    /* For quantiles (data/spanning.h): the axes that every tile covers whole, and how many indices
+     * of the others are evaluated at once. */
+    hs_axis_set spanned_axes;
+    int64_t part_cells;
+
     int64_t bytes;         /* The size of a tile's records. */
     int64_t state_bytes;   /* The size of its cells, in the reducers that keep axes. */
     int64_t step_elements; /* Elements evaluated at once, which bounds the buffers for rows. */

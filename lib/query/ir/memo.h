@@ -31,6 +31,8 @@ typedef enum {
     HS_MEMO_ROWS,             /* the first joined axis among a selection's columns */
     HS_MEMO_AUXILIARY,        /* the export of a part of an auxiliary coordinate */
     HS_MEMO_SELECTOR,         /* the selector that columns of one shape share */
+    HS_MEMO_QUANTILES,        /* the quantiles that are selected together from one value */
+    HS_MEMO_QUANTILE_BATCH,   /* the latest batch of such selections from one shape */
     HS_MEMO_DIMENSION,        /* the output's name for an axis */
     HS_MEMO_DIMENSION_NAME    /* the last numeric suffix that a dimension name was given */
 } hs_memo_kind;

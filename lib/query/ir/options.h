@@ -24,6 +24,9 @@ typedef struct {
     int64_t state_bytes;
     /* The bytes of values that a GPU can hold to select quantiles from, or 0 if none is to. */
     int64_t quantile_bytes;
+    /* The bytes in which a rank's workers may hold whole cells to select quantiles from. */
+    int64_t spanning_bytes;
+    int ranks, threads; /* the second counts those of one rank */
     /* All arrays are in the caller's memory, where one pass is better than saving arithmetic. */
     bool in_place;
     /* Large elementwise results need be computed only where the caller looks at them. */

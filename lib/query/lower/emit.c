@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "data/spanning.h"
 #include "query/ir/graph.h"
 #include "query/ir/sinks.h"
 
@@ -113,14 +114,16 @@ static int compare_scans(const void *a, const void *b)
     return first->scan != second->scan ? first->scan - second->scan : first->sink - second->sink;
 }
 
-/* A scan's streamed reducers must keep the same axes: those that differ get a scan of their own. */
+/* A scan's streamed reducers must keep the same axes, and so must its quantiles: those that differ
+ * get a scan of their own. */
 static int32_t scan_of(grouper *state)
 {
     const hs_sink *sink = state->job->running.items[state->current];
     int32_t leader = leader_of(state->entries, state->current);
-    if (!sink->request.streamed)
+    const hs_spanning_request *spanning = sink->request.spanning;
+    if (!sink->request.streamed && !spanning)
         return leader;
-    int64_t key[] = {NO_GROUP, leader, sink->reducer.kept_axes};
+    int64_t key[] = {NO_GROUP, leader, sink->reducer.kept_axes, spanning ? spanning->batch : 0};
     int32_t first_streamed = first_with(state, key, 2 * sizeof *key);
     int32_t first_alike = first_with(state, key, sizeof key);
     return first_alike == first_streamed && first_alike != HS_NONE ? leader : first_alike;
@@ -227,8 +230,10 @@ static bool emit_sink(program *code, hs_sink *sink)
         if (output->column != HS_NONE)
             output->column = entry_of(code, hs_node_at(&job->graph, output->column)->instruction);
     }
-    sink->request.column_count = sink->outputs.count;
-    sink->request.sizes = sizes;
+    if (!sink->request.spanning) {
+        sink->request.column_count = sink->outputs.count;
+        sink->request.sizes = sizes;
+    }
     return sizes != NULL;
 }
 
@@ -266,6 +271,7 @@ static bool place_sinks(hs_job *job, const sink_entry *entries, int32_t count, h
                                                : &task->reduced[scan->reducer_count];
         *result = sink->request;
         sink->result = result;
+        task->spanning = result->spanning ? result->spanning : task->spanning;
         if (sink->selects)
             selectors[scan->selector_count++] = (hs_selector){
                 sink->reducer.where, sink->ordered, sink->outputs.count, sink->outputs.items};

@@ -1,0 +1,44 @@
+/* Selects the quantiles of cells whose values all lie in the host's memory. kernels/cpu implements
+ * this, with the instruction set of a CPU executor. */
+#ifndef HS_ORDER_STATISTICS_H
+#define HS_ORDER_STATISTICS_H
+
+#include "backend.h"
+
+/* One quantile of each cell. It is written as a float64, `offset` bytes into the cell's element of
+ * a column. */
+typedef struct {
+    double fraction;
+    bool is_median;
+    int32_t column, offset;
+} hs_wanted_quantile;
+
+/* What is selected from one value. NaN is left out, and a cell without values gives NaN. */
+typedef struct {
+    hs_type type; /* F32, F64, or an integer of 8 or 16 bits */
+    hs_axis_set kept_axes;
+    int64_t length; /* the elements along the other axes together, from 1 to 2^31 - 1 */
+    /* If this is not 0, those elements are divided among so many bins, each of which is a cell. */
+    int32_t bins;
+    bool bins_vary;                   /* an element's bin may change along the kept axes */
+    const hs_wanted_quantile *wanted; /* in the order of their fractions */
+    int32_t count;
+    const int32_t *sizes; /* of the elements of each column */
+} hs_order_statistics;
+
+/* The values of a box that spans all axes but the kept ones. */
+typedef struct {
+    hs_box box;
+    hs_view values;
+    const int32_t *bins;  /* of the box's elements in C order; a negative one leaves it out */
+    void *const *columns; /* receive the box's cells in C order */
+    void *scratch;        /* aligned to 64 bytes, and as large as the function below asks */
+} hs_spanning_box;
+
+int64_t hs_order_statistics_scratch_bytes(const hs_order_statistics *statistics);
+
+/* Returns the number of NaN among the elements that have a bin. */
+int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statistics *statistics,
+                                   const hs_spanning_box *box);
+
+#endif
