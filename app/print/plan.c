@@ -16,6 +16,7 @@ static void print_reads(const h5sift_plan *plan)
     table_heading(&cells, ALIGN_LEFT, "for");
     double bytes = 0;
     double stored_bytes = 0;
+    double decoded_bytes = 0;
     for (int k = 0; k < plan->read_count; k++) {
         const h5sift_planned_read *read = plan->reads[k];
         table_add(&cells, format_count(read->pass).text);
@@ -26,12 +27,15 @@ static void print_reads(const h5sift_plan *plan)
         table_add(&cells, one_line(read->results, LONGEST_LIST).text);
         bytes += (double)read->bytes;
         stored_bytes += (double)read->stored_bytes;
+        decoded_bytes += (double)read->decoded_bytes;
     }
     put_line(stdout, STYLE_HEADING, "Reads %s (%s stored) from %s in %s", format_bytes(bytes).text,
              format_bytes(stored_bytes).text, format_plural(plan->files, "file", "files").text,
              format_plural(plan->passes, "pass", "passes").text);
     if (plan->read_count > 0)
         table_print(&cells);
+    if (decoded_bytes > 0)
+        put_line(stdout, STYLE_PLAIN, "  decodes about %s", format_bytes(decoded_bytes).text);
     table_free(&cells);
 }
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "api/bind.h"
@@ -21,6 +22,7 @@
 #include "comm/limits.h"
 #include "input/hdf5/access.h"
 #include "plan/box.h"
+#include "run/pass/pass.h"
 #include "run/policy.h"
 
 /* A reduction with more state than this is streamed: dividing its cells among the ranks is then
@@ -137,6 +139,19 @@ void hs_catalog_options_of(const h5sift_query *query, hs_input_options *options)
     };
 }
 
+/* Staged copies may take half of the free space, since results go to the same disk. The ranks may
+ * share that disk, so this is a limit for all their copies together. Collective. */
+static void choose_scratch(hs_rank *rank, const char *folder)
+{
+    struct statvfs disk;
+    int64_t negated = statvfs(folder, &disk) == 0 && access(folder, W_OK) == 0
+                          ? -(int64_t)(disk.f_bavail / 2 * disk.f_frsize)
+                          : 0;
+    hs_comm_max(rank->comm, &negated, 1);
+    rank->scratch = folder;
+    rank->scratch_bytes = -negated;
+}
+
 static bool open_inputs(h5sift_query *query)
 {
     hs_preparation *prepared = &query->prepared;
@@ -158,48 +173,51 @@ static bool open_inputs(h5sift_query *query)
     int32_t files = 0;
     (void)hs_catalog_files(prepared->catalog, &files);
     prepared->reads_files = files > 0;
+    if (prepared->reads_files)
+        choose_scratch(&query->rank, prepared->catalog_options.scratch);
     prepared->names = (hs_names){query, find_name, find_everything, find_nearest};
     return true;
 }
 
-/* The fraction of a storage that a fetch reads. An encoded chunk counts whole if any of it is
- * needed. */
+/* The fraction of a storage that a fetch reads. An encoded chunk counts whole each time that it
+ * is decoded. */
 static double touched_share(const hs_fetch *fetch, const hs_shape *shape)
 {
-    const hs_storage_layout *layout = fetch->layout;
+    const hs_storage_layout *layout = hs_layout_of(fetch->array->storage);
+    if (layout->decoded_bytes > 0)
+        return fetch->decoded_bytes / layout->decoded_bytes;
     hs_box whole = hs_whole_box(shape);
     hs_slab slab;
     hs_fetch_slab(fetch, &whole, &slab);
     double share = 1;
-    for (int d = 0; d < slab.axes; d++) {
-        int64_t unit = layout->whole_chunks ? hs_max(layout->chunk[d], 1) : 1;
-        int64_t last = slab.start[d] + (slab.count[d] - 1) * slab.step[d];
-        int64_t units = hs_min(slab.count[d], last / unit - slab.start[d] / unit + 1);
-        share *= (double)units / (double)hs_max(hs_ceil_div(layout->shape.extent[d], unit), 1);
-    }
+    for (int d = 0; d < slab.axes; d++)
+        share *= (double)slab.count[d] / (double)hs_max(layout->shape.extent[d], 1);
     return share;
 }
 
 static bool note_reads(hs_preparation *prepared, const hs_execution *execution)
 {
+    static const char *const ways[] = {
+        [HS_DIRECT] = "", [HS_CACHED] = ", cached", [HS_STAGED] = ", staged"};
     const hs_shape *shape = &execution->task->scan.shape;
     bool empty = hs_product(shape->extent, shape->axes) == 0;
     for (int32_t f = 0; f < execution->fetches.list.count; f++) {
         const hs_fetch *fetch = &execution->fetches.list.items[f];
-        const hs_storage_layout *layout = fetch->layout;
-        if (!layout)
+        if (!fetch->layout)
             continue;
+        const hs_storage_layout *layout = hs_layout_of(fetch->array->storage);
         h5sift_planned_read read = {
             .pass = prepared->plan.passes,
             .results = execution->task->label,
             .dataset = layout->name,
-            .path = layout->path,
+            .path = hs_arena_format(&prepared->arena, "%s%s", layout->path, ways[fetch->way]),
             .bytes = empty ? 0 : hs_fetch_bytes(fetch, shape->extent),
             .stored_bytes =
                 empty ? 0 : (int64_t)((double)layout->stored_bytes * touched_share(fetch, shape)),
+            .decoded_bytes = (int64_t)(fetch->decoded_bytes + 0.5),
         };
         const h5sift_planned_read *kept = hs_arena_copy(&prepared->arena, &read, sizeof read);
-        if (!kept || !HS_APPEND(&prepared->arena, &prepared->reads, kept))
+        if (!read.path || !kept || !HS_APPEND(&prepared->arena, &prepared->reads, kept))
             return false;
     }
     return true;
@@ -213,15 +231,13 @@ typedef struct {
     int64_t largest_state; /* Of any one reducer that is not streamed. */
 } footprint;
 
-static bool dry_run_task(h5sift_query *query, hs_task *task, footprint *memory)
+static void add_footprint(h5sift_query *query, const hs_execution *execution, footprint *memory)
 {
-    hs_execution *execution =
-        hs_execution_create(&query->rank, task, hs_usual_execution(&query->rank));
-    if (!execution)
-        return false;
+    const hs_task *task = execution->task;
     int64_t cells = memory->results + execution->total_bytes;
     memory->cells = hs_max(memory->cells, cells);
-    memory->peak = hs_max(memory->peak, cells + hs_working_bytes(execution));
+    memory->peak =
+        hs_max(memory->peak, cells + hs_working_bytes(execution) + execution->shared_bytes);
     memory->results += execution->result_bytes;
     const hs_scan *scan = &task->scan;
     for (int32_t r = 0; r < scan->reducer_count; r++)
@@ -241,8 +257,23 @@ static bool dry_run_task(h5sift_query *query, hs_task *task, footprint *memory)
                 bytes, (double)(task->selected[s].may_spill ? task->selected[s].most_held_bytes
                                                             : query->prepared.job_options.memory));
     }
-    bool ok = note_reads(&query->prepared, execution);
-    hs_execution_destroy(execution);
+}
+
+static bool dry_run_pass(h5sift_query *query, hs_pass *pass, footprint *memory)
+{
+    hs_execution **executions = (hs_execution **)hs_allocate(pass->task_count, sizeof(void *));
+    bool ok = executions;
+    for (int32_t t = 0; ok && t < pass->task_count; t++)
+        ok = (executions[t] = hs_execution_create(&query->rank, &pass->tasks[t],
+                                                  hs_usual_execution(&query->rank)));
+    ok = ok && hs_forecast_scans(executions, pass->task_count);
+    for (int32_t t = 0; ok && t < pass->task_count; t++) {
+        add_footprint(query, executions[t], memory);
+        ok = note_reads(&query->prepared, executions[t]);
+    }
+    for (int32_t t = 0; executions && t < pass->task_count; t++)
+        hs_execution_destroy(executions[t]);
+    free((void *)executions);
     return ok;
 }
 
@@ -261,11 +292,7 @@ static bool dry_run_job(h5sift_query *query, footprint *memory)
         if (!pass)
             return true;
         prepared->plan.passes++;
-        for (int32_t t = 0; t < pass->task_count; t++) {
-            if (!dry_run_task(query, &pass->tasks[t], memory))
-                return false;
-        }
-        if (!hs_job_accept(prepared->dry_run, pass))
+        if (!dry_run_pass(query, pass, memory) || !hs_job_accept(prepared->dry_run, pass))
             return false;
     }
     return false;

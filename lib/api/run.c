@@ -8,6 +8,7 @@
 #include "api/state/host.h"
 #include "api/state/outcome.h"
 #include "base/clock.h"
+#include "run/pass/pass.h"
 
 static bool plan_pass(h5sift_query *query, hs_pass **pass)
 {
@@ -45,14 +46,9 @@ static bool run_pass(h5sift_query *query, hs_pass *pass)
     rank->pass_bytes = 0;
     for (int32_t t = 0; t < pass->task_count; t++)
         rank->pass_bytes += hs_is_deferred(&pass->tasks[t]) ? 0 : executions[t]->bytes;
-    for (int32_t t = 0; t < pass->task_count; t++) {
-        if (hs_is_deferred(&pass->tasks[t]))
-            continue;
-        if (!hs_execution_run(executions[t]))
-            return false;
-        if (!outcome->only_pass && !(pass->last && t == pass->task_count - 1))
-            hs_execution_trim(executions[t]);
-    }
+    hs_kept_workers kept = pass->last ? HS_KEEP_LAST : HS_KEEP_NONE;
+    if (!hs_run_scans(executions, pass->task_count, outcome->only_pass ? HS_KEEP_ALL : kept))
+        return false;
     bool ok = hs_comm_agree(rank->comm, hs_job_accept(outcome->job, pass)) &&
               hs_spilled_write(outcome->spilled, rank->comm);
     for (int32_t t = 0; t < pass->task_count && !outcome->only_pass; t++)

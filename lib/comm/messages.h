@@ -13,4 +13,14 @@ void hs_comm_send(hs_comm *comm, int rank, int tag, const void *data, int64_t by
 /* Waits for a message with this tag from any rank, and returns its length. */
 int64_t hs_comm_receive(hs_comm *comm, int tag, void *data, int64_t capacity);
 
+typedef struct {
+    int rank;
+    void *data;
+    int64_t bytes;
+} hs_message;
+
+/* Sends one message while it receives another, of a known length. Either may be empty, and then
+ * needs no partner. */
+void hs_comm_exchange(hs_comm *comm, hs_message sent, hs_message received);
+
 #endif

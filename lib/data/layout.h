@@ -29,6 +29,7 @@ typedef struct {
     const int64_t *piece_starts; /* has piece_count + 1 entries */
     const int64_t *piece_chunks; /* each piece's chunk extent along the joining axis */
     int64_t stored_bytes;
+    double decoded_bytes; /* what decoding each chunk once yields; 0 for plain data */
     int64_t reader_bytes; /* the most that one reader allocates to read this storage */
     /* How it is read, in words for users: "direct", "direct, shuffle+deflate" or "H5Dread
      * (szip)". */

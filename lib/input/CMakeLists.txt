@@ -20,7 +20,8 @@ h5sift_module(input
     model/coordinate_values.c model/paths.c model/serialize.c model/stamps.c
     netcdf3/format.c netcdf3/header.c netcdf3/placement.c
     read/cache.c read/chunks.c read/fallback.c read/mapped_view.c read/mmap.c read/pool.c
-    read/plain_file.c read/reader.c read/source.c read/spill.c read/storage.c read/transfer.c
+    read/plain_file.c read/reader.c read/shared_cache.c read/source.c read/spill.c
+    read/staged_copy.c read/storage.c read/transfer.c
   USES hs_data hs_comm HDF5::HDF5 ZLIB::ZLIB)
 
 # A parallel HDF5's headers include mpi.h.

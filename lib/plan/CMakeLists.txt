@@ -1,1 +1,3 @@
-h5sift_module(plan SOURCES box.c fetch.c schedule.c spanning.c tiling.c USES hs_base)
+h5sift_module(plan
+  SOURCES bands.c box.c chunk_count.c decoding.c fetch.c schedule.c spanning.c tiling.c windows.c
+  USES hs_data)

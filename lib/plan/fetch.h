@@ -12,6 +12,13 @@
 #include "data/layout.h"
 #include "data/task.h"
 
+/* How a scan gets chunks that must be decoded. plan/decoding.h chooses. */
+typedef enum {
+    HS_DIRECT, /* each tile decodes the chunks that it touches */
+    HS_CACHED, /* tiles and scans share them through a cache, window by window */
+    HS_STAGED  /* they are decoded beforehand, into a copy that is ordered for the tiles */
+} hs_decoding_way;
+
 typedef struct {
     const hs_array *array;
     /* NULL for an array in memory, whose records are its elements. */
@@ -22,6 +29,9 @@ typedef struct {
     int axes;
     int8_t scan_axis[HS_MAX_AXES];
     int64_t step[HS_MAX_AXES], low[HS_MAX_AXES], high[HS_MAX_AXES];
+    /* The forecast: its way, and its share of what all ranks will decode of its storage. */
+    hs_decoding_way way;
+    double decoded_bytes;
 } hs_fetch;
 
 typedef struct {

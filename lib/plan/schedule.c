@@ -11,7 +11,7 @@ enum {
 /* The largest acceptable ratio of the busiest rank's tiles to the mean. */
 #define EVEN_ENOUGH 1.1
 
-static int64_t tile_total(const hs_cuts *cuts)
+int64_t hs_tile_total(const hs_cuts *cuts)
 {
     return cuts->segments.items[cuts->segments.count - 1].first_tile;
 }
@@ -27,7 +27,7 @@ static const hs_axis_segment *find_segment(const hs_cuts *cuts, int64_t wanted, 
     return found;
 }
 
-static int64_t tile_start(const hs_cuts *cuts, int64_t tile)
+int64_t hs_tile_start(const hs_cuts *cuts, int64_t tile)
 {
     const hs_axis_segment *segment = find_segment(cuts, tile, true);
     int64_t into = (tile - segment->first_tile) * segment->extent - segment->phase;
@@ -92,7 +92,7 @@ static bool cut_axis(hs_arena *arena, const hs_tiling *tiling, int axis, int64_t
                    : add_segment(arena, cuts, even);
     if (!cut || !add_segment(arena, cuts, (hs_axis_segment){.start = length, .extent = 1}))
         return false;
-    cuts->tile_count = tile_total(cuts);
+    cuts->tile_count = hs_tile_total(cuts);
     return true;
 }
 
@@ -116,7 +116,7 @@ static int choose_split_axis(const hs_task *task, const hs_tiling *tiling, const
     for (int axis = 0; axis < shape->axes && best > EVEN_ENOUGH; axis++) {
         if (needs_order(task, tiling) && hs_product(shape->extent, axis) > MAX_BANDS)
             break;
-        int64_t tiles = tile_total(&s->cuts[axis]);
+        int64_t tiles = hs_tile_total(&s->cuts[axis]);
         double longest = (double)(hs_ceil_div(tiles, ranks) * ranks) / (double)tiles;
         if (longest < best && (!tiling->streamed || hs_has_axis(tiling->kept_axes, axis))) {
             best = longest;
@@ -133,8 +133,8 @@ static int64_t share_start(const hs_cuts *cuts, int64_t length, int rank, int ra
     if (even >= length)
         return length;
     int64_t tile = tile_at(cuts, even);
-    int64_t before = tile_start(cuts, tile);
-    int64_t after = tile_start(cuts, tile + 1);
+    int64_t before = hs_tile_start(cuts, tile);
+    int64_t after = hs_tile_start(cuts, tile + 1);
     return even - before < after - even ? before : after;
 }
 
@@ -248,7 +248,6 @@ static int64_t digit_count(const hs_schedule *s, int axis)
 
 static void order_tiles(const hs_tiling *tiling, hs_schedule *s)
 {
-    s->batch_axis = choose_batch_axis(tiling, s);
     s->batch_length = choose_batch(tiling, s);
     s->queue_length = s->batch_length;
     s->claim_unit = tiling->streamed ? s->batch_length : 1;
@@ -279,6 +278,7 @@ bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *til
     }
     if (!share_out(task, tiling, rank, ranks, schedule))
         return false;
+    schedule->batch_axis = choose_batch_axis(tiling, schedule);
     order_tiles(tiling, schedule);
     if (hs_box_elements(&schedule->region) == 0 && !tiling->streamed)
         schedule->queue_length = 0;
@@ -303,9 +303,60 @@ bool hs_box_at(const hs_schedule *schedule, int64_t position, int64_t count, hs_
         if (first >= end)
             return false;
         int64_t region_end = region->start[axis] + region->extent[axis];
-        box->start[axis] = hs_max(tile_start(cuts, cuts->first_tile + first), region->start[axis]);
+        box->start[axis] =
+            hs_max(hs_tile_start(cuts, cuts->first_tile + first), region->start[axis]);
         box->extent[axis] =
-            hs_min(tile_start(cuts, cuts->first_tile + end), region_end) - box->start[axis];
+            hs_min(hs_tile_start(cuts, cuts->first_tile + end), region_end) - box->start[axis];
     }
     return true;
+}
+
+hs_box hs_even_region(const hs_task *task, const hs_tiling *tiling, const hs_schedule *schedule,
+                      int rank, int ranks)
+{
+    hs_box region = hs_whole_box(&task->scan.shape);
+    int axis = ranks > 1 ? choose_split_axis(task, tiling, schedule, ranks) : HS_NONE;
+    if (axis == HS_NONE) {
+        region.extent[0] *= rank == 0;
+        return region;
+    }
+    const hs_cuts *cuts = &schedule->cuts[axis];
+    int64_t length = region.extent[axis];
+    region.start[axis] = share_start(cuts, length, rank, ranks);
+    region.extent[axis] = share_start(cuts, length, rank + 1, ranks) - region.start[axis];
+    return region;
+}
+
+/* The first tile that starts at this coordinate or later. */
+static int64_t tile_from(const hs_cuts *cuts, int64_t coordinate)
+{
+    return coordinate == 0 ? 0 : tile_at(cuts, coordinate - 1) + 1;
+}
+
+bool hs_narrow_schedule(const hs_tiling *tiling, const hs_box *box, hs_schedule *schedule)
+{
+    for (int axis = 0; axis < box->axes; axis++) {
+        hs_cuts *cuts = &schedule->cuts[axis];
+        int64_t end = hs_min(tile_from(cuts, box->start[axis] + box->extent[axis]),
+                             cuts->first_tile + cuts->tile_count);
+        cuts->first_tile = hs_max(tile_from(cuts, box->start[axis]), cuts->first_tile);
+        cuts->tile_count = end - cuts->first_tile;
+        if (cuts->tile_count <= 0 || schedule->queue_length == 0)
+            return false;
+    }
+    order_tiles(tiling, schedule);
+    return true;
+}
+
+int64_t hs_queued_elements(const hs_schedule *schedule)
+{
+    const hs_box *region = &schedule->region;
+    int64_t elements = 1;
+    for (int axis = 0; axis < region->axes; axis++) {
+        const hs_cuts *cuts = &schedule->cuts[axis];
+        int64_t end = hs_tile_start(cuts, cuts->first_tile + cuts->tile_count);
+        elements *= hs_min(end, region->start[axis] + region->extent[axis]) -
+                    hs_max(hs_tile_start(cuts, cuts->first_tile), region->start[axis]);
+    }
+    return elements;
 }

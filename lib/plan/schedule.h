@@ -42,4 +42,17 @@ bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *til
 /* The box of `count` positions within one batch. Returns false if they hold no tile. */
 bool hs_box_at(const hs_schedule *schedule, int64_t position, int64_t count, hs_box *box);
 
+/* The number of all ranks' tiles along an axis, and the coordinate at which one of them starts. */
+int64_t hs_tile_total(const hs_cuts *cuts);
+int64_t hs_tile_start(const hs_cuts *cuts, int64_t tile);
+/* The region that any rank gets if the ranks share all elements evenly. */
+hs_box hs_even_region(const hs_task *task, const hs_tiling *tiling, const hs_schedule *schedule,
+                      int rank, int ranks);
+
+/* Leaves only the tiles that start within a box in the queue. The region and the batch axis stay,
+ * so the same workers can take them. Returns false, and spoils the schedule, if there are none. */
+bool hs_narrow_schedule(const hs_tiling *tiling, const hs_box *box, hs_schedule *schedule);
+/* The number of elements in the queue's tiles. */
+int64_t hs_queued_elements(const hs_schedule *schedule);
+
 #endif

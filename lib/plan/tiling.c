@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "data/chunk_grid.h"
 #include "data/spanning.h"
 #include "plan/spanning.h"
 
@@ -15,8 +16,9 @@
 enum {
     LEAST_ELEMENTS = 8192, /* No tile is made smaller just to keep its cells in cache. */
     TILES_A_THREAD = 4,
-    DEPTH = 6,      /* How much larger a tile may be if its cells exceed the cache. */
-    HALO_SHARE = 8, /* A tile is this many times as deep as the overlap of shifted slices. */
+    MOST_TOUCHED = 4, /* A tile of a narrow slice may decode this many times its usual size. */
+    DEPTH = 6,        /* How much larger a tile may be if its cells exceed the cache. */
+    HALO_SHARE = 8,   /* A tile is this many times as deep as the overlap of shifted slices. */
     MINOR_SHARE =
         8 /* A dataset this many times smaller than the largest has no say in the tile's shape. */
 };
@@ -110,16 +112,54 @@ static void find_largest(const chooser *c)
  * in the first chunk lie before the scan's start. */
 static int64_t chunk_span(const hs_fetch *fetch, int d, int64_t *phase)
 {
-    int64_t chunk = fetch->layout ? fetch->layout->chunk[d] : fetch->array->shape.extent[d];
-    for (int32_t p = 0; fetch->layout && fetch->layout->whole_chunks &&
-                        d == fetch->layout->join_axis && p < fetch->layout->piece_count;
-         p++)
-        chunk = hs_max(chunk, fetch->layout->piece_chunks[p]);
-    chunk = hs_max(chunk, 1);
+    const hs_storage_layout *layout = fetch->layout;
+    int64_t chunk = layout ? layout->chunk[d] : fetch->array->shape.extent[d];
+    chunk = hs_max(layout && layout->whole_chunks ? hs_longest_chunk(layout, d) : chunk, 1);
     int64_t step = llabs(fetch->step[d]);
     int64_t into = (fetch->low[d] % chunk + chunk) % chunk;
     *phase = (fetch->step[d] > 0 ? into : chunk - 1 - into) / step;
     return hs_ceil_div(chunk, step);
+}
+
+bool hs_shapes_tiles(const hs_task *task, const hs_tiling *tiling, const hs_fetch *fetch)
+{
+    const int64_t *whole = task->scan.shape.extent;
+    return fetch->layout && fetch->layout->whole_chunks &&
+           hs_fetch_bytes(fetch, whole) >= hs_fetch_bytes(tiling->largest, whole) / MINOR_SHARE;
+}
+
+/* The size of a tile's records, but with all of the encoded chunks that shape it. */
+static int64_t touched_bytes(const chooser *c, const int64_t *extent)
+{
+    int64_t total = 0;
+    for (int32_t f = 0; f < c->fetches->list.count; f++) {
+        const hs_fetch *fetch = &c->fetches->list.items[f];
+        int64_t bytes = fetch->record_size;
+        bool encoded = hs_shapes_tiles(c->task, c->tiling, fetch);
+        for (int d = 0; encoded && d < fetch->axes; d++) {
+            int64_t along = fetch->scan_axis[d] == HS_NONE ? 1 : extent[fetch->scan_axis[d]];
+            int64_t span = (along - 1) * llabs(fetch->step[d]) + fetch->high[d] - fetch->low[d] + 1;
+            int64_t chunk = fetch->layout->chunk[d];
+            bytes *=
+                hs_min(hs_ceil_div(span, chunk), along + fetch->high[d] - fetch->low[d]) * chunk;
+        }
+        total += encoded ? bytes : hs_fetch_bytes(fetch, extent);
+    }
+    return total;
+}
+
+/* Whether the smallest tile that cuts no chunk holds several, and is either too large for a cache
+ * or leaves most threads without one. That happens when chunks lie across each other. */
+static bool is_oversized(const chooser *c, const hs_tiling_options *options)
+{
+    int64_t ones[HS_MAX_AXES];
+    for (int axis = 0; axis < c->shape->axes; axis++)
+        ones[axis] = 1;
+    int64_t bytes = record_bytes(c, c->tiling->extent, false);
+    int64_t tiles = hs_product(c->shape->extent, c->shape->axes) / tile_elements(c);
+    bool idles =
+        2 * tiles <= (int64_t)options->threads * options->ranks && bytes > 4 * options->tile_bytes;
+    return bytes > 4 * touched_bytes(c, ones) && (bytes > COMMON_TILE_BYTES || idles);
 }
 
 /* The least common multiple by Euclid's algorithm, or `limit` if that is smaller. */
@@ -140,13 +180,11 @@ static int64_t common_multiple(int64_t a, int64_t b, int64_t limit)
 static void align_to_chunks(const chooser *c, bool common)
 {
     hs_tiling *tiling = c->tiling;
-    int64_t minor = hs_fetch_bytes(tiling->largest, c->shape->extent) / MINOR_SHARE;
     for (int axis = 0; axis < c->shape->axes; axis++)
         tiling->extent[axis] = 1;
     for (int32_t f = 0; f < c->fetches->list.count; f++) {
         const hs_fetch *fetch = &c->fetches->list.items[f];
-        if (!fetch->layout || !fetch->layout->whole_chunks ||
-            hs_fetch_bytes(fetch, c->shape->extent) < minor)
+        if (!hs_shapes_tiles(c->task, tiling, fetch))
             continue;
         tiling->whole_chunks = true;
         for (int d = 0; d < fetch->axes; d++) {
@@ -157,8 +195,6 @@ static void align_to_chunks(const chooser *c, bool common)
             int64_t span = chunk_span(fetch, d, &phase);
             int64_t before = tiling->extent[axis];
             int64_t whole = c->shape->extent[axis];
-            tiling->misaligned |= fetch->low[d] != fetch->high[d] ||
-                                  (before > 1 && span > 1 && phase != tiling->phase[axis]);
             tiling->phase[axis] = span > before ? phase : tiling->phase[axis];
             tiling->extent[axis] =
                 common ? common_multiple(before, span, whole) : hs_min(hs_max(before, span), whole);
@@ -257,14 +293,14 @@ static int64_t measure(const chooser *c, const hs_tiling_options *options)
         if (!c->task->selected[s].spanning)
             row += hs_row_bytes(&c->task->selected[s]) + (int64_t)sizeof(int32_t);
     tiling->bytes = record_bytes(c, tiling->extent, false);
+    tiling->touched_bytes = touched_bytes(c, tiling->extent);
     tiling->state_bytes = kept_bytes(c, ~0U);
     int64_t step_bytes = hs_min(STEP_BYTES, options->memory / options->threads / 4);
     tiling->step_elements =
         hs_min(tile_elements(c), row ? hs_max(step_bytes / row, 256) : INT64_MAX);
-    tiling->cache_bytes = tiling->misaligned ? tiling->bytes : 0;
 
     int64_t bytes = options->executor_bytes + record_bytes(c, tiling->extent, true) +
-                    tiling->cache_bytes + tiling->state_bytes + 2 * tiling->step_elements * row;
+                    tiling->state_bytes + 2 * tiling->step_elements * row;
     for (int32_t f = 0; f < c->fetches->list.count; f++) {
         const hs_storage_layout *layout = c->fetches->list.items[f].layout;
         bytes += layout ? layout->reader_bytes : 0;
@@ -299,7 +335,6 @@ static bool shrink(const chooser *c)
     if (chosen == HS_NONE)
         return false;
     tiling->extent[chosen] = hs_ceil_div(tiling->extent[chosen], 2);
-    tiling->misaligned |= tiling->whole_chunks;
     return true;
 }
 
@@ -343,6 +378,7 @@ static void span_reduced_axes(chooser *c, const hs_tiling_options *options)
             tiling->extent[axis] = c->shape->extent[axis];
         }
     }
+    tiling->oversized = tiling->largest && is_oversized(c, options);
     int workers = options->ranks * options->threads;
     if (tiling->largest && !tiling->whole_chunks)
         c->target_elements = hs_max(c->target_elements,
@@ -365,10 +401,9 @@ void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
     if (tiling->largest) {
         align_to_chunks(&c, true);
         int64_t common = record_bytes(&c, tiling->extent, false);
-        if (common > hs_min(COMMON_TILE_BYTES, options->memory / options->threads / 2)) {
+        if (common > hs_min(COMMON_TILE_BYTES, options->memory / options->threads / 2))
             align_to_chunks(&c, false);
-            tiling->misaligned |= record_bytes(&c, tiling->extent, false) < common;
-        }
+        tiling->oversized = is_oversized(&c, options);
         outgrow_halos(&c);
     }
     if (task->spanning)
@@ -379,6 +414,10 @@ void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
      * tile loads them once for several chunks. */
     if (tiling->whole_chunks && kept_bytes(&c, ~0U) > STATE_BYTES)
         c.target_elements = choose_target_elements(&c, options, DEPTH);
+    double touched = (double)touched_bytes(&c, tiling->extent);
+    double used = (double)record_bytes(&c, tiling->extent, false);
+    if (touched > MOST_TOUCHED * used)
+        c.target_elements = (int64_t)((double)c.target_elements * MOST_TOUCHED * used / touched);
     grow(&c);
     fit_memory(&c, options);
     for (int axis = 0; axis < shape.axes; axis++) {

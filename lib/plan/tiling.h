@@ -19,7 +19,7 @@ typedef struct {
     int64_t extent[HS_MAX_AXES], phase[HS_MAX_AXES];
     const hs_fetch *largest; /* The fetch with most bytes, or NULL if nothing is read. */
     bool whole_chunks;       /* The input is in chunks that must be decoded whole. */
-    bool misaligned;         /* Tiles cut some of those chunks. */
+    bool oversized;          /* Only a tile of far too many chunks cuts none of them. */
     /* Tiles that agree along these axes add to the same cells of the largest reduction, and should
      * be taken one after another. */
     hs_axis_set kept_axes;
@@ -31,9 +31,9 @@ typedef struct {
     int64_t part_cells;
 
     int64_t bytes;         /* The size of a tile's records. */
+    int64_t touched_bytes; /* The same, but counting each encoded chunk whole. */
     int64_t state_bytes;   /* The size of its cells, in the reducers that keep axes. */
     int64_t step_elements; /* Elements evaluated at once, which bounds the buffers for rows. */
-    int64_t cache_bytes;   /* A reader's cache for partly used chunks. */
     int64_t worker_bytes;  /* All the memory that one worker holds. */
     int workers;           /* How many workers fit the budget. */
 } hs_tiling;
@@ -41,6 +41,9 @@ typedef struct {
 /* Cannot fail: if even the smallest useful tile exceeds the budget, there is one worker. */
 void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
                       const hs_tiling_options *options, hs_tiling *tiling);
+
+/* Whether a fetch reads encoded chunks, and enough of them to have a say in the tile's shape. */
+bool hs_shapes_tiles(const hs_task *task, const hs_tiling *tiling, const hs_fetch *fetch);
 
 /* The size of a reducer's state for a box of this extent. */
 int64_t hs_state_bytes(const hs_reducer *reducer, const int64_t *extent, int axes);

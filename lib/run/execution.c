@@ -74,7 +74,7 @@ static const hs_data_path *choose_path(const hs_execution *execution)
     return resident ? &hs_resident_path : &hs_gpu_path;
 }
 
-static bool plan(hs_execution *execution)
+bool hs_execution_plan(hs_execution *execution)
 {
     const hs_rank *rank = execution->rank;
     const hs_rank_info *info = hs_comm_info(rank->comm);
@@ -99,6 +99,7 @@ static bool plan(hs_execution *execution)
     int64_t worker_count = hs_min(hs_min(rank->threads, execution->tiling.workers),
                                   schedule->queue_length / schedule->claim_unit);
     execution->worker_count = rank->device_arrays ? 1 : (int)hs_max(worker_count, 1);
+    execution->bytes = 0;
     for (int32_t f = 0; f < execution->fetches.list.count && schedule->queue_length > 0; f++)
         execution->bytes +=
             hs_fetch_bytes(&execution->fetches.list.items[f], schedule->region.extent);
@@ -124,7 +125,7 @@ hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_opt
         execution->totals = NULL;
     if (execution->totals)
         size_totals(execution);
-    if (execution->totals && group_fetches(execution) && plan(execution))
+    if (execution->totals && group_fetches(execution) && hs_execution_plan(execution))
         return execution;
     hs_execution_destroy(execution);
     return NULL;
@@ -193,7 +194,7 @@ void hs_execution_release_transient(hs_execution *execution)
     release_results(execution, true);
 }
 
-static void close_workers(hs_execution *execution)
+void hs_execution_close_workers(hs_execution *execution)
 {
     for (int k = 0; execution->workers && k < execution->worker_count; k++) {
         hs_worker_close(execution->workers[k]);
@@ -204,7 +205,7 @@ static void close_workers(hs_execution *execution)
 void hs_execution_trim(hs_execution *execution)
 {
     if (!execution->row_holder)
-        close_workers(execution);
+        hs_execution_close_workers(execution);
     for (int32_t r = 0; r < execution->task->scan.reducer_count; r++)
         release_total(execution, r, false);
     for (int32_t s = 0; s < execution->task->scan.selector_count; s++)
@@ -216,7 +217,7 @@ void hs_execution_destroy(hs_execution *execution)
 {
     if (!execution)
         return;
-    close_workers(execution);
+    hs_execution_close_workers(execution);
     release_results(execution, false);
     for (int k = 0; k < HS_TOTAL_LOCKS; k++)
         pthread_mutex_destroy(&execution->total_locks[k]);
@@ -290,7 +291,7 @@ static bool ready_sinks(hs_execution *execution)
     return true;
 }
 
-bool hs_execution_run(hs_execution *execution)
+bool hs_execution_begin(hs_execution *execution)
 {
     hs_rank *rank = execution->rank;
     double *seconds = rank->report.stage_seconds;
@@ -305,20 +306,34 @@ bool hs_execution_run(hs_execution *execution)
         seconds[H5SIFT_STAGE_DEVICE_START] += hs_seconds() - began;
         ok = ok && hs_ready_first_feeder(execution);
     }
-    if (!hs_comm_agree(rank->comm, ok))
-        return false;
+    return hs_comm_agree(rank->comm, ok);
+}
 
-    hs_comm_watch(rank->comm);
-    ok = hs_inject_fault("stream", number) && hs_stream_tiles(execution);
-    double streamed = hs_seconds();
-    if (!hs_comm_conclude(rank->comm, ok))
-        return false;
-
-    double concluded = hs_seconds();
-    ok = hs_merge(execution);
-    seconds[H5SIFT_STAGE_WAIT] += concluded - streamed;
-    seconds[H5SIFT_STAGE_MERGE] += hs_seconds() - concluded;
+bool hs_conclude_streaming(hs_rank *rank, bool ok)
+{
+    double began = hs_seconds();
+    ok = hs_comm_conclude(rank->comm, ok);
+    rank->report.stage_seconds[H5SIFT_STAGE_WAIT] += hs_seconds() - began;
     return ok;
+}
+
+bool hs_execution_merge(hs_execution *execution)
+{
+    double began = hs_seconds();
+    bool ok = hs_merge(execution);
+    execution->rank->report.stage_seconds[H5SIFT_STAGE_MERGE] += hs_seconds() - began;
+    return ok;
+}
+
+bool hs_execution_run(hs_execution *execution)
+{
+    hs_rank *rank = execution->rank;
+    if (!hs_execution_begin(execution))
+        return false;
+    hs_comm_watch(rank->comm);
+    bool ok =
+        hs_inject_fault("stream", hs_comm_info(rank->comm)->rank) && hs_stream_tiles(execution);
+    return hs_conclude_streaming(rank, ok) && hs_execution_merge(execution);
 }
 
 bool hs_execution_device_rows(const hs_execution *execution, const hs_store *store,

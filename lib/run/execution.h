@@ -1,6 +1,6 @@
 /* An execution takes one scan through this rank: it plans the tiles, streams them through the
- * workers, and merges what they computed with the other ranks. This is the entry to the
- * pipeline. Create one for each task of a pass, run it once or many times, and destroy it when
+ * workers, and merges what they computed with the other ranks. Create one for each task
+ * of a pass, run them once or many times (run/pass/pass.h), and destroy it when
  * its results are no longer needed. */
 #ifndef HS_RUN_EXECUTION_H
 #define HS_RUN_EXECUTION_H
@@ -16,9 +16,19 @@ static inline hs_execution_options hs_usual_execution(const hs_rank *rank)
 /* Plans the scan, but allocates nothing large, so a dry run can afford it. Not collective. */
 hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_options options);
 void hs_execution_destroy(hs_execution *execution);
+/* Chooses the tiles again, after the layout of a fetch has changed. Not collective. */
+bool hs_execution_plan(hs_execution *execution);
 
 /* Fills in the task's sink results. Running it again allocates nothing. Collective. */
 bool hs_execution_run(hs_execution *execution);
+/* The steps of hs_execution_run that come before hs_comm_watch and after hs_stream_tiles, for a
+ * caller that streams several scans by turns. Collective. */
+bool hs_execution_begin(hs_execution *execution);
+bool hs_conclude_streaming(hs_rank *rank, bool ok);
+bool hs_execution_merge(hs_execution *execution);
+
+/* Frees the workers between two calls of hs_stream_tiles. */
+void hs_execution_close_workers(hs_execution *execution);
 /* Frees the workers and totals that only another run would need. The results stay valid. */
 void hs_execution_trim(hs_execution *execution);
 /* Frees the results that the job needed only until it had accepted the pass. */

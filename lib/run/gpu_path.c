@@ -72,8 +72,7 @@ static bool set_up(hs_worker *worker, int feeders)
     worker->claim_tiles = worker->box_tiles;
     worker->tile_counter = &execution->rank->report.gpu_tiles;
     /* Staging buffers cut across chunks, so the reader caches a whole box to decode each once. */
-    int64_t cache_bytes =
-        tiling->whole_chunks ? worker->box_tiles * tiling->bytes : tiling->cache_bytes;
+    int64_t cache_bytes = tiling->whole_chunks ? worker->box_tiles * tiling->touched_bytes : 0;
     return hs_open_executor_and_reader(worker, execution->rank->gpu.device, cache_bytes);
 }
 

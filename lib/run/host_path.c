@@ -27,7 +27,7 @@ static bool set_up(hs_worker *worker, int feeders)
         return false;
     host = hs_worker_suballocator(worker->host_block);
     hs_lay_out_worker(worker, &host, &host);
-    return hs_open_executor_and_reader(worker, 0, execution->tiling.cache_bytes);
+    return hs_open_executor_and_reader(worker, 0, 0);
 }
 
 static bool load_inputs(hs_worker *worker)

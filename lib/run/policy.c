@@ -44,7 +44,7 @@ int64_t hs_gpu_box_tiles(const hs_execution *execution, int feeders)
                        execution->rank->memory / 2 / feeders - tiling->worker_bytes - FEEDER_BYTES);
     int64_t elements = hs_product(tiling->extent, execution->task->scan.shape.axes);
     int64_t tiles =
-        hs_min(bytes / hs_max(tiling->bytes, elements), execution->schedule.batch_length);
+        hs_min(bytes / hs_max(tiling->touched_bytes, elements), execution->schedule.batch_length);
     return hs_max(tiles, 1);
 }
 
@@ -53,8 +53,7 @@ int64_t hs_cpu_claim_tiles(const hs_execution *execution)
     const hs_tiling *tiling = &execution->tiling;
     if (tiling->kept_axes && !tiling->whole_chunks)
         return execution->schedule.batch_length;
-    /* A chunk that two claims share is decoded twice. */
-    return hs_max(CLAIM_BYTES / hs_max(tiling->bytes, 1), tiling->misaligned ? 16 : 1);
+    return hs_max(CLAIM_BYTES / hs_max(tiling->touched_bytes, 1), 1);
 }
 
 bool hs_gpu_pays(const hs_execution *execution, const hs_timings *timings, double seconds,
@@ -100,6 +99,7 @@ int64_t hs_working_bytes(const hs_execution *execution)
     if (execution->options.device == HS_DEVICE_CPU)
         return bytes;
     int feeders = hs_feeder_count(execution);
-    int64_t cache = tiling->whole_chunks ? hs_gpu_box_tiles(execution, feeders) * tiling->bytes : 0;
+    int64_t cache =
+        tiling->whole_chunks ? hs_gpu_box_tiles(execution, feeders) * tiling->touched_bytes : 0;
     return bytes + feeders * (FEEDER_BYTES + cache);
 }

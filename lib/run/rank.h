@@ -21,8 +21,10 @@ typedef struct {
     hs_device_choice device;
     bool device_arrays; /* Arrays on a GPU are bound, so one worker runs on the caller's stream. */
     int threads;
-    int most_threads; /* The largest `threads` of any rank. */
-    int64_t memory;   /* The smallest memory budget of any rank. */
+    int most_threads;      /* The largest `threads` of any rank. */
+    int64_t memory;        /* The smallest memory budget of any rank. */
+    const char *scratch;   /* The folder for scratch files. */
+    int64_t scratch_bytes; /* What staged copies may take there, the same on every rank. */
 
     h5sift_progress_function on_progress;
     void *progress_context;

@@ -52,6 +52,8 @@ typedef struct {
     int64_t bytes;        /* The input in this rank's share. */
     int64_t total_bytes;  /* Host memory for the totals and their finished columns. */
     int64_t result_bytes; /* The part of total_bytes that later passes leave allocated. */
+    int64_t shared_bytes; /* What caches, copies and other scans hold while this one runs. */
+    bool in_windows;      /* Its workers begin and end once for each window of a run. */
 
     hs_total *totals;
     /* For each reducer and each selector, the GPU's memory for what gpu_results.h makes, or NULL.

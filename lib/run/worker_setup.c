@@ -12,7 +12,8 @@ static bool make_partials(hs_worker *worker)
         const hs_reducer *reducer = &scan->reducers[r];
         const hs_sink_result *result = &execution->task->reduced[r];
         hs_partial *partial = &worker->partials[r];
-        partial->is_total = execution->worker_count == 1 && !result->streamed &&
+        partial->is_total = execution->worker_count == 1 && !execution->in_windows &&
+                            !result->streamed &&
                             (worker->path->takes_whole_share || !reducer->kept_axes);
         if (!result->streamed)
             continue;

@@ -190,7 +190,8 @@ static void check_memory_wins(uint64_t *seed)
         .tile_bytes = HS_MIB, .memory = 64 * HS_MIB, .threads = 8, .ranks = 1};
     hs_tiling tiling;
     hs_choose_tiling(&e.task, &fetches, &options, &tiling);
-    CHECK(tiling.misaligned && tiling.workers * tiling.worker_bytes <= options.memory);
+    CHECK(tiling.bytes < tiling.touched_bytes &&
+          tiling.workers * tiling.worker_bytes <= options.memory);
     hs_arena_free(&arena);
 }
 

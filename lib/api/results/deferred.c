@@ -3,7 +3,7 @@
 
 #include "output/deliver.h"
 #include "plan/box.h"
-#include "run/execution.h"
+#include "run/pass/pass.h"
 
 /* A printed table makes up to about this many requests, each of which reads a tile. */
 enum { FEWEST_DEFERRED_TILES = 100 };
@@ -74,7 +74,8 @@ static bool compute_box(h5sift_query *query, const hs_result *result, const hs_b
     hs_execution *execution = restrict_task(&arena, task_of(query, result), box, &part)
                                   ? hs_execution_create(&query->rank, &part, options)
                                   : NULL;
-    bool ok = hs_comm_agree(comm, execution != NULL) && execution && hs_execution_run(execution) &&
+    bool ok = hs_comm_agree(comm, execution != NULL) && execution &&
+              hs_run_scans(&execution, 1, HS_KEEP_ALL) &&
               hs_comm_agree(comm, hs_store_deliver(part.selected->store, result->first_column,
                                                    result->width, copy_bytes, to));
     hs_execution_destroy(execution);

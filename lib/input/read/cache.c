@@ -32,7 +32,7 @@ static void make_newest(hs_cache *cache, hs_cache_entry *cached)
     cached->newer = NULL;
     *(cache->newest ? &cache->newest->newer : &cache->oldest) = cached;
     cache->newest = cached;
-    cache->histories[cached->storage].latest = cached;
+    cache->latest[cached->storage] = cached;
     cached->last_read = cache->reads;
 }
 
@@ -49,8 +49,8 @@ static void detach(hs_cache *cache, hs_cache_entry *cached)
         link = &(*link)->next_in_bucket;
     *link = cached->next_in_bucket;
     unlink_from_lru(cache, cached);
-    if (cache->histories[cached->storage].latest == cached)
-        cache->histories[cached->storage].latest = NULL;
+    if (cache->latest[cached->storage] == cached)
+        cache->latest[cached->storage] = NULL;
     cache->bytes -= cost_of(cached);
     cache->count--;
 }
@@ -75,32 +75,24 @@ void hs_cache_free(hs_cache *cache)
         discard(cached);
     }
     free((void *)cache->buckets);
-    free(cache->histories);
+    free((void *)cache->latest);
 }
 
 bool hs_cache_begin(hs_cache *cache, const hs_storage *storage)
 {
     cache->reads++;
-    if (storage->number < cache->history_count)
+    if (storage->number < cache->storage_count)
         return true;
     int32_t count = 2 * storage->number + 8;
-    hs_storage_history *histories = hs_allocate(count, sizeof *histories);
-    if (!histories)
+    hs_cache_entry **latest = (hs_cache_entry **)hs_allocate(count, sizeof(hs_cache_entry *));
+    if (!latest)
         return false;
-    if (cache->histories)
-        memcpy(histories, cache->histories, (size_t)cache->history_count * sizeof *histories);
-    free(cache->histories);
-    cache->histories = histories;
-    cache->history_count = count;
+    for (int32_t k = 0; k < cache->storage_count; k++)
+        latest[k] = cache->latest[k];
+    free((void *)cache->latest);
+    cache->latest = latest;
+    cache->storage_count = count;
     return true;
-}
-
-bool hs_cache_repeats(const hs_cache *cache, const hs_storage *storage)
-{
-    const hs_storage_layout *layout = &storage->layout;
-    int64_t records = hs_product(layout->shape.extent, layout->shape.axes);
-    return records <= cache->limit / layout->record_size &&
-           cache->histories[storage->number].decoded_bytes >= records * layout->record_size;
 }
 
 hs_cache_entry *hs_cache_find(hs_cache *cache, const hs_data_source *source, int64_t number)
@@ -136,20 +128,16 @@ static bool grow_buckets(hs_cache *cache)
  * scan alternates between its storages and would decode that chunk again for every tile. */
 static hs_cache_entry *evict(hs_cache *cache, const hs_storage *storage, int64_t bytes)
 {
-    hs_cache_entry *freed = NULL;
-    if (!hs_cache_repeats(cache, storage)) {
-        hs_cache_entry *latest = cache->histories[storage->number].latest;
-        freed = latest && latest->unread <= 0 ? latest : cache->oldest;
-        freed = freed && freed->storage == storage->number && freed->unread <= 0 ? freed : NULL;
-        if (freed)
-            detach(cache, freed);
-    }
+    hs_cache_entry *latest = cache->latest[storage->number];
+    hs_cache_entry *freed = latest && latest->unread <= 0 ? latest : cache->oldest;
+    freed = freed && freed->storage == storage->number && freed->unread <= 0 ? freed : NULL;
+    if (freed)
+        detach(cache, freed);
     for (hs_cache_entry *cached = cache->oldest, *next = NULL;
          cached && cache->bytes + bytes > cache->limit; cached = next) {
         next = cached->newer;
-        if (cached->storage != storage->number &&
-            cache->histories[cached->storage].latest == cached && cached->unread != 0 &&
-            cache->reads - cached->last_read < STALE_READS)
+        if (cached->storage != storage->number && cache->latest[cached->storage] == cached &&
+            cached->unread != 0 && cache->reads - cached->last_read < STALE_READS)
             continue;
         detach(cache, cached);
         discard(freed);

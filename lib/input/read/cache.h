@@ -1,5 +1,5 @@
-/* One reader's cache of decoded chunks, which spares decoding a chunk again when several slabs each
- * need part of it.
+/* One reader's cache of decoded chunks, which spares decoding a chunk again when one tile is read
+ * in several parts. Chunks that several tiles need go to a shared cache instead (shared_cache.h).
  *
  * It is a hash table with least-recently-used (LRU) eviction. Each reader has its own, so it needs
  * no lock. Call hs_cache_begin for each slab, and then hs_cache_find or hs_cache_add for each
@@ -21,12 +21,6 @@ typedef struct hs_cache_entry {
     struct hs_cache_entry *older, *newer, *next_in_bucket;
 } hs_cache_entry;
 
-/* How this reader has used one storage. */
-typedef struct {
-    hs_cache_entry *latest; /* the chunk that it used last, if that is still cached */
-    int64_t decoded_bytes;
-} hs_storage_history;
-
 /* A cache starts as all zeros, apart from its `limit` in bytes. */
 typedef struct {
     int64_t limit, bytes, count;
@@ -34,17 +28,13 @@ typedef struct {
     hs_cache_entry *oldest, *newest;
     hs_cache_entry **buckets;
     int64_t bucket_count;
-    hs_storage_history *histories; /* indexed by the storage's number */
-    int32_t history_count;
+    hs_cache_entry **latest; /* by the storage's number, its last used chunk if that is cached */
+    int32_t storage_count;
 } hs_cache;
 
 void hs_cache_free(hs_cache *cache);
 /* Announces that a slab of the storage is about to be read. */
 bool hs_cache_begin(hs_cache *cache, const hs_storage *storage);
-/* Whether the storage fits in the cache and this reader has already decoded as much as all of it.
- * It is then being read repeatedly, like a broadcast mask, so even fully read chunks are worth
- * keeping. */
-bool hs_cache_repeats(const hs_cache *cache, const hs_storage *storage);
 /* Returns a cached chunk and marks it as the most recently used, or returns NULL. */
 hs_cache_entry *hs_cache_find(hs_cache *cache, const hs_data_source *source, int64_t number);
 /* Adds an entry with a buffer for the caller to decode the chunk into, and evicts others if need

@@ -170,8 +170,6 @@ static bool decode(chunk_iterator *it, const chunk_position *position, const hs_
 {
     hs_codec_buffers coded = {fetch_stored(it, position, chunk), chunk->bytes, to, it->chunk_bytes};
     it->reader->totals.decoded_bytes += it->chunk_bytes;
-    it->reader->cache.histories[it->reader->storage->number].decoded_bytes +=
-        records_within(it, position) * it->reader->storage->layout.record_size;
     return coded.from &&
            hs_decode_chunk(&it->reader->decoder, it->dataset->filters, it->dataset->filter_count,
                            ~applied_filters(it, position, chunk), &coded, row_bytes(it, position));
@@ -250,8 +248,7 @@ static bool read_filtered(chunk_iterator *it, const chunk_position *position, co
     if (reader->prefetching)
         return cached || fetch_stored(it, position, chunk);
     if (!cached) {
-        if (p->transfer.axes == 0 && p->transfer.size == it->chunk_bytes &&
-            !hs_cache_repeats(&reader->cache, reader->storage))
+        if (p->transfer.axes == 0 && p->transfer.size == it->chunk_bytes)
             return decode(it, position, chunk, (uint8_t *)p->to);
         cached = hs_cache_add(&reader->cache, reader->storage, it->source, chunk->number);
         if (!cached)

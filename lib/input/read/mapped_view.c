@@ -86,8 +86,8 @@ const void *hs_map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab)
     const hs_storage_layout *layout = &storage->layout;
     int axis = layout->join_axis;
     hs_portion p = {0};
-    if (layout->whole_chunks || slab->axes == 0 || !hs_next_portion(layout, slab, &p) ||
-        p.slab.count[axis] < slab->count[axis])
+    if (storage->read || layout->whole_chunks || slab->axes == 0 ||
+        !hs_next_portion(layout, slab, &p) || p.slab.count[axis] < slab->count[axis])
         return NULL;
     hs_slab block;
     const void *records = map_within_piece(reader, &storage->pieces[p.piece], &p.slab, &block);

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "data/chunk_grid.h"
 #include "input/model/byte_order.h"
 #include "input/read/chunks.h"
 #include "input/read/fallback.h"
@@ -43,11 +44,6 @@ const hs_storage_layout *hs_layout_of(const hs_storage *storage)
 const hs_read_totals *hs_reader_totals(const hs_reader *reader)
 {
     return &reader->totals;
-}
-
-static int64_t last_of(const hs_slab *slab, int axis)
-{
-    return slab->start[axis] + (slab->count[axis] - 1) * slab->step[axis];
 }
 
 static bool read_contiguous(hs_reader *reader, hs_data_source *source, const hs_slab *slab,
@@ -88,7 +84,8 @@ static intersection intersect(const hs_slab *slab, int axis, const hs_mapped_axi
 {
     int64_t start = slab->start[axis];
     int64_t step = slab->step[axis];
-    int64_t last = hs_min(along->start + (along->count - 1) * along->step, last_of(slab, axis));
+    int64_t last =
+        hs_min(along->start + (along->count - 1) * along->step, hs_last_index(slab, axis));
     int64_t divisor = step;
     for (int64_t other = along->step; other;) {
         int64_t rest = divisor % other;
@@ -190,7 +187,7 @@ static bool read_virtual(hs_reader *reader, const hs_dataset *dataset, const hs_
     }
     bool filled = reader->prefetching;
     for (int32_t k = first;
-         k < dataset->mapping_count && dataset->mappings[k].running_start <= last_of(slab, 0);
+         k < dataset->mapping_count && dataset->mappings[k].running_start <= hs_last_index(slab, 0);
          k++) {
         hs_slab inner;
         hs_destination inner_destination;
@@ -244,7 +241,7 @@ static bool read_records(hs_reader *reader, const hs_dataset *dataset, const hs_
     hs_set_packed_strides(&destination, slab, reader->prefetching ? 0 : dataset->record.size);
     hs_slab within = *slab;
     for (int axis = 0; axis < slab->axes; axis++)
-        if (last_of(slab, axis) >= dataset->extent[axis])
+        if (hs_last_index(slab, axis) >= dataset->extent[axis])
             hs_clip_slab(&within, axis, 0, dataset->extent[axis]);
     int64_t count = hs_product(slab->count, slab->axes);
     int64_t count_within = hs_product(within.count, slab->axes);
@@ -309,11 +306,9 @@ static bool read_piece(hs_reader *reader, const hs_piece *piece, const hs_slab *
     return true;
 }
 
-bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records)
+static bool read_pieces(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records)
 {
     const hs_storage_layout *layout = &storage->layout;
-    /* All of the time that is not spent in read calls counts as decoding. */
-    double start = hs_seconds() - reader->totals.read_seconds;
     reader->storage = storage;
     hs_destination destination = {0};
     hs_set_packed_strides(&destination, slab, layout->record_size);
@@ -322,13 +317,22 @@ bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *
         destination.data = (char *)records + p.done * destination.strides[layout->join_axis];
         ok = read_piece(reader, &storage->pieces[p.piece], &p.slab, &destination);
     }
-    reader->totals.decode_seconds += hs_seconds() - reader->totals.read_seconds - start;
+    return ok;
+}
+
+bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records)
+{
+    /* All of the time that is not spent in read calls counts as decoding. */
+    hs_read_totals *totals = &reader->totals;
+    double start = hs_seconds() - totals->read_seconds - totals->decode_seconds;
+    bool ok = (storage->read ? storage->read : read_pieces)(reader, storage, slab, records);
+    totals->decode_seconds = hs_seconds() - totals->read_seconds - start;
     return ok;
 }
 
 void hs_read_ahead(hs_reader *reader, hs_storage *storage, const hs_slab *slab)
 {
-    if (reader->prefetch_reads == 0)
+    if (reader->prefetch_reads == 0 || !storage->pieces)
         return;
     /* This follows the path of a real read but writes nothing. A failure is ignored, since the real
      * read will meet it again. */

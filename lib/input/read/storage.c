@@ -113,6 +113,20 @@ static void widen_chunks(const hs_sources *sources, hs_storage *storage)
     }
 }
 
+/* Our decoders also yield the part of a chunk that overhangs the dataset. H5Dread does not tell. */
+static double decoded_bytes(const hs_sources *sources, const hs_dataset *dataset,
+                            const read_traits *traits)
+{
+    if (!traits->whole_chunks && !hs_is_spilled(sources, dataset))
+        return 0;
+    double bytes = (double)dataset->record.size;
+    for (int axis = 0; axis < dataset->axes; axis++) {
+        int64_t unit = dataset->layout_class == HS_CHUNKED ? traits->chunk[axis] : 1;
+        bytes *= (double)hs_round_up(dataset->extent[axis], unit);
+    }
+    return bytes;
+}
+
 /* Pieces may be chunked differently, so the layout follows one dominant piece. That is the longest
  * of those whose chunks must be decoded whole or, if there are none, the longest of all. */
 static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece_chunks)
@@ -127,6 +141,7 @@ static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece
                               ? hs_max(traits.chunk[layout->join_axis], 1)
                               : 0;
         layout->stored_bytes += storage->pieces[k].dataset->stored_bytes;
+        layout->decoded_bytes += decoded_bytes(sources, storage->pieces[k].dataset, &traits);
         layout->reader_bytes = hs_max(layout->reader_bytes, traits.reader_bytes);
         bool longer = starts[k + 1] - starts[k] > starts[dominant + 1] - starts[dominant];
         if (traits.whole_chunks == dominant_traits.whole_chunks ? longer : traits.whole_chunks) {
@@ -166,7 +181,7 @@ hs_storage *hs_storage_create(hs_sources *sources, const hs_storage_layout *layo
     for (int32_t k = 0; k < layout->piece_count; k++)
         if (!hs_sources_add(sources, pieces[k].dataset))
             return NULL;
-    *storage = (hs_storage){*layout, pieces, sources->storage_count++};
+    *storage = (hs_storage){*layout, pieces, sources->storage_count++, NULL};
     storage->layout.piece_chunks = piece_chunks;
     /* Let the pool keep two more chunk maps, however large they are. Parsing an index again for
      * every tile would cost far more than the memory. */

@@ -16,6 +16,8 @@ struct hs_storage {
     hs_storage_layout layout;
     const hs_piece *pieces;
     int32_t number; /* counts this rank's storages from 0, for tables in the readers' caches */
+    /* NULL, or what hs_read calls for a cache or a copy of another storage. */
+    bool (*read)(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records);
 };
 
 /* The most that is read in one call in order to save system calls, gaps included. */

@@ -1,0 +1,216 @@
+/* Takes the groups of a pass in turn. For each, it stages or caches the inputs as planned, points
+ * the fetches at those storages, and runs the scans one after another or window by window. */
+#include "run/pass/pass.h"
+
+#include "base/system.h"
+#include "input/read/shared_cache.h"
+#include "plan/box.h"
+#include "run/pass/groups.h"
+#include "run/pass/staging.h"
+#include "run/stream.h"
+
+/* A fetch that reads a cache or a copy in place of its array's own storage. */
+typedef struct {
+    hs_fetch *fetch;
+    const hs_array *array;
+    const hs_storage_layout *layout;
+} diversion;
+
+typedef struct {
+    hs_rank *rank;
+    const hs_scan_group *group;
+    hs_staging_area area;
+    HS_LIST(hs_storage *) caches;
+    HS_LIST(diversion) diversions;
+} runner;
+
+static bool divert(runner *r, hs_fetch *fetch, hs_storage *storage)
+{
+    hs_arena *arena = &r->area.arena;
+    hs_array *array = hs_arena_copy(arena, fetch->array, sizeof *array);
+    if (!array ||
+        !HS_APPEND(arena, &r->diversions, (diversion){fetch, fetch->array, fetch->layout}))
+        return false;
+    array->storage = storage;
+    fetch->array = array;
+    fetch->layout = hs_layout_of(storage);
+    return true;
+}
+
+static bool cache_input(runner *r, const hs_encoded_input *input)
+{
+    if (!HS_APPEND(&r->area.arena, &r->caches, NULL))
+        return false;
+    hs_storage *cache = r->caches.items[r->caches.count - 1] =
+        hs_shared_cache_create(input->uses.items->fetch->array->storage, input->cache_bytes);
+    bool ok = cache;
+    for (int32_t k = 0; ok && k < input->uses.count; k++)
+        ok = divert(r, input->uses.items[k].fetch, cache);
+    return ok;
+}
+
+static bool stage_input(runner *r, const hs_encoded_input *input)
+{
+    hs_comm *comm = r->rank->comm;
+    hs_storage **copies = HS_NEW(&r->area.arena, hs_storage *, input->uses.count);
+    if (!hs_comm_agree(comm, copies) || !copies || !hs_stage(r->rank, &r->area, input, copies))
+        return false;
+    bool ok = true;
+    for (int32_t k = 0; ok && k < input->uses.count; k++)
+        ok = !copies[k] || divert(r, input->uses.items[k].fetch, copies[k]);
+    return hs_comm_agree(comm, ok);
+}
+
+static bool ready_inputs(runner *r)
+{
+    const hs_decoding_plan *plan = &r->group->plan;
+    bool ok = true;
+    bool caches = false;
+    for (int32_t k = 0; k < plan->inputs.count; k++) {
+        if (plan->inputs.items[k].way == HS_STAGED && !stage_input(r, &plan->inputs.items[k]))
+            return false;
+    }
+    for (int32_t k = 0; k < plan->inputs.count; k++) {
+        caches |= plan->inputs.items[k].way == HS_CACHED;
+        ok = ok &&
+             (plan->inputs.items[k].way != HS_CACHED || cache_input(r, &plan->inputs.items[k]));
+    }
+    return !caches || hs_comm_agree(r->rank->comm, ok);
+}
+
+static void release_inputs(runner *r)
+{
+    for (int32_t k = 0; k < r->diversions.count; k++) {
+        const diversion *d = &r->diversions.items[k];
+        d->fetch->array = d->array;
+        d->fetch->layout = d->layout;
+    }
+    for (int32_t k = 0; k < r->caches.count; k++)
+        hs_shared_cache_destroy(r->caches.items[k]);
+    hs_staging_area_free(&r->area);
+}
+
+/* Streams the tiles that start within a box, as if they were all of this rank's. */
+static bool stream_window(hs_execution *execution, const hs_box *box, bool keeps_workers)
+{
+    hs_schedule whole = execution->schedule;
+    int64_t bytes = execution->bytes;
+    bool ok = true;
+    if (hs_narrow_schedule(&execution->tiling, box, &execution->schedule)) {
+        execution->bytes =
+            (int64_t)((double)bytes * (double)hs_queued_elements(&execution->schedule) /
+                      fmax((double)hs_box_elements(&whole.region), 1));
+        ok = (execution->options.device != HS_DEVICE_GPU || hs_ready_first_feeder(execution)) &&
+             hs_stream_tiles(execution);
+        if (!keeps_workers)
+            hs_execution_close_workers(execution);
+    }
+    execution->schedule = whole;
+    execution->bytes = bytes;
+    return ok;
+}
+
+static bool stream_windows(const runner *r)
+{
+    const hs_scan_group *group = r->group;
+    for (int64_t number = 0; number < hs_window_count(&group->plan.windows); number++) {
+        for (int32_t k = 0; k < group->executions.count; k++) {
+            hs_execution *execution = group->executions.items[k];
+            hs_box box;
+            if (!hs_window_box(&group->plan.windows, number, group->plan.leads.items[k].lead,
+                               &execution->task->scan.shape, &box))
+                continue;
+            if (!hs_check_not_cancelled(r->rank) ||
+                !stream_window(execution, &box, group->keeps_workers))
+                return false;
+            if (!hs_comm_poll(r->rank->comm))
+                return true;
+        }
+    }
+    return true;
+}
+
+static bool run_in_windows(const runner *r)
+{
+    const hs_scan_group *group = r->group;
+    for (int32_t k = 0; k < group->executions.count; k++) {
+        if (!hs_execution_begin(group->executions.items[k]))
+            return false;
+        if (!group->keeps_workers)
+            hs_execution_close_workers(group->executions.items[k]);
+    }
+    hs_comm_watch(r->rank->comm);
+    bool ok = hs_inject_fault("stream", hs_comm_info(r->rank->comm)->rank) && stream_windows(r);
+    if (!hs_conclude_streaming(r->rank, ok))
+        return false;
+    for (int32_t k = 0; k < group->executions.count; k++) {
+        if (!hs_execution_merge(group->executions.items[k]))
+            return false;
+        hs_execution_trim(group->executions.items[k]);
+    }
+    return true;
+}
+
+static bool run_in_turn(hs_execution *const *executions, int32_t count, hs_kept_workers kept)
+{
+    for (int32_t k = 0; k < count; k++) {
+        if (hs_is_deferred(executions[k]->task))
+            continue;
+        if (!hs_execution_run(executions[k]))
+            return false;
+        if (kept == HS_KEEP_NONE || (kept == HS_KEEP_LAST && k < count - 1))
+            hs_execution_trim(executions[k]);
+    }
+    return true;
+}
+
+static bool run_group(const hs_scan_group *group, hs_kept_workers kept)
+{
+    hs_execution *const *executions = group->executions.items;
+    runner r = {.rank = executions[0]->rank, .group = group};
+    r.area = (hs_staging_area){.memory_left = group->copy_bytes, .file = -1};
+    bool ok = ready_inputs(&r) &&
+              (executions[0]->in_windows ? run_in_windows(&r)
+                                         : run_in_turn(executions, group->executions.count, kept));
+    release_inputs(&r);
+    return ok;
+}
+
+static bool any_decodes(hs_execution *const *executions, int32_t count)
+{
+    for (int32_t k = 0; k < count; k++) {
+        for (int32_t f = 0; f < executions[k]->fetches.list.count; f++) {
+            if (hs_is_encoded(&executions[k]->fetches.list.items[f]))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool hs_run_scans(hs_execution *const *executions, int32_t count, hs_kept_workers kept)
+{
+    if (!any_decodes(executions, count))
+        return run_in_turn(executions, count, kept);
+    hs_arena arena = {0};
+    HS_LIST(hs_execution *) running = {0};
+    hs_scan_groups groups = {0};
+    bool ok = true;
+    for (int32_t k = 0; ok && k < count; k++)
+        ok = hs_is_deferred(executions[k]->task) || HS_APPEND(&arena, &running, executions[k]);
+    ok = hs_comm_agree(executions[0]->rank->comm,
+                       ok && hs_plan_groups(&arena, running.items, running.count, &groups));
+    for (int32_t k = 0; ok && k < groups.count; k++)
+        ok = run_group(&groups.items[k],
+                       kept == HS_KEEP_LAST && k < groups.count - 1 ? HS_KEEP_NONE : kept);
+    hs_arena_free(&arena);
+    return ok;
+}
+
+bool hs_forecast_scans(hs_execution *const *executions, int32_t count)
+{
+    hs_arena arena = {0};
+    hs_scan_groups groups = {0};
+    bool ok = !any_decodes(executions, count) || hs_plan_groups(&arena, executions, count, &groups);
+    hs_arena_free(&arena);
+    return ok;
+}
