@@ -1,5 +1,8 @@
 /* Selects the quantiles of cells whose values all lie in the host's memory. kernels/cpu implements
- * this, with the instruction set of a CPU executor. */
+ * this, with the instruction set of a CPU executor.
+ *
+ * The values are a selector's rows, or a column as it is stored. In the second case the tile gives
+ * that selector NULL for its `outputs`, and the executor leaves it out. */
 #ifndef HS_ORDER_STATISTICS_H
 #define HS_ORDER_STATISTICS_H
 

@@ -17,7 +17,7 @@ typedef struct {
 #isa, name,                                                                 \
         {                                                                           \
             &hs_operations_##isa, &hs_moves_##isa, &hs_bins_##isa, &hs_masks_##isa, \
-                &hs_folds_##isa, &hs_extremes_##isa                                 \
+                &hs_folds_##isa, &hs_extremes_##isa, &hs_order_##isa                \
         }                                                                           \
     }
 

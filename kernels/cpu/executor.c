@@ -156,7 +156,8 @@ static void run_vector(hs_executor *executor, const hs_tile *tile)
     }
     hs_finish_copies(executor);
     for (int32_t s = 0; s < scan->selector_count; s++)
-        hs_select_vector(executor, s, &tile->rows[s]);
+        if (tile->rows[s].outputs) /* see order_statistics.h */
+            hs_select_vector(executor, s, &tile->rows[s]);
 }
 
 void hs_executor_run(hs_executor *executor, const hs_tile *tile)

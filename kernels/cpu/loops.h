@@ -12,6 +12,7 @@
 #include "cpu/loops/masks.h"
 #include "cpu/loops/moves.h"
 #include "cpu/loops/operations.h"
+#include "cpu/loops/order.h"
 #include "cpu/loops/vector.h"
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     const hs_mask_loops *masks;
     const hs_fold_loops *folds;
     const hs_extreme_loops *extremes;
+    const hs_order_loops *order;
 } hs_loops;
 
 #endif

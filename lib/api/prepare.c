@@ -20,6 +20,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "comm/limits.h"
+#include "data/spanning.h"
 #include "input/hdf5/access.h"
 #include "plan/box.h"
 #include "run/pass/pass.h"
@@ -247,6 +248,10 @@ static void add_footprint(h5sift_query *query, const hs_execution *execution, fo
                        hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes));
     for (int32_t s = 0; s < task->scan.selector_count; s++) {
         int64_t most = hs_product(task->scan.shape.extent, task->scan.shape.axes);
+        if (task->selected[s].spanning) {
+            const hs_order_statistics *statistics = &task->selected[s].spanning->statistics;
+            most = most / statistics->length * hs_max(statistics->bins, 1);
+        }
         double bytes = (double)most * (double)hs_row_bytes(&task->selected[s]);
         /* The keys are followed by their index, and by a copy of the cells for each worker. */
         if (task->selected[s].distinct)
@@ -325,6 +330,10 @@ static bool fit_job(h5sift_query *query, footprint *memory)
         .state_bytes = pinned_to_ranks ? INT64_MAX : hs_min(rank->memory / 4, STATE_BYTES),
         .quantile_bytes = quantile_bytes(&query->rank),
         .spill = hs_choose_spilling(),
+        .spanning_bytes =
+            rank->device_arrays ? 0 : hs_environment_number("H5SIFT_CELL_BYTES", rank->memory / 2),
+        .ranks = hs_comm_info(rank->comm)->ranks,
+        .threads = rank->most_threads,
         .host = hs_host_of(query),
         .in_place = !query->prepared.reads_files,
         .on_demand =

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "data/spanning.h"
 #include "plan/box.h"
 #include "run/distinct/set.h"
 #include "run/gpu_path.h"
@@ -115,6 +116,8 @@ hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_opt
     execution->rank = rank;
     execution->task = task;
     execution->options = options;
+    if (task->spanning)
+        execution->options.device = HS_DEVICE_CPU;
     pthread_mutex_init(&execution->mutex, NULL);
     for (int k = 0; k < HS_TOTAL_LOCKS; k++)
         pthread_mutex_init(&execution->total_locks[k], NULL);
@@ -267,6 +270,18 @@ static bool ready_reducer(hs_execution *execution, int32_t r)
     return total->host_used;
 }
 
+static bool ready_selector_store(hs_execution *execution, int32_t s)
+{
+    const hs_scan *scan = &execution->task->scan;
+    hs_sink_result *result = &execution->task->selected[s];
+    if (!result->spanning)
+        return ready_store(execution, result, &scan->shape, 1, scan->selectors[s].ordered);
+    const hs_order_statistics *statistics = &result->spanning->statistics;
+    hs_shape kept = hs_kept_shape(&scan->shape, statistics->kept_axes);
+    result->tallies = (hs_tallies){0};
+    return ready_store(execution, result, &kept, hs_max(statistics->bins, 1), true);
+}
+
 static bool ready_sinks(hs_execution *execution)
 {
     const hs_rank *rank = execution->rank;
@@ -283,7 +298,7 @@ static bool ready_sinks(hs_execution *execution)
     }
     for (int32_t s = 0; s < scan->selector_count; s++) {
         hs_sink_result *result = &execution->task->selected[s];
-        if (!ready_store(execution, result, &scan->shape, 1, scan->selectors[s].ordered) ||
+        if (!ready_selector_store(execution, s) ||
             (result->distinct &&
              !(result->set = hs_tuple_set_create(result->distinct, result->column_count))))
             return false;

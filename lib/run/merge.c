@@ -193,9 +193,15 @@ static bool lay_out_own_rows(hs_execution *execution, hs_sink_result *result)
         return hs_fail("later statements need %.0f MiB of %s on every rank, which is over half of "
                        "the budget: raise --memory, or write it out and read() it in another run",
                        ceil((double)bytes / HS_MIB), execution->task->label);
-    result->columns = HS_NEW(&execution->arena, void *, result->column_count);
+    /* Quantiles have the same number of rows in every run, so a rerun keeps their columns. */
+    bool is_rerun = result->spanning && result->columns;
+    if (!is_rerun)
+        result->columns = HS_NEW(&execution->arena, void *, result->column_count);
     for (int32_t k = 0; result->columns && k < result->column_count; k++) {
-        result->columns[k] = column_buffer(execution, result, result->rows * result->sizes[k]);
+        if (is_rerun)
+            memset(result->columns[k], 0, (size_t)(result->rows * result->sizes[k]));
+        else
+            result->columns[k] = column_buffer(execution, result, result->rows * result->sizes[k]);
         if (!result->columns[k] ||
             !hs_store_deliver(result->store, k, 1, copy_into, result->columns[k]))
             return false;
@@ -267,6 +273,8 @@ bool hs_merge(hs_execution *execution)
     for (int32_t s = 0; s < task->scan.selector_count; s++) {
         if (task->selected[s].quantiles && !deliver_quantiles(execution, s))
             return false;
+        if (task->selected[s].spanning)
+            hs_comm_sum(execution->rank->comm, &task->selected[s].tallies.missing, 1);
     }
     bool stay_on_gpu = execution->row_holder != NULL;
     for (int32_t s = 0; s < task->scan.selector_count; s++)

@@ -83,6 +83,9 @@ typedef struct {
     void **device_columns;
     int32_t *device_offsets;
     int64_t kept; /* The number of rows that the latest box gave. */
+    /* For quantiles, the values and the bins of the worker's part; see spanning.h. */
+    char *values[2], *spare[2];
+    void *cursors[2];
 } hs_row_output;
 
 typedef struct {
@@ -111,6 +114,8 @@ struct hs_worker {
     hs_partial *partials;    /* One for each reducer. */
     hs_row_output *outputs;  /* One for each selector, as are `rows`. */
     hs_rows *rows;
+    hs_box part; /* For quantiles, the cells that it is selecting from. */
+    void *selection_scratch;
     hs_timings timings; /* Since they were last taken. The reader keeps its own. */
     hs_read_totals read_before;
 };

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "plan/box.h"
 #include "run/partial.h"
+#include "run/spanning.h"
 #include "run/worker_setup.h"
 
 hs_worker *hs_worker_open(hs_execution *execution, const hs_data_path *path, int feeders)
@@ -85,7 +86,9 @@ static void point_views(hs_worker *worker, const hs_box *box)
 static bool reserve_rows(hs_worker *worker, const hs_box *box)
 {
     for (int32_t s = 0; s < worker->execution->task->scan.selector_count; s++) {
-        if (!worker->path->reserve_rows(&worker->outputs[s], box, &worker->rows[s]))
+        if (worker->execution->task->selected[s].spanning)
+            hs_reserve_values(worker, s, box);
+        else if (!worker->path->reserve_rows(&worker->outputs[s], box, &worker->rows[s]))
             return false;
     }
     return true;
@@ -95,7 +98,9 @@ static bool collect_rows(hs_worker *worker, const hs_box *box)
 {
     for (int32_t s = 0; s < worker->execution->task->scan.selector_count; s++) {
         worker->outputs[s].kept = worker->backend->kept_rows(worker->executor, s);
-        if (!worker->path->collect_rows(worker, &worker->outputs[s], box))
+        if (worker->execution->task->selected[s].spanning)
+            hs_collect_values(worker, s, box);
+        else if (!worker->path->collect_rows(worker, &worker->outputs[s], box))
             return false;
     }
     return true;
@@ -159,13 +164,28 @@ static bool evaluate_in_parts(hs_worker *worker, hs_box box, double *clock)
     return true;
 }
 
+static bool select_quantiles(hs_worker *worker, const hs_box *box, double *clock)
+{
+    bool needs_program = hs_needs_program(worker->execution->task);
+    for (int64_t done = 0; hs_next_spanning_part(worker, box, &done);) {
+        if (needs_program && !evaluate_in_parts(worker, worker->part, clock))
+            return false;
+        point_views(worker, &worker->part);
+        if (!hs_select_from_part(worker))
+            return false;
+        charge(&worker->timings.compute_seconds, clock);
+    }
+    return true;
+}
+
 static bool evaluate_in_steps(hs_worker *worker, const hs_box *box)
 {
     double clock = hs_seconds();
     if (!hs_move_partials(worker, box))
         return false;
     charge(&worker->timings.compute_seconds, &clock);
-    if (!evaluate_in_parts(worker, *box, &clock))
+    if (worker->execution->task->spanning ? !select_quantiles(worker, box, &clock)
+                                          : !evaluate_in_parts(worker, *box, &clock))
         return false;
     charge(&worker->timings.store_seconds, &clock);
     worker->timings.tiles++;

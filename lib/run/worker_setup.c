@@ -3,6 +3,7 @@
 #include "run/worker_setup.h"
 
 #include "plan/box.h"
+#include "run/spanning.h"
 
 static bool make_partials(hs_worker *worker)
 {
@@ -36,6 +37,11 @@ static bool make_outputs(hs_worker *worker)
     const hs_execution *execution = worker->execution;
     const hs_scan *scan = &execution->task->scan;
     for (int32_t s = 0; s < scan->selector_count; s++) {
+        if (execution->task->selected[s].spanning) {
+            if (!hs_make_spanning_output(worker, s))
+                return false;
+            continue;
+        }
         hs_row_output *output = &worker->outputs[s];
         output->collector = (hs_collector){
             .result = &execution->task->selected[s],
@@ -108,6 +114,8 @@ void hs_lay_out_worker(hs_worker *worker, hs_suballocator *host, hs_suballocator
     }
     for (int32_t s = 0; s < task->scan.selector_count; s++)
         hs_collector_lay_out(&worker->outputs[s].collector, host);
+    if (task->spanning)
+        hs_lay_out_spanning(worker, host);
 }
 
 bool hs_open_executor_and_reader(hs_worker *worker, int device, int64_t cache_bytes)

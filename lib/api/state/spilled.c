@@ -18,6 +18,7 @@ typedef struct {
     hs_store *store;
     int32_t column;
     int64_t address, bytes;
+    int32_t size; /* of an element */
 } spilled_column;
 
 struct hs_spilled_results {
@@ -60,7 +61,8 @@ hs_storage *hs_spilled_add(hs_spilled_results *spilled, hs_store *store, int32_t
                            const hs_array *array)
 {
     spilled_column added = {store, column, spilled->bytes,
-                            hs_product(array->shape.extent, array->shape.axes) * array->size};
+                            hs_product(array->shape.extent, array->shape.axes) * array->size,
+                            array->size};
     if (store && !HS_APPEND(&spilled->sources.arena, &spilled->unwritten, added))
         return NULL;
     spilled->bytes += store ? added.bytes : 0;
@@ -170,10 +172,12 @@ static bool add_to_windows(void *context, int64_t offset, const void *data, int6
 static bool write_column(transfer *state)
 {
     const spilled_column *column = state->column;
-    (void)hs_store_place(column->store, state->comm);
+    /* A list of quantiles has a column for each, and so more elements than rows. */
+    int64_t rows = hs_store_place(column->store, state->comm);
+    int32_t width = rows ? (int32_t)(column->bytes / rows / hs_max(column->size, 1)) : 1;
     if (state->spilled->is_only_file)
-        return hs_store_deliver(column->store, column->column, 1, write_bytes, state);
-    state->ok = hs_store_deliver(column->store, column->column, 1, add_to_windows, state);
+        return hs_store_deliver(column->store, column->column, width, write_bytes, state);
+    state->ok = hs_store_deliver(column->store, column->column, width, add_to_windows, state);
     while (state->start < column->bytes)
         exchange_window(state);
     return state->ok;

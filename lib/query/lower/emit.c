@@ -147,7 +147,8 @@ static bool group_sinks(grouper *state, sink_entry *sorted)
         if (k == 0 || sorted[k].shape != sorted[k - 1].shape)
             hs_start_walk(&job->graph);
         state->current = sorted[k].sink;
-        if (!job->running.items[state->current]->request.deferred)
+        const hs_sink_result *request = &job->running.items[state->current]->request;
+        if (!request->deferred && !(request->spanning && request->spanning->alone))
             group_sink(state);
     }
     for (int32_t k = 0; k < count; k++) {

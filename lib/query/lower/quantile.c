@@ -7,8 +7,9 @@
  * Once few candidates are left, a last pass collects them, and the host selects among them. If the
  * cells are too many for the memory, they are taken a slab at a time.
  *
- * This file plans the passes, and quantiles/narrowing.c takes in their results. Values that fit a
- * GPU need none of this, and go to quantiles/one_pass.c. */
+ * This file plans the passes, and quantiles/narrowing.c takes in their results. Cells that fit a
+ * worker need none of this, and go to quantiles/spanning.c. Values that fit a GPU go to
+ * quantiles/one_pass.c. */
 #include "query/lower/quantile.h"
 
 #include <stdlib.h>
@@ -22,6 +23,7 @@
 #include "query/ir/submit.h"
 #include "query/lower/quantiles/narrowing.h"
 #include "query/lower/quantiles/one_pass.h"
+#include "query/lower/quantiles/spanning.h"
 #include "query/parse/source.h"
 
 enum {
@@ -36,7 +38,9 @@ enum {
     /* More candidates than these are quicker to narrow than to collect. */
     FEW_CANDIDATES = 1 << 22,
     FEW_WEIGHTED_CANDIDATES = 1 << 19, /* these are sorted, which takes longer */
-    FEW_CANDIDATES_A_RANGE = 256
+    FEW_CANDIDATES_A_RANGE = 256,
+    /* The cores select from more values than these sooner than the bus can take them to a GPU. */
+    MOST_UPLOADED_VALUES = 1 << 22
 };
 
 typedef struct {
@@ -455,14 +459,16 @@ static bool start_narrowing(hs_reduction *reduction)
 
 bool hs_start_quantile(hs_reduction *reduction)
 {
-    if (!hs_reserve_memory(reduction->job,
-                           8 * (double)reduction->cells * reduction->fractions.count,
-                           reduction->statement->name_span))
-        return false;
     /* The bins are no longer the last axes, so they are printed by their coordinates. */
     if (reduction->fractions.is_list)
         reduction->export->result.bin_axes = 0;
     reduction->export->sink = NULL;
-    return hs_quantiles_take_one_pass(reduction) ? hs_start_one_pass_quantiles(reduction)
-                                                 : start_narrowing(reduction);
+    bool on_gpu = hs_quantiles_take_one_pass(reduction);
+    bool is_large = reduction->export->result.examined > MOST_UPLOADED_VALUES;
+    if ((!on_gpu || is_large) && hs_cells_fit_workers(reduction))
+        return hs_start_spanning_quantiles(reduction);
+    return hs_reserve_memory(reduction->job,
+                             8 * (double)reduction->cells * reduction->fractions.count,
+                             reduction->statement->name_span) &&
+           (on_gpu ? hs_start_one_pass_quantiles(reduction) : start_narrowing(reduction));
 }

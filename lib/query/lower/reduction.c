@@ -127,7 +127,7 @@ static bool is_in_store(const hs_reduction *reduction)
 {
     const hs_export *export = reduction->export;
     return reduction->stored || export->result.store ||
-           (export->sink && export->sink->request.streamed);
+           (export->sink && (export->sink->request.streamed || export->sink->selects));
 }
 
 /* Returns the array of one column of the finished cells, held or spilled. */
@@ -139,7 +139,8 @@ static hs_array *column_array(const hs_reduction *reduction, hs_type type, int32
     hs_frame frame = reduction->result_frame;
     if (is_in_store(reduction))
         return hs_spilled_array(job, type, hs_type_size(type), frame,
-                                sink ? sink->result->store : result->store, column);
+                                sink ? sink->result->store : result->store,
+                                result->first_column + column);
     return hs_held_array(job, type, hs_type_size(type), frame,
                          sink ? hs_column_of(job, sink, column) : result->data);
 }

@@ -18,6 +18,8 @@ CONDITIONS = {
     "tight memory": lambda s: s.tight_memory,
     "spilled results": lambda s: s.spills,
     "spilled results on several ranks": lambda s: s.spills and s.ranks > 1,
+    "quantiles by narrowing": lambda s: s.narrows,
+    "quantiles in one pass on several ranks": lambda s: not s.narrows and s.ranks > 1,
     "--exact": lambda s: s.exact,
     "without --exact": lambda s: not s.exact,
     "H5Dread": lambda s: s.through_hdf5,
@@ -37,6 +39,7 @@ class Setting:
     netcdf: bool  # whether the files say that netCDF wrote them
     libver: str
     spill: str | None
+    narrows: bool  # whether quantiles take passes even where their cells fit a worker
 
     @classmethod
     def of(cls, seed):
@@ -57,6 +60,7 @@ class Setting:
             netcdf=deal(False, True),
             libver=deal("earliest", "v110"),
             spill=deal(None, None, "always", "apart"),
+            narrows=deal(False, False, False, True),
         )
 
     @property
@@ -79,5 +83,6 @@ class Setting:
         return {
             "H5SIFT_TILE_BYTES": self.tile_bytes,
             "H5SIFT_READ": read,
+            "H5SIFT_CELL_BYTES": 0 if self.narrows else None,
             "H5SIFT_SPILL": self.spill,
         }

@@ -3,15 +3,14 @@
  * needs no such copy. Its selector has no elements, and only carries the request. */
 #include "query/lower/quantiles/one_pass.h"
 
-#include "query/ir/range.h"
 #include "query/ir/sinks.h"
 #include "query/ir/submit.h"
+#include "query/lower/quantiles/values.h"
 
 enum {
     /* Each quantile of a list reads a long cell anew, whereas narrowing shares its passes. */
     MOST_QUANTILES_OF_LONG_CELLS = 32,
-    LONG_CELL = 1 << 16,
-    FLOAT32_INTEGERS = 1 << 24 /* float32 holds every integer up to this */
+    LONG_CELL = 1 << 16
 };
 
 typedef struct {
@@ -21,40 +20,13 @@ typedef struct {
     const hs_sink *tally; /* counts the missing elements, unless every NaN is one */
 } one_pass_plan;
 
-/* Returns the values as float32 if that changes none of them, and otherwise as float64. */
-static int32_t narrowest_values(const hs_reduction *reduction)
-{
-    hs_graph *graph = &reduction->job->graph;
-    const hs_instruction *wide = &hs_node_at(graph, reduction->value.node)->instruction;
-    if (wide->op == HS_OP_TO_F64_F32)
-        return wide->operands[0];
-    if (wide->op != HS_OP_TO_F64_I32)
-        return reduction->value.node;
-    const hs_node *integer = hs_node_at(graph, wide->operands[0]);
-    return hs_magnitude((hs_range){integer->low, integer->high}) <= FLOAT32_INTEGERS
-               ? hs_convert(graph, wide->operands[0], HS_F32)
-               : reduction->value.node;
-}
-
-/* Returns the condition for an element to count, apart from its value's not being NaN. It is
- * HS_NONE if there is none. */
-static int32_t condition_of(const hs_reduction *reduction, int32_t values)
-{
-    hs_graph *graph = &reduction->job->graph;
-    const hs_reducer *reducer = &reduction->sink->reducer;
-    bool nan_says_it = reducer->present == values || reducer->present == reduction->value.node;
-    return nan_says_it ? reducer->where
-                       : hs_and(graph, reducer->where, hs_presence(graph, reducer));
-}
-
 /* Sets the request's array and strides, if the device can read the values where they are. */
 static bool find_in_place(const hs_reduction *reduction, int32_t values,
                           hs_quantile_request *request)
 {
     const hs_graph *graph = &reduction->job->graph;
     const hs_shape *shape = &reduction->sink->shape;
-    if (hs_node_at(graph, values)->instruction.op != HS_OP_LOAD ||
-        condition_of(reduction, values) != HS_NONE)
+    if (hs_node_at(graph, values)->instruction.op != HS_OP_LOAD)
         return false;
     const hs_access *access = hs_access_of(graph, values);
     const hs_array *array = access->array;
@@ -93,7 +65,7 @@ bool hs_quantiles_take_one_pass(const hs_reduction *reduction)
         reduction->sink->reducer.bin_axes > 0 || reduction->cells < 1 || length < 1 ||
         length > UINT32_MAX || (length > LONG_CELL && count > MOST_QUANTILES_OF_LONG_CELLS))
         return false;
-    int32_t values = narrowest_values(reduction);
+    int32_t values = hs_values_to_select(reduction);
     double cell_bytes = 8.0 * count;
     if (!find_in_place(reduction, values, &(hs_quantile_request){0}))
         cell_bytes += (double)length * hs_type_size(hs_type_of(&job->graph, values));
@@ -119,7 +91,7 @@ static hs_sink *plan_selector(const hs_reduction *reduction, hs_quantile_request
     hs_job *job = reduction->job;
     hs_graph *graph = &job->graph;
     const hs_shape *shape = &reduction->sink->shape;
-    int32_t values = narrowest_values(reduction);
+    int32_t values = hs_values_to_select(reduction);
     hs_type type = hs_type_of(graph, values);
     int32_t nan = hs_convert(graph, hs_real(graph, NAN), type);
     request->quantiles = (hs_cell_quantiles){.type = type,
@@ -134,9 +106,6 @@ static hs_sink *plan_selector(const hs_reduction *reduction, hs_quantile_request
     int64_t stride = hs_type_size(type);
     for (int axis = shape->axes - 1; !in_place && axis >= 0; stride *= shape->extent[axis--])
         request->quantiles.strides[axis] = stride;
-    int32_t condition = condition_of(reduction, values);
-    if (condition != HS_NONE)
-        values = hs_where(graph, condition, values, nan);
     hs_output output = {in_place ? nan : values, HS_NONE, hs_type_size(type)};
     hs_sink *sink = hs_selector_sink(job, in_place ? &(hs_shape){1, {0}} : shape, HS_NONE);
     if (!sink || !HS_APPEND(&job->arena, &sink->outputs, output))

@@ -1,0 +1,376 @@
+/* Statements that take quantiles of the same value share one selector, in whose result each has its
+ * own columns. Selectors of different values share a scan, in batches that fit a worker.
+ *
+ * A result that every rank holds is one column, whose elements are lists of quantiles. Any other
+ * stays in the selector's store, which may spill, and has a column for each quantile. */
+#include "query/lower/quantiles/spanning.h"
+
+#include <stdlib.h>
+
+#include "data/spanning.h"
+#include "query/ir/memo.h"
+#include "query/ir/sinks.h"
+#include "query/ir/submit.h"
+#include "query/lower/bins/arrange.h"
+#include "query/lower/quantiles/values.h"
+#include "query/lower/spill.h"
+
+#define SMALL_RESULT_BYTES HS_MIB
+#define BATCH_BYTES (256 * HS_KIB) /* A batch may always hold this much for each cell. */
+enum {
+    /* Narrowing needs several slower passes, so it pays only with this many times the threads. */
+    NARROWING_COST = 6,
+    FEW_ELEMENTS = 1 << 20, /* one thread selects from these in about a millisecond */
+    MOST_SHARED_QUANTILES = 4096,
+    MOST_IN_BATCH = 256
+};
+
+/* The selectors of one shape that share a scan. */
+typedef struct {
+    int32_t number, selectors;
+    int64_t cell_bytes;
+} batch;
+
+typedef struct {
+    hs_spanning_request request;
+    HS_LIST(hs_wanted_quantile) wanted;
+    HS_LIST(int32_t) sizes;
+    hs_sink *selector;
+    hs_sink *tally; /* counts what is left out, unless that is every NaN */
+    hs_sink *invalid_count;
+} selection;
+
+typedef struct {
+    hs_reduction *reduction;
+    const selection *shared;
+    int32_t column;
+} statement_plan;
+
+/* The elements, as the selector gives them. */
+typedef struct {
+    hs_output outputs[2];
+    hs_order_statistics statistics;
+    int64_t bytes; /* in the worker's buffers, for one element */
+} elements;
+
+/* Returns each element's bin among all bins of a cell, which is negative if it has none. */
+static int32_t joint_bin(hs_graph *graph, const hs_reducer *reducer)
+{
+    int32_t bin = reducer->bin_codes[0];
+    for (int k = 1; k < reducer->bin_axes; k++) {
+        int32_t code = reducer->bin_codes[k];
+        int32_t zero = hs_integer(graph, 0);
+        int32_t inside = hs_and(graph, hs_apply(graph, HS_OP_LESS_EQUAL_I64, zero, bin),
+                                hs_apply(graph, HS_OP_LESS_EQUAL_I64, zero, code));
+        int32_t first =
+            hs_apply(graph, HS_OP_MULTIPLY_I64, bin, hs_integer(graph, reducer->bin_counts[k]));
+        bin = hs_where(graph, inside, hs_apply(graph, HS_OP_ADD_I64, first, code),
+                       hs_integer(graph, HS_NONE));
+    }
+    return hs_convert(graph, bin, HS_I32);
+}
+
+/* Returns the LOAD of the values if they can be selected as they are stored, or else HS_NONE. */
+static int32_t stored_column(const hs_graph *graph, int32_t values)
+{
+    const hs_instruction *instruction = &hs_node_at(graph, values)->instruction;
+    int32_t load = instruction->op == HS_OP_TO_F32_I32 ? instruction->operands[0] : values;
+    if (hs_node_at(graph, load)->instruction.op != HS_OP_LOAD)
+        return HS_NONE;
+    hs_type type = hs_access_of(graph, load)->array->type;
+    return type == HS_F32 || type == HS_F64 || (type >= HS_I8 && type <= HS_U16) ? load : HS_NONE;
+}
+
+/* Converts axes that count from the front of the sink's shape to the graph's, from the end. */
+static hs_axis_set kept_from_end(const hs_sink *sink)
+{
+    hs_axis_set kept = 0;
+    for (int axis = 0; axis < sink->shape.axes; axis++)
+        if (hs_has_axis(sink->reducer.kept_axes, axis))
+            kept |= 1U << (sink->shape.axes - 1 - axis);
+    return kept;
+}
+
+static elements describe_elements(const hs_reduction *reduction)
+{
+    hs_graph *graph = &reduction->job->graph;
+    const hs_reducer *reducer = &reduction->sink->reducer;
+    int32_t values = hs_values_to_select(reduction);
+    int32_t column = reducer->bin_axes ? HS_NONE : stored_column(graph, values);
+    hs_type type =
+        column == HS_NONE ? hs_type_of(graph, values) : hs_access_of(graph, column)->array->type;
+    elements found = {
+        .outputs = {{column == HS_NONE ? values : HS_NONE, column, hs_type_size(type)},
+                    {HS_NONE, HS_NONE, sizeof(int32_t)}},
+        .statistics = {type, reducer->kept_axes, reduction->cell_elements,
+                       .count = reduction->fractions.count},
+        .bytes = column == HS_NONE ? 2 * hs_type_size(type) : 0};
+    if (reducer->bin_axes) {
+        int32_t bin = found.outputs[1].value = joint_bin(graph, reducer);
+        found.statistics.bins = (int32_t)hs_cell_count(reducer, NULL, 0);
+        found.statistics.bins_vary =
+            hs_node_at(graph, bin)->varies & kept_from_end(reduction->sink);
+        found.bytes += 2 * (int64_t)sizeof(int32_t);
+    }
+    return found;
+}
+
+/* What a worker holds for the statement's own results at one index of the kept axes. */
+static int64_t finished_bytes(const elements *source)
+{
+    return hs_max(source->statistics.bins, 1) * source->statistics.count * (int64_t)sizeof(double);
+}
+
+typedef struct {
+    const hs_graph *graph;
+    hs_axis_set kept;
+    int64_t bytes;  /* that are read for one element */
+    bool scattered; /* a cell's values lie on several ranks */
+} input_survey;
+
+static int32_t survey_leaf(void *context, int32_t node)
+{
+    input_survey *survey = context;
+    const hs_node *at = hs_node_at(survey->graph, node);
+    if (at->instruction.op != HS_OP_LOAD)
+        return at->flags & HS_HAS_ARRAY && at->instruction.op != HS_OP_POSITION ? HS_DESCEND : node;
+    const hs_access *access = hs_access_of(survey->graph, node);
+    survey->bytes += access->array->storage && at->varies & ~survey->kept ? access->array->size : 0;
+    survey->scattered |=
+        access->array->distributed && (access->scan_axis[0] == HS_NONE || access->step[0] == 0 ||
+                                       !hs_has_axis(survey->kept, access->scan_axis[0]));
+    return node;
+}
+
+static double result_bytes(const hs_reduction *reduction)
+{
+    return 8 * (double)reduction->cells * reduction->fractions.count;
+}
+
+bool hs_cells_fit_workers(const hs_reduction *reduction)
+{
+    hs_job *job = reduction->job;
+    const hs_shape *shape = &reduction->sink->shape;
+    int64_t length = reduction->cell_elements;
+    if (job->options.spanning_bytes == 0 || reduction->statement->weight || reduction->cells < 1 ||
+        length < 1 || length > INT32_MAX || result_bytes(reduction) > 0x1p62 ||
+        reduction->fractions.count > INT32_MAX / 8 ||
+        hs_product(reduction->export->result.shape.extent, reduction->export->result.shape.axes) ==
+            0)
+        return false;
+    elements source = describe_elements(reduction);
+    input_survey survey = {&job->graph, kept_from_end(reduction->sink), 0, false};
+    hs_visitor visitor = {&survey, survey_leaf, NULL};
+    hs_start_walk(&job->graph);
+    hs_walk(&job->graph, &visitor, source.outputs[0].value);
+    hs_walk(&job->graph, &visitor, source.outputs[0].column);
+    hs_walk(&job->graph, &visitor, source.outputs[1].value);
+    int64_t fitting = job->options.spanning_bytes /
+                      (length * (survey.bytes + source.bytes) + finished_bytes(&source) +
+                       hs_order_statistics_scratch_bytes(&source.statistics));
+    int64_t total = hs_product(shape->extent, shape->axes);
+    int64_t ranks = job->options.ranks;
+    int64_t busy = hs_min(total / length, hs_min(fitting, job->options.threads) * ranks);
+    return !survey.scattered && fitting > 0 &&
+           (total <= FEW_ELEMENTS || busy * NARROWING_COST >= job->options.threads * ranks);
+}
+
+/* Says whether every rank is to hold the whole result. A lone rank loses nothing if it stays in the
+ * store, and saves a copy. */
+static bool is_held(const hs_reduction *reduction)
+{
+    const hs_job *job = reduction->job;
+    double bytes = result_bytes(reduction);
+    if (hs_needs_arranging(job->current->grouping))
+        return true;
+    if (job->current->used)
+        return reduction->cells == 1 || !hs_should_spill(job, bytes);
+    bool saves_a_copy =
+        job->options.ranks == 1 && !job->options.in_place && bytes > SMALL_RESULT_BYTES;
+    return !saves_a_copy && bytes <= (double)job->options.state_bytes && hs_memory_fits(job, bytes);
+}
+
+/* Returns the batch that is being filled, or the next if that has no room for so many bytes. */
+static batch *find_batch(const hs_reduction *reduction, int64_t cell_bytes)
+{
+    hs_job *job = reduction->job;
+    const hs_sink *whole = reduction->sink;
+    hs_entry *entry = hs_memo_entry(
+        job,
+        (hs_memo_key){HS_MEMO_QUANTILE_BATCH, {whole->reducer.kept_axes}, &whole->shape, NULL});
+    if (!entry || (!entry->value && !(entry->value = HS_NEW(&job->arena, batch, 1))))
+        return NULL;
+    batch *current = entry->value;
+    int64_t most = hs_max(job->options.spanning_bytes / job->options.threads / 16, BATCH_BYTES);
+    if (current->selectors == MOST_IN_BATCH ||
+        (current->selectors > 0 && current->cell_bytes + cell_bytes > most))
+        *current = (batch){.number = current->number + 1};
+    current->cell_bytes += cell_bytes;
+    return current;
+}
+
+/* Submits the sinks that count the missing elements, and those outside the bins. */
+static bool submit_tallies(const hs_reduction *reduction, selection *shared)
+{
+    hs_job *job = reduction->job;
+    const hs_sink *whole = reduction->sink;
+    const hs_reducer *reducer = &whole->reducer;
+    if (reducer->bin_axes || (reducer->where != HS_NONE && reducer->present != HS_NONE)) {
+        hs_sink *tally = shared->tally = hs_reducer_sink(job, &whole->shape, HS_NONE);
+        if (!tally)
+            return false;
+        tally->reducer = *reducer;
+        tally->reducer.kept_axes = 0;
+        tally->always_hoists = whole->always_hoists;
+        hs_add_plain_fold(tally, HS_FOLD_COUNT, HS_NONE);
+        hs_output_raw_words(tally);
+        if (!hs_submit(job, tally))
+            return false;
+    }
+    return reduction->invalid == HS_NONE ||
+           (shared->invalid_count =
+                hs_submit_count(job, &whole->shape, reducer->where, reduction->invalid)) != NULL;
+}
+
+static selection *submit_selection(const hs_reduction *reduction, const elements *source, bool held)
+{
+    hs_job *job = reduction->job;
+    selection *shared = HS_NEW(&job->arena, selection, 1);
+    hs_sink *sink = hs_selector_sink(job, &reduction->sink->shape, HS_NONE);
+    int64_t value_bytes = source->statistics.length * source->bytes;
+    batch *joined = find_batch(reduction, value_bytes + finished_bytes(source));
+    if (!shared || !sink || !joined ||
+        !HS_APPEND(&job->arena, &sink->outputs, source->outputs[0]) ||
+        (source->statistics.bins && !HS_APPEND(&job->arena, &sink->outputs, source->outputs[1])))
+        return NULL;
+    joined->selectors++;
+    shared->selector = sink;
+    shared->request = (hs_spanning_request){.statistics = source->statistics,
+                                            .cell_bytes = value_bytes,
+                                            .batch = joined->number,
+                                            .alone = job->options.state_bytes == INT64_MAX};
+    sink->reducer.kept_axes = source->statistics.kept_axes;
+    sink->always_hoists = reduction->sink->always_hoists;
+    sink->request.spanning = &shared->request;
+    sink->request.shared = held;
+    return hs_submit(job, sink) && submit_tallies(reduction, shared) ? shared : NULL;
+}
+
+static bool await_selection(hs_job *job, const selection *shared)
+{
+    hs_sink *sinks[] = {shared->selector, shared->tally, shared->invalid_count};
+    for (int k = 0; k < HS_COUNT_OF(sinks); k++) {
+        if (!sinks[k])
+            continue;
+        sinks[k]->prepares |= job->current->used;
+        if (!HS_APPEND(&job->arena, &job->current->awaited, sinks[k]))
+            return false;
+    }
+    return true;
+}
+
+static int64_t pair(int32_t first, int32_t second)
+{
+    return (int64_t)((uint64_t)(uint32_t)first << 32 | (uint32_t)second);
+}
+
+static selection *find_selection(const hs_reduction *reduction, const elements *source, bool held)
+{
+    hs_job *job = reduction->job;
+    const hs_reducer *reducer = &reduction->sink->reducer;
+    hs_memo_key key = {HS_MEMO_QUANTILES,
+                       {pair(reduction->value.node, source->outputs[1].value),
+                        pair(reducer->where, reducer->present),
+                        pair((int32_t)reducer->kept_axes, source->statistics.bins), held},
+                       &reduction->sink->shape,
+                       NULL};
+    hs_entry *entry = hs_memo_entry(job, key);
+    if (!entry)
+        return NULL;
+    const selection *earlier = entry->value;
+    if (earlier && !earlier->selector->chosen &&
+        earlier->wanted.count + source->statistics.count <= MOST_SHARED_QUANTILES) {
+        const batch *joined = find_batch(reduction, finished_bytes(source));
+        if (!joined || joined->number == earlier->request.batch)
+            return joined && await_selection(job, earlier) ? entry->value : NULL;
+    }
+    selection *shared = submit_selection(reduction, source, held);
+    entry = shared ? hs_memo_entry(job, key) : NULL;
+    return entry ? entry->value = shared : NULL;
+}
+
+static int compare_fractions(const void *a, const void *b)
+{
+    const hs_wanted_quantile *first = a;
+    const hs_wanted_quantile *second = b;
+    return (first->fraction > second->fraction) - (first->fraction < second->fraction);
+}
+
+/* Adds the statement's quantiles and their columns, and keeps the quantiles in order. */
+static bool add_quantiles(const hs_reduction *reduction, selection *shared, bool held)
+{
+    hs_arena *arena = &reduction->job->arena;
+    int32_t count = reduction->fractions.count;
+    int32_t old = shared->wanted.count;
+    int32_t first = shared->sizes.count;
+    hs_wanted_quantile *added = HS_NEW(arena, hs_wanted_quantile, count);
+    if (!added)
+        return false;
+    for (int32_t k = 0; k < count; k++) {
+        added[k] =
+            (hs_wanted_quantile){reduction->fractions.values[k], !reduction->statement->parameter,
+                                 held ? first : first + k, held ? 8 * k : 0};
+        if (!HS_APPEND(arena, &shared->wanted, added[k]) ||
+            ((k == 0 || !held) && !HS_APPEND(arena, &shared->sizes, held ? 8 * count : 8)))
+            return false;
+    }
+    qsort(added, (size_t)count, sizeof *added, compare_fractions);
+    hs_wanted_quantile *wanted = shared->wanted.items;
+    for (int32_t to = old + count - 1; count > 0; to--)
+        wanted[to] = old > 0 && wanted[old - 1].fraction > added[count - 1].fraction
+                         ? wanted[--old]
+                         : added[--count];
+    hs_order_statistics *statistics = &shared->request.statistics;
+    statistics->wanted = wanted;
+    statistics->count = shared->wanted.count;
+    shared->selector->request.sizes = statistics->sizes = shared->sizes.items;
+    shared->selector->request.column_count = shared->sizes.count;
+    shared->request.scratch_bytes = hs_order_statistics_scratch_bytes(statistics);
+    return true;
+}
+
+static bool conclude(hs_job *job, hs_statement_state *state)
+{
+    const statement_plan *plan = state->plan;
+    const selection *shared = plan->shared;
+    hs_reduction *reduction = plan->reduction;
+    reduction->tallies = (hs_tallies){0};
+    if (shared->tally || reduction->sink->reducer.present != HS_NONE)
+        reduction->tallies = (shared->tally ? shared->tally : shared->selector)->result->tallies;
+    if (shared->selector->request.shared)
+        reduction->export->result.data = hs_column_of(job, shared->selector, plan->column);
+    return hs_conclude_reduction(
+        reduction, shared->invalid_count ? shared->invalid_count->result->tallies.missing : 0);
+}
+
+bool hs_start_spanning_quantiles(hs_reduction *reduction)
+{
+    hs_job *job = reduction->job;
+    bool held = is_held(reduction);
+    if (held && !hs_reserve_memory(job, result_bytes(reduction), reduction->statement->name_span))
+        return false;
+    elements source = describe_elements(reduction);
+    selection *shared = find_selection(reduction, &source, held);
+    statement_plan *plan = job->current->plan = HS_NEW(&job->arena, statement_plan, 1);
+    if (!shared || !plan)
+        return false;
+    *plan = (statement_plan){reduction, shared, shared->sizes.count};
+    shared->request.cell_bytes += finished_bytes(&source);
+    if (!held) {
+        reduction->export->sink = shared->selector;
+        reduction->export->result.first_column = plan->column;
+        reduction->export->result.width = reduction->fractions.count;
+    }
+    job->current->conclude = conclude;
+    return add_quantiles(reduction, shared, held);
+}

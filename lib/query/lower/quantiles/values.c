@@ -1,0 +1,44 @@
+/* Selection compares the narrowest type that it can, and knows no mask but NaN. */
+#include "query/lower/quantiles/values.h"
+
+#include "query/ir/range.h"
+#include "query/ir/sinks.h"
+
+enum { FLOAT32_INTEGERS = 1 << 24 }; /* float32 holds every integer up to this */
+
+/* Returns the values as float32 if that changes none of them, and otherwise as float64. */
+static int32_t narrowest_values(const hs_reduction *reduction)
+{
+    hs_graph *graph = &reduction->job->graph;
+    const hs_instruction *wide = &hs_node_at(graph, reduction->value.node)->instruction;
+    if (wide->op == HS_OP_TO_F64_F32)
+        return wide->operands[0];
+    if (wide->op != HS_OP_TO_F64_I32)
+        return reduction->value.node;
+    const hs_node *integer = hs_node_at(graph, wide->operands[0]);
+    return hs_magnitude((hs_range){integer->low, integer->high}) <= FLOAT32_INTEGERS
+               ? hs_convert(graph, wide->operands[0], HS_F32)
+               : reduction->value.node;
+}
+
+/* Returns the condition for an element to count, apart from its value's not being NaN. It is
+ * HS_NONE if there is none. */
+static int32_t condition_of(const hs_reduction *reduction, int32_t values)
+{
+    hs_graph *graph = &reduction->job->graph;
+    const hs_reducer *reducer = &reduction->sink->reducer;
+    bool nan_says_it = reducer->present == values || reducer->present == reduction->value.node;
+    return nan_says_it ? reducer->where
+                       : hs_and(graph, reducer->where, hs_presence(graph, reducer));
+}
+
+int32_t hs_values_to_select(const hs_reduction *reduction)
+{
+    hs_graph *graph = &reduction->job->graph;
+    int32_t values = narrowest_values(reduction);
+    int32_t condition = condition_of(reduction, values);
+    if (condition == HS_NONE)
+        return values;
+    return hs_where(graph, condition, values,
+                    hs_convert(graph, hs_real(graph, NAN), hs_type_of(graph, values)));
+}
