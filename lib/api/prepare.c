@@ -33,6 +33,8 @@
  * kernel may map far more than is touched. */
 #define MAPPING_BYTES (4 * HS_GIB)
 #define LEAST_STATE_BYTES (64 * HS_KIB)
+/* The descriptions of statements and files may take this much beyond the budget. */
+#define FREE_DESCRIPTION_BYTES (32 * HS_MIB)
 
 /* The binder looks up names through these three functions. A bound array hides a dataset of the
  * same name. */
@@ -202,6 +204,9 @@ static bool note_reads(hs_preparation *prepared, const hs_execution *execution)
         [HS_DIRECT] = "", [HS_CACHED] = ", cached", [HS_STAGED] = ", staged"};
     const hs_shape *shape = &execution->task->scan.shape;
     bool empty = hs_product(shape->extent, shape->axes) == 0;
+    const char *label = hs_text_copy(&prepared->arena, execution->task->label);
+    if (!label)
+        return false;
     for (int32_t f = 0; f < execution->fetches.list.count; f++) {
         const hs_fetch *fetch = &execution->fetches.list.items[f];
         if (!fetch->layout)
@@ -209,7 +214,7 @@ static bool note_reads(hs_preparation *prepared, const hs_execution *execution)
         const hs_storage_layout *layout = hs_layout_of(fetch->array->storage);
         h5sift_planned_read read = {
             .pass = prepared->plan.passes,
-            .results = execution->task->label,
+            .results = label,
             .dataset = layout->name,
             .path = hs_arena_format(&prepared->arena, "%s%s", layout->path, ways[fetch->way]),
             .bytes = empty ? 0 : hs_fetch_bytes(fetch, shape->extent),
@@ -329,6 +334,7 @@ static bool fit_job(h5sift_query *query, footprint *memory)
         .memory = rank->memory / 4,
         .state_bytes = pinned_to_ranks ? INT64_MAX : hs_min(rank->memory / 4, STATE_BYTES),
         .quantile_bytes = quantile_bytes(&query->rank),
+        .warning = query->prepared.overdrawn,
         .spill = hs_choose_spilling(),
         .spanning_bytes =
             rank->device_arrays ? 0 : hs_environment_number("H5SIFT_CELL_BYTES", rank->memory / 2),
@@ -352,6 +358,49 @@ static bool fit_job(h5sift_query *query, footprint *memory)
     }
 }
 
+/* Estimates what a rank holds to describe the job. Running and writing a statement adds about two
+ * thirds to what the compiler holds of it, and a file's name is repeated in the output's history.
+ */
+static int64_t description_bytes(const h5sift_query *query)
+{
+    const hs_preparation *prepared = &query->prepared;
+    return hs_job_bytes(prepared->dry_run) * 5 / 3 + hs_catalog_bytes(prepared->catalog) * 4 / 3;
+}
+
+/* Takes large descriptions out of the budget, and fits the job to what is left. Collective. */
+static bool fit_with_descriptions(h5sift_query *query, footprint *memory)
+{
+    hs_preparation *prepared = &query->prepared;
+    hs_rank *rank = &query->rank;
+    prepared->budget = rank->memory;
+    if (!hs_comm_agree(rank->comm, fit_job(query, memory)))
+        return false;
+    int64_t bytes = description_bytes(query);
+    hs_comm_max(rank->comm, &bytes, 1);
+    int64_t excess = bytes - FREE_DESCRIPTION_BYTES;
+    if (excess <= rank->memory / 16)
+        return true;
+    rank->memory = hs_max(rank->memory - excess, hs_min(rank->memory, FREE_DESCRIPTION_BYTES / 2));
+    if (excess > prepared->budget)
+        prepared->overdrawn = hs_arena_format(
+            &prepared->arena,
+            "a rank needs about %lld MiB to describe these statements and files, so it will pass "
+            "its budget: raise --memory, or split the job",
+            (long long)(bytes / HS_MIB));
+    return (excess <= prepared->budget || prepared->overdrawn) && fit_job(query, memory);
+}
+
+/* The warnings outlive the dry run. */
+static bool keep_warnings(hs_preparation *prepared)
+{
+    int32_t count = 0;
+    const char *const *warnings = hs_job_warnings(prepared->dry_run, &count);
+    for (int32_t k = 0; k < count; k++)
+        if (!hs_texts_add(&prepared->arena, &prepared->warnings, warnings[k]))
+            return false;
+    return true;
+}
+
 static bool make_plan(h5sift_query *query)
 {
     static const char *const devices[] = {[HS_DEVICE_AUTO] = "cpu, and gpu if it pays",
@@ -360,7 +409,7 @@ static bool make_plan(h5sift_query *query)
     hs_preparation *prepared = &query->prepared;
     hs_rank *rank = &query->rank;
     footprint memory;
-    if (!fit_job(query, &memory))
+    if (!fit_with_descriptions(query, &memory) || !keep_warnings(prepared))
         return false;
     h5sift_plan *plan = &prepared->plan;
     (void)hs_catalog_inputs(prepared->catalog, &plan->files);
@@ -368,7 +417,7 @@ static bool make_plan(h5sift_query *query)
     plan->threads = rank->threads;
     plan->read_count = prepared->reads.count;
     plan->reads = prepared->reads.items;
-    plan->memory_budget = rank->memory;
+    plan->memory_budget = prepared->budget;
     plan->working_memory = hs_max(memory.peak, memory.results);
     plan->device = devices[rank->device];
     /* What later passes take depends on the data, so it gets a reserve. */

@@ -63,6 +63,9 @@ static bool run_job(h5sift_query *query)
     if (outcome->only_pass)
         return run_pass(query, outcome->only_pass);
     hs_drop_outcome(query);
+    /* The run will take as much memory for its statements as the dry run has. */
+    hs_job_destroy(query->prepared.dry_run);
+    query->prepared.dry_run = NULL;
     outcome->job =
         hs_job_create(query->script, &query->prepared.names, &query->prepared.job_options);
     for (bool first = true;; first = false) {

@@ -126,6 +126,14 @@ char *hs_arena_format(hs_arena *arena, const char *format, ...)
     return text;
 }
 
+int64_t hs_arena_bytes(const hs_arena *arena)
+{
+    int64_t bytes = 0;
+    for (const struct hs_arena_block *block = arena->last; block; block = block->previous)
+        bytes += (int64_t)block->capacity;
+    return bytes;
+}
+
 void hs_arena_free(hs_arena *arena)
 {
     while (arena->last) {

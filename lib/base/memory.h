@@ -39,6 +39,8 @@ void *hs_arena_allocate(hs_arena *arena, int64_t count, size_t size);
 void *hs_arena_copy(hs_arena *arena, const void *from, size_t bytes);
 /* Returns a text in the arena, formatted as by printf. */
 char *hs_arena_format(hs_arena *arena, const char *format, ...) HS_PRINTF(2);
+/* Returns the memory that the arena has taken from the heap. */
+int64_t hs_arena_bytes(const hs_arena *arena);
 /* Frees all that was allocated from the arena, which can then be used again. */
 void hs_arena_free(hs_arena *arena);
 #define HS_NEW(arena, Type, count) ((Type *)hs_arena_allocate(arena, count, sizeof(Type)))

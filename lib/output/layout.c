@@ -441,9 +441,21 @@ static bool attach_scales(const layout *out, int32_t index)
 
 /* ---- The file ---- */
 
+/* HDF5 counts cached metadata by its size in the file, and holds ten times that in memory. */
+static void limit_metadata_cache(hid_t access)
+{
+    H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(access, &config) < 0)
+        return;
+    config.set_initial_size = true;
+    config.initial_size = config.min_size = config.max_size = 512 * HS_KIB;
+    H5Pset_mdc_config(access, &config);
+}
+
 static bool create_file(layout *out)
 {
     hid_t access = out->session.access;
+    limit_metadata_cache(access);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     H5Pset_alignment(access, HS_MIB, 4 * HS_KIB);
 

@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/system.h"
 
-#define FIRST_EXTENT_BYTES (16 * HS_KIB)
+#define FIRST_EXTENT_BYTES INT64_C(256) /* A job may have thousands of small stores. */
 #define HUGE_PAGE_BYTES (2 * HS_MIB)
 /* Addresses from here on are in the spill file. */
 #define SPILLED (INT64_C(1) << 62)

@@ -54,7 +54,7 @@ static bool grow_block_list(hs_store *store)
 {
     if (store->block_count < store->block_capacity)
         return true;
-    int64_t capacity = hs_max(2 * store->block_capacity, 64);
+    int64_t capacity = hs_max(2 * store->block_capacity, 2);
     hs_stored_block *blocks = realloc(store->blocks, (size_t)capacity * sizeof *blocks);
     if (!blocks)
         return hs_fail("out of memory: could not list %lld blocks of rows", (long long)capacity);

@@ -18,6 +18,9 @@ hs_job *hs_job_create(const hs_script *script, const hs_names *names,
                       const hs_job_options *options);
 void hs_job_destroy(hs_job *job);
 
+/* Returns the memory that describes the job's statements so far, without any of their values. */
+int64_t hs_job_bytes(const hs_job *job);
+
 /* Plans the next pass, which lives as long as the job. *pass is NULL when all is done. */
 bool hs_job_next_pass(hs_job *job, hs_pass **pass);
 /* Takes in the sink results of that pass. If it was both first and last, the pipeline may run it

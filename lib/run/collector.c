@@ -5,7 +5,11 @@
 #include "plan/box.h"
 #include "run/distinct/set.h"
 
-enum { MAX_RUNS = 4096 };
+/* Thousands of selectors take small steps, and each then needs few runs. */
+static int64_t most_runs(const hs_collector *collector)
+{
+    return hs_min(hs_max(collector->capacity / 8, 16), 4096);
+}
 
 bool hs_collector_init(hs_collector *collector, hs_arena *arena, int64_t most)
 {
@@ -24,7 +28,7 @@ void hs_collector_lay_out(hs_collector *collector, hs_suballocator *host)
             hs_suballocate(host, collector->capacity * collector->result->sizes[k]);
     collector->offsets =
         HS_SUBALLOCATE(host, int32_t, collector->density ? 0 : collector->capacity / 2);
-    collector->runs = HS_SUBALLOCATE(host, hs_run, MAX_RUNS);
+    collector->runs = HS_SUBALLOCATE(host, hs_run, most_runs(collector));
 }
 
 static void point_at_row(hs_collector *collector, int64_t row)
@@ -79,7 +83,7 @@ static bool add_run(hs_collector *collector, hs_run run)
 {
     int64_t count = collector->run_count;
     bool follows = count == 0 || collector->runs[count - 1].position < run.position;
-    if ((!follows || count == MAX_RUNS) && !store_block(collector))
+    if ((!follows || count == most_runs(collector)) && !store_block(collector))
         return false;
     collector->runs[collector->run_count++] = run;
     collector->rows += run.rows;

@@ -36,7 +36,7 @@ STATEMENTS = {
     "maps": "m{k} = max(t + {k}) over 0",
     "medians": "m{k} = median(x + {k})",
     "reused": "a{k} = mean(x + {k}); b{k} = max(x - a{k})",
-    "chain": "c{k} = sum(x[:64]) + c{j}",
+    "chain": "c{k} = sum(x[:64] + c{j} / 64)",
 }
 # These run on 1,000, 10,000 and 100,000 files.
 FILES = {

@@ -45,7 +45,7 @@ static h5sift_rank_report own_report(const h5sift_query *query)
     report.threads = rank->threads;
     report.spilled_bytes =
         hs_spill_pool_spilled_bytes(rank->spill_pool) + hs_spilled_bytes(query->outcome.spilled);
-    report.memory_budget = rank->memory;
+    report.memory_budget = query->prepared.budget;
     report.peak_memory = peak_memory();
     const hs_compile_log *log = &rank->gpu.log;
     report.compiled_kernels = log->compiled;

@@ -4,9 +4,10 @@
 const char *const *hs_query_warnings(const h5sift_query *query, int32_t *count)
 {
     /* A run plans every statement again with the data at hand, so it has all the warnings. */
-    const hs_job *job = query->outcome.complete ? query->outcome.job : query->prepared.dry_run;
-    *count = 0;
-    return job ? hs_job_warnings(job, count) : NULL;
+    if (query->outcome.complete)
+        return hs_job_warnings(query->outcome.job, count);
+    *count = query->prepared.warnings.count;
+    return query->prepared.warnings.items;
 }
 
 int h5sift_warning_count(const h5sift_query *query)

@@ -10,6 +10,7 @@
 
 #include "api/state/spilled.h"
 #include "input/catalog/catalog.h"
+#include "input/model/paths.h"
 #include "query/job.h"
 #include "run/execution.h"
 
@@ -54,7 +55,10 @@ typedef struct {
     bool reads_files;
     double seconds; /* The time spent preparing, until a run has reported it. */
 
-    hs_job *dry_run;
+    int64_t budget;        /* What --memory allows. The rank's `memory` is what is left for data. */
+    const char *overdrawn; /* NULL, or a warning that the job cannot keep to the budget. */
+    hs_texts warnings;     /* Those of the dry run. */
+    hs_job *dry_run;       /* NULL once a run has begun. */
     hs_spilled_results *planned_spills; /* Those of the dry run, or NULL. */
     h5sift_plan plan;
     HS_LIST(const h5sift_planned_read *) reads;

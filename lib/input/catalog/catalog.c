@@ -114,8 +114,6 @@ void hs_catalog_close(hs_catalog *catalog)
     if (!catalog)
         return;
     hs_sources_end(&catalog->sources);
-    for (int32_t k = 0; k < catalog->sets.count; k++)
-        free(catalog->sets.items[k]->buffer.bytes);
     hs_arena_free(&catalog->arena);
     free(catalog);
 }
@@ -143,6 +141,12 @@ const char *hs_catalog_conventions(const hs_catalog *catalog)
         }
     }
     return NULL;
+}
+
+int64_t hs_catalog_bytes(const hs_catalog *catalog)
+{
+    return hs_arena_bytes(&catalog->arena) + hs_arena_bytes(&catalog->sources.arena) +
+           hs_arena_bytes(&catalog->sources.stamps.arena);
 }
 
 bool hs_catalog_is_current(hs_catalog *catalog)

@@ -28,6 +28,9 @@ const char *const *hs_catalog_files(const hs_catalog *catalog, int32_t *count);
 /* The attribute `Conventions` of the first input, or else of a file of read(), or NULL. */
 const char *hs_catalog_conventions(const hs_catalog *catalog);
 
+/* The memory that the catalogue takes on this rank. */
+int64_t hs_catalog_bytes(const hs_catalog *catalog);
+
 /* Local. Fails if a file that this rank has opened was since replaced or written to. */
 bool hs_catalog_is_current(hs_catalog *catalog);
 

@@ -2,6 +2,7 @@
 #include "input/catalog/join.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/spelling.h"
 #include "base/text.h"
@@ -153,21 +154,34 @@ static bool has_no_rows(const hs_file_object *object)
            hs_object_extent(object, object->join_axis) == 0;
 }
 
-/* Leaves out the parts without rows, since writers often give an empty dataset an arbitrary type
- * and shape. If all are empty, the first stays. Also sets `identity`, a key for this list of
- * objects, which the columns of one pandas block have in common. */
+bool hs_parts_with_rows(hs_arena *arena, const hs_parts *parts, hs_parts *kept)
+{
+    int32_t empty = 0;
+    for (int32_t k = 0; k < parts->count; k++)
+        empty += has_no_rows(parts->items[k].object);
+    if (empty == 0 || empty == parts->count) {
+        int32_t count = empty ? 1 : parts->count;
+        *kept = (hs_parts){parts->items, count, count};
+        return true;
+    }
+    *kept = (hs_parts){0};
+    for (int32_t k = 0; k < parts->count; k++)
+        if (!has_no_rows(parts->items[k].object) && !HS_APPEND(arena, kept, parts->items[k]))
+            return false;
+    return true;
+}
+
+/* Sets `parts`, and `identity`, a key for that list of objects, which the columns of one pandas
+ * block have in common. */
 static bool keep_parts_with_rows(join_state *j, const hs_parts *parts)
 {
+    if (!hs_parts_with_rows(j->arena, parts, &j->parts))
+        return false;
     uint64_t hash = 0;
-    for (int32_t k = 0; k < parts->count; k++) {
-        const hs_file_object *object = parts->items[k].object;
-        bool empty = has_no_rows(object);
-        if (!empty && !HS_APPEND(j->arena, &j->parts, parts->items[k]))
-            return false;
-        hash = empty ? hash : hs_hash_word(hash, (uintptr_t)(object - object->shares_records));
+    for (int32_t k = 0; k < j->parts.count; k++) {
+        const hs_file_object *object = j->parts.items[k].object;
+        hash = hs_hash_word(hash, (uintptr_t)(object - object->shares_records));
     }
-    if (!j->parts.items)
-        j->parts = (hs_parts){parts->items, 1, 1};
     if (!j->parts.items)
         return hs_fail("there is nothing to join");
     const hs_file_object *first = j->parts.items->object;
@@ -179,7 +193,7 @@ static bool keep_parts_with_rows(join_state *j, const hs_parts *parts)
 
 static bool reconcile_parts(join_state *j, const hs_reference *reference)
 {
-    j->reconciled.conversions = HS_NEW(j->arena, hs_conversion, j->parts.count);
+    j->reconciled.conversions = hs_allocate(j->parts.count, sizeof(hs_conversion));
     for (int32_t k = 0; j->reconciled.conversions && k < j->parts.count; k++)
         if (!(j->reconciled.conversions[k].field = field_of(&j->parts.items[k], k == 0, reference)))
             return false;
@@ -295,9 +309,15 @@ static bool is_one_constant(const join_state *j)
 static hs_storage *make_storage(join_state *j)
 {
     hs_piece *pieces = HS_NEW(j->arena, hs_piece, j->parts.count);
-    for (int32_t k = 0; pieces && k < j->parts.count; k++)
-        pieces[k] = (hs_piece){&j->parts.items[k].object->dataset,
-                               j->reconciled.needed ? &j->reconciled.conversions[k] : NULL};
+    const hs_conversion *kept = NULL; /* Pieces in a row mostly share one. */
+    for (int32_t k = 0; pieces && k < j->parts.count; k++) {
+        const unsigned char *own = (const unsigned char *)&j->reconciled.conversions[k];
+        if (j->reconciled.needed &&
+            (!kept || memcmp((const unsigned char *)kept, own, sizeof *kept) != 0) &&
+            !(kept = hs_arena_copy(j->arena, own, sizeof *kept)))
+            return NULL;
+        pieces[k] = (hs_piece){&j->parts.items[k].object->dataset, kept};
+    }
     return pieces ? hs_storage_create(j->joiner->sources, &j->layout, pieces) : NULL;
 }
 
@@ -419,16 +439,18 @@ static bool check_coordinate_matches(join_state *j, int axis)
 static bool find_coordinate(join_state *j, int axis)
 {
     int32_t count = axis == j->parts.items->object->join_axis ? j->parts.count : 1;
-    hs_parts parts = {0};
-    for (int32_t k = 0; k < count; k++) {
-        hs_part part = j->parts.items[k];
-        part.object = coordinate_of(&part, axis);
-        if (!part.object)
+    for (int32_t k = 0; k < count; k++)
+        if (!coordinate_of(&j->parts.items[k], axis))
             return true;
-        if (!HS_APPEND(j->arena, &parts, part))
-            return false;
+    hs_parts parts = {hs_allocate(count, sizeof(hs_part)), count, count};
+    if (!parts.items)
+        return false;
+    for (int32_t k = 0; k < count; k++) {
+        parts.items[k] = j->parts.items[k];
+        parts.items[k].object = coordinate_of(&j->parts.items[k], axis);
     }
     const hs_array *coordinate = hs_join(j->joiner, &parts, &(hs_reference){0});
+    free(parts.items);
     if (!coordinate)
         return check_coordinate_matches(j, axis);
     if (coordinate->shape.axes != 1 || coordinate->shape.extent[0] != j->array->shape.extent[axis])
@@ -463,8 +485,10 @@ const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_refer
     if (!(j.array = HS_NEW(j.arena, hs_array, 1)) || !reconcile_parts(&j, reference) ||
         !concatenate_shapes(&j) || !list_pieces(&j, parts) ||
         !(j.reconciled.needed ? store_converted(&j) : store_unconverted(&j)) ||
-        !hs_text_map_put(&joiner->arrays, j.arena, key, j.array))
+        !hs_text_map_put(&joiner->arrays, j.arena, key, j.array)) {
+        free(j.reconciled.conversions);
         return NULL;
+    }
     const hs_file_object *first = j.parts.items->object;
     j.array->name = reference->member_count ? field->name : hs_last_name(first->path);
     j.array->lacks_inputs = j.array->piece_count > 0 && lacks_inputs(joiner, parts);
@@ -472,7 +496,11 @@ const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_refer
     j.array->is_named_column = first->is_named_column;
     j.array->units = j.reconciled.units;
     j.array->calendar = j.reconciled.calendar;
-    if (!raw && !hs_check_order(j.arena, &j.parts, j.reconciled.conversions, &j.array->warning))
+    bool checked =
+        raw || hs_check_order(j.arena, &j.parts, j.reconciled.conversions, &j.array->warning);
+    free(j.reconciled.conversions);
+    j.reconciled.conversions = NULL;
+    if (!checked)
         return NULL;
     for (int axis = 0; first->dimensions && axis < first->dataset.axes; axis++) {
         j.array->dimensions[axis] = first->dimensions[axis].name;

@@ -21,6 +21,11 @@ typedef struct {
  * `raw` are used. */
 const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_reference *reference);
 
+/* Lists the parts that hs_join takes. It leaves out those without rows, since writers often give an
+ * empty dataset an arbitrary type and shape. If all are empty, the first stays. The list may share
+ * its items with `parts`. */
+bool hs_parts_with_rows(hs_arena *arena, const hs_parts *parts, hs_parts *kept);
+
 /* Compares the digests of two coordinates, allowing for rounding to float32. */
 bool hs_same_coordinates(const hs_file_object *a, const hs_file_object *b);
 /* Notes that the files differ along a named axis, which fails the statements that keep or index it.

@@ -9,6 +9,10 @@
 #include "input/catalog/formats.h"
 #include "input/catalog/join_rule.h"
 #include "input/model/coordinate_values.h"
+#include "input/model/serialize.h"
+
+/* The ranks exchange about this many files at a time, since packed metadata is bulky. */
+enum { ROUND_FILES = 1024 };
 
 /* This rank's share in reading one set of files. */
 typedef struct {
@@ -16,7 +20,8 @@ typedef struct {
     const hs_file_set *set;
     hs_join_rule rule; /* as the first file proposes it; its items are freed with free() */
     int64_t *differs;  /* for each of the rule's dimensions, whether it differs in some file */
-    hs_metadata_buffer local;
+    hs_metadata_keeper *keeper;
+    int rank, ranks;
 } exchange;
 
 /* One file's metadata while it is read, before it is packed. */
@@ -147,6 +152,22 @@ static bool keep_rule(exchange *c, const hs_join_rule *rule)
     return true;
 }
 
+static bool keep_next(const exchange *c, int32_t file, hs_metadata_buffer *buffer)
+{
+    hs_metadata_offer_text(c->keeper, c->set->files.items[file]);
+    return (c->set->metadata[file] = hs_metadata_unpack(buffer, c->keeper)) != NULL;
+}
+
+static bool keep_own(const exchange *c, int32_t file, hs_file_metadata *metadata)
+{
+    hs_metadata_buffer buffer = {0};
+    bool ok = hs_metadata_pack(&buffer, metadata);
+    buffer.used = 0;
+    ok = ok && keep_next(c, file, &buffer);
+    free(buffer.bytes);
+    return ok;
+}
+
 static bool read_file_metadata(exchange *c, int32_t file)
 {
     pending_file d = {0};
@@ -164,7 +185,7 @@ static bool read_file_metadata(exchange *c, int32_t file)
                                  .matches = d.matches.items,
                                  .others = d.metadata_reader.others.items,
                                  .other_count = d.metadata_reader.others.count};
-    ok = ok && hs_metadata_pack(&c->local, &metadata);
+    ok = ok && keep_own(c, file, &metadata);
     if (ok && file == 0 && d.rule.count > 0)
         ok = keep_rule(c, &d.rule);
     hs_arena_free(&d.arena);
@@ -214,14 +235,17 @@ static bool share_rule(exchange *c, hs_comm *comm)
     return hs_comm_agree(comm, c->differs != NULL);
 }
 
-/* Chooses a file's joining axes again after the rule has changed, and packs its metadata anew.
- * Objects that are no longer joined need digests. */
-static bool revise_metadata(exchange *c, hs_file_metadata *metadata)
+/* Chooses a file's joining axes again after the rule has changed, and keeps its metadata anew.
+ * Objects that are no longer joined need digests, so this works on a private copy. */
+static bool revise_metadata(exchange *c, int32_t file)
 {
     hs_arena arena = {0};
     hs_sources sources;
     hs_sources_start(&sources, c->catalog->options);
-    bool ok = true;
+    hs_metadata_buffer copy = {0};
+    bool ok = hs_metadata_pack(&copy, c->set->metadata[file]);
+    copy.used = 0;
+    hs_file_metadata *metadata = ok ? hs_metadata_unpack(&copy, NULL) : NULL;
     for (int32_t k = 0; ok && k < metadata->object_count; k++) {
         hs_file_object *object = &metadata->objects[k];
         bool was_joined = object->join_axis != HS_NONE;
@@ -230,9 +254,17 @@ static bool revise_metadata(exchange *c, hs_file_metadata *metadata)
              digest_if_compared(&arena, &sources, false, object);
     }
     hs_sources_end(&sources);
-    ok = ok && hs_metadata_pack(&c->local, metadata);
+    ok = ok && keep_own(c, file, metadata);
+    free(copy.bytes);
     hs_arena_free(&arena);
     return ok;
+}
+
+/* Returns the first file that a rank reads. Rank 0 has the first of all, and then each rank has a
+ * contiguous range of the rest. */
+static int32_t first_file_of(const exchange *c, int rank)
+{
+    return rank == 0 ? 0 : (int32_t)(1 + (int64_t)(c->set->files.count - 1) * rank / c->ranks);
 }
 
 /* Collective. Which coordinates differ is known only when all files have been read. If that changes
@@ -244,73 +276,97 @@ static bool settle_rule(exchange *c, hs_comm *comm)
     hs_comm_max(comm, c->differs, c->rule.count);
     if (!hs_join_rule_settle(&c->rule, c->differs))
         return true;
-    hs_metadata_buffer old = {.bytes = c->local.bytes};
-    int64_t bytes = c->local.used;
-    c->local = (hs_metadata_buffer){0};
     bool ok = true;
-    while (ok && old.used < bytes)
-        ok = revise_metadata(c, hs_metadata_unpack(&old));
-    free(old.bytes);
+    for (int32_t k = first_file_of(c, c->rank); ok && k < first_file_of(c, c->rank + 1); k++)
+        ok = revise_metadata(c, k);
     return hs_comm_agree(comm, ok);
 }
 
-/* Collective. Rank 0 reads the first file, since all others need its join rule. Each rank then
- * reads a contiguous range of the rest. The gathered metadata is thus in file order, and the lowest
- * rank that fails has the first faulty file, whatever the number of ranks. */
+/* Collective. Every rank sends `count` of its files, or the rest of them, after the first `sent`.
+ */
+static bool send_round(exchange *c, hs_comm *comm, int32_t sent, int32_t count)
+{
+    hs_metadata_buffer own = {0};
+    bool ok = true;
+    int32_t first = first_file_of(c, c->rank) + sent;
+    for (int32_t k = first; ok && k < hs_min(first + count, first_file_of(c, c->rank + 1)); k++)
+        ok = hs_metadata_pack(&own, c->set->metadata[k]);
+    hs_metadata_buffer all = {0};
+    if (hs_comm_agree(comm, ok))
+        all.bytes = hs_comm_concatenate(comm, own.bytes, own.used, &all.capacity);
+    free(own.bytes);
+    if (!all.bytes)
+        return false;
+    for (int rank = 0; rank < c->ranks; rank++) {
+        first = first_file_of(c, rank) + sent;
+        for (int32_t k = first; ok && k < hs_min(first + count, first_file_of(c, rank + 1)); k++)
+            ok = rank == c->rank ? hs_metadata_unpack(&all, NULL) != NULL : keep_next(c, k, &all);
+    }
+    free(all.bytes);
+    return hs_comm_agree(comm, ok);
+}
+
+/* Collective. Rank 0 reads the first file, since all others need its join rule. The ranks' ranges
+ * are in file order, so the lowest rank that fails has the first faulty file, whatever the number
+ * of ranks. */
 static bool read_set_metadata(hs_catalog *catalog, hs_comm *comm, hs_file_set *set)
 {
     const hs_rank_info *place = hs_comm_info(comm);
-    exchange c = {.catalog = catalog, .set = set};
-    int64_t count = set->files.count;
-    bool ok = hs_comm_agree(comm, place->rank > 0 || read_file_metadata(&c, 0));
+    exchange c = {.catalog = catalog, .set = set, .rank = place->rank, .ranks = place->ranks};
+    int32_t count = set->files.count;
+    set->metadata = HS_NEW(&catalog->arena, hs_file_metadata *, count);
+    c.keeper = hs_allocate(1, sizeof *c.keeper);
+    if (c.keeper)
+        c.keeper->arena = &catalog->arena;
+    bool ok =
+        hs_comm_agree(comm, set->metadata && c.keeper && (c.rank > 0 || read_file_metadata(&c, 0)));
     ok = ok && (count == 1 || share_rule(&c, comm));
     if (ok && count > 1) {
-        int64_t end = 1 + (count - 1) * (place->rank + 1) / place->ranks;
-        for (int64_t k = 1 + (count - 1) * place->rank / place->ranks; ok && k < end; k++)
-            ok = read_file_metadata(&c, (int32_t)k);
+        int32_t end = first_file_of(&c, c.rank + 1);
+        for (int32_t k = first_file_of(&c, c.rank) + (c.rank == 0); ok && k < end; k++)
+            ok = read_file_metadata(&c, k);
         ok = hs_comm_agree(comm, ok) && settle_rule(&c, comm);
     }
+    int32_t step = (int32_t)hs_ceil_div(ROUND_FILES, c.ranks);
+    for (int32_t sent = 0; ok && c.ranks > 1 && sent <= hs_ceil_div(count - 1, c.ranks);
+         sent += step)
+        ok = send_round(&c, comm, sent, step);
     free(c.rule.items);
-    if (ok && place->ranks == 1)
-        set->buffer.bytes = c.local.bytes;
-    else {
-        int64_t total = 0;
-        set->buffer.bytes =
-            ok ? hs_comm_concatenate(comm, c.local.bytes, c.local.used, &total) : NULL;
-        free(c.local.bytes);
-    }
-    return set->buffer.bytes != NULL;
+    free(c.keeper);
+    return ok;
 }
 
-static bool note_file(hs_catalog *catalog, hs_map *known, const char *file)
+static bool note_file(hs_catalog *catalog, hs_arena *arena, hs_map *known, const char *file)
 {
-    return hs_text_map_get(known, file) || (hs_text_map_put(known, &catalog->arena, file, file) &&
+    return hs_text_map_get(known, file) || (hs_text_map_put(known, arena, file, file) &&
                                             HS_APPEND(&catalog->arena, &catalog->all_files, file));
 }
 
-static bool unpack_set(hs_catalog *catalog, hs_file_set *set, hs_map *known)
+static bool list_all_files(hs_catalog *catalog)
 {
-    set->metadata = HS_NEW(&catalog->arena, const hs_file_metadata *, set->files.count);
-    bool ok = set->metadata != NULL;
-    for (int32_t k = 0; ok && k < set->files.count; k++) {
-        const hs_file_metadata *metadata = set->metadata[k] = hs_metadata_unpack(&set->buffer);
-        ok = note_file(catalog, known, metadata->file);
-        for (int32_t other = 0; ok && other < metadata->other_count; other++)
-            ok = note_file(catalog, known, metadata->others[other]);
+    hs_arena arena = {0};
+    hs_map known = {0};
+    bool ok = true;
+    for (int32_t s = 0; s < catalog->sets.count; s++) {
+        const hs_file_set *set = catalog->sets.items[s];
+        for (int32_t k = 0; ok && k < set->files.count; k++) {
+            const hs_file_metadata *metadata = set->metadata[k];
+            ok = note_file(catalog, &arena, &known, metadata->file);
+            for (int32_t other = 0; ok && other < metadata->other_count; other++)
+                ok = note_file(catalog, &arena, &known, metadata->others[other]);
+        }
     }
+    hs_arena_free(&arena);
     return ok;
 }
 
 bool hs_exchange_metadata(hs_catalog *catalog, hs_comm *comm)
 {
-    hs_map known = {0};
     for (int32_t k = 0; k < catalog->sets.count; k++) {
         hs_file_set *set = catalog->sets.items[k];
-        if (!share_files(catalog, comm, set))
-            return false;
-        if (set->files.count > 0 && (!read_set_metadata(catalog, comm, set) ||
-                                     !hs_comm_agree(comm, unpack_set(catalog, set, &known))))
+        if (!share_files(catalog, comm, set) ||
+            (set->files.count > 0 && !read_set_metadata(catalog, comm, set)))
             return false;
     }
-    return true;
+    return hs_comm_agree(comm, list_all_files(catalog));
 }

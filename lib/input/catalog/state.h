@@ -4,17 +4,15 @@
 
 #include "input/catalog/join.h"
 #include "input/model/paths.h"
-#include "input/model/serialize.h"
 #include "input/read/options.h"
 
 /* Files that are joined with each other: the job's inputs, or the files of one read(). */
 typedef struct {
     const char *given; /* the name or pattern in read(); NULL for the inputs */
     hs_texts files;
-    hs_texts patterns; /* the absolute paths, with wildcards, that statements ask for */
-    hs_map by_pattern; /* the index of each in `patterns` */
-    const hs_file_metadata **metadata; /* the metadata of each file */
-    hs_metadata_buffer buffer;         /* owns the memory of that metadata */
+    hs_texts patterns;           /* the absolute paths, with wildcards, that statements ask for */
+    hs_map by_pattern;           /* the index of each in `patterns` */
+    hs_file_metadata **metadata; /* the metadata of each file */
 } hs_file_set;
 
 typedef struct hs_catalog {

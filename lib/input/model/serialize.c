@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+#include "base/integers.h"
+#include "base/text_map.h"
+
 /* One walk serves both directions, so that they cannot disagree. `pointer` is the address of a
  * pointer. Packing appends the bytes that it points to, and unpacking points it at those bytes in
  * the buffer. A structure travels with the sender's pointers in it, which tell the receiver only
@@ -11,7 +14,7 @@ static void transfer(hs_metadata_buffer *buffer, void *pointer, int64_t bytes)
 {
     char *target = NULL;
     memcpy((void *)&target, pointer, sizeof target);
-    if (!target || buffer->failed)
+    if (!target || (buffer->failed && !buffer->unpacking))
         return;
     int64_t padded = (bytes + 7) & ~INT64_C(7);
     if (buffer->unpacking) {
@@ -33,14 +36,65 @@ static void transfer(hs_metadata_buffer *buffer, void *pointer, int64_t bytes)
     buffer->used += padded;
 }
 
+static struct hs_kept_part *slot_of(hs_metadata_keeper *keeper, const char *data, int64_t bytes)
+{
+    uint64_t hash = (uint64_t)bytes;
+    for (int64_t at = 0; at < bytes; at += 8) {
+        uint64_t word = 0;
+        memcpy(&word, data + at, (size_t)hs_min(bytes - at, 8));
+        hash = hs_hash_word(hash, word);
+    }
+    return &keeper->recent[(hash >> 32) % HS_COUNT_OF(keeper->recent)];
+}
+
+void hs_metadata_offer_text(hs_metadata_keeper *keeper, const char *text)
+{
+    int64_t bytes = (int64_t)strlen(text) + 1;
+    *slot_of(keeper, text, bytes) = (struct hs_kept_part){text, bytes};
+}
+
+/* Moves an unpacked item from the buffer to the keeper, if there is one. All that it points to must
+ * have moved already, so that equal items have equal bytes. */
+static void move(hs_metadata_buffer *buffer, void *pointer, int64_t bytes, bool shared)
+{
+    const char *item = NULL;
+    memcpy((void *)&item, pointer, sizeof item);
+    if (!item || !buffer->keeper || buffer->failed)
+        return;
+    struct hs_kept_part own = {0};
+    struct hs_kept_part *slot = shared ? slot_of(buffer->keeper, item, bytes) : &own;
+    if (!slot->data || slot->bytes != bytes || memcmp(slot->data, item, (size_t)bytes) != 0)
+        *slot =
+            (struct hs_kept_part){hs_arena_copy(buffer->keeper->arena, item, (size_t)bytes), bytes};
+    buffer->failed = !slot->data;
+    if (slot->data)
+        memcpy(pointer, (const void *)&slot->data, sizeof slot->data);
+}
+
+/* A leaf is an item without pointers. */
+static void transfer_leaf(hs_metadata_buffer *buffer, void *pointer, int64_t bytes)
+{
+    transfer(buffer, pointer, bytes);
+    move(buffer, pointer, bytes, true);
+}
+
+#define BYTES_OF(pointer, count) ((int64_t)(count) * (int64_t)sizeof(__typeof__(*(pointer))))
 #define TRANSFER(buffer, pointer, count) \
-    transfer(buffer, (void *)&(pointer), (int64_t)(count) * (int64_t)sizeof(__typeof__(*(pointer))))
+    transfer(buffer, (void *)&(pointer), BYTES_OF(pointer, count))
+#define TRANSFER_LEAF(buffer, pointer, count) \
+    transfer_leaf(buffer, (void *)&(pointer), BYTES_OF(pointer, count))
+/* One of these ends the transfer of an item with pointers. Datasets are never shared, since each
+ * gets its own `source`. */
+#define SHARE(buffer, pointer, count) \
+    move(buffer, (void *)&(pointer), BYTES_OF(pointer, count), true)
+#define KEEP(buffer, pointer, count) \
+    move(buffer, (void *)&(pointer), BYTES_OF(pointer, count), false)
 
 static void transfer_text(hs_metadata_buffer *buffer, const char **text)
 {
     if (*text)
-        TRANSFER(buffer, *text,
-                 strlen(buffer->unpacking ? buffer->bytes + buffer->used : *text) + 1);
+        TRANSFER_LEAF(buffer, *text,
+                      strlen(buffer->unpacking ? buffer->bytes + buffer->used : *text) + 1);
 }
 
 static void transfer_dataset(hs_metadata_buffer *buffer, hs_dataset *dataset)
@@ -49,30 +103,33 @@ static void transfer_dataset(hs_metadata_buffer *buffer, hs_dataset *dataset)
     transfer_text(buffer, &dataset->path);
     transfer_text(buffer, &dataset->file);
     transfer_text(buffer, &dataset->storage);
-    TRANSFER(buffer, dataset->extent, dataset->axes);
-    TRANSFER(buffer, dataset->limit, dataset->axes);
-    TRANSFER(buffer, dataset->chunk, dataset->axes);
-    transfer(buffer, (void *)&dataset->fill, dataset->record.size);
-    TRANSFER(buffer, dataset->filters, dataset->filter_count);
+    TRANSFER_LEAF(buffer, dataset->extent, dataset->axes);
+    TRANSFER_LEAF(buffer, dataset->limit, dataset->axes);
+    TRANSFER_LEAF(buffer, dataset->chunk, dataset->axes);
+    transfer_leaf(buffer, (void *)&dataset->fill, dataset->record.size);
+    TRANSFER_LEAF(buffer, dataset->filters, dataset->filter_count);
     TRANSFER(buffer, dataset->record.fields, dataset->record.field_count);
     for (int32_t k = 0; k < dataset->record.field_count; k++) {
         hs_field *field = &dataset->record.fields[k];
         transfer_text(buffer, &field->name);
         transfer_text(buffer, &field->type_name);
-        TRANSFER(buffer, field->extent, field->axes);
-        TRANSFER(buffer, field->strides, field->axes);
+        TRANSFER_LEAF(buffer, field->extent, field->axes);
+        TRANSFER_LEAF(buffer, field->strides, field->axes);
     }
+    SHARE(buffer, dataset->record.fields, dataset->record.field_count);
     TRANSFER(buffer, dataset->mappings, dataset->mapping_count);
     for (int32_t k = 0; k < dataset->mapping_count; k++) {
         hs_virtual_mapping *mapping = &dataset->mappings[k];
         if (mapping->first_with_source == k) {
             TRANSFER(buffer, mapping->source, 1);
             transfer_dataset(buffer, mapping->source);
+            KEEP(buffer, mapping->source, 1);
         }
         mapping->source = dataset->mappings[mapping->first_with_source].source;
-        TRANSFER(buffer, mapping->axes, dataset->axes);
-        TRANSFER(buffer, mapping->source_start, mapping->source->axes);
+        TRANSFER_LEAF(buffer, mapping->axes, dataset->axes);
+        TRANSFER_LEAF(buffer, mapping->source_start, mapping->source->axes);
     }
+    KEEP(buffer, dataset->mappings, dataset->mapping_count);
     dataset->source = NULL;
 }
 
@@ -86,19 +143,22 @@ static void transfer_object(hs_metadata_buffer *buffer, hs_file_object *object)
         hs_attribute_value *value = &object->attributes[k];
         transfer_text(buffer, &value->name);
         transfer_text(buffer, &value->unusable);
-        TRANSFER(buffer, value->extent, value->axes);
-        transfer(buffer, (void *)&value->elements, value->count * value->size + 1);
+        TRANSFER_LEAF(buffer, value->extent, value->axes);
+        transfer_leaf(buffer, (void *)&value->elements, value->count * value->size + 1);
     }
+    SHARE(buffer, object->attributes, object->attribute_count);
     TRANSFER(buffer, object->dimensions, object->dataset.axes);
     for (int axis = 0; object->dimensions && axis < object->dataset.axes; axis++) {
         transfer_text(buffer, &object->dimensions[axis].name);
         transfer_text(buffer, &object->dimensions[axis].path);
     }
+    SHARE(buffer, object->dimensions, object->dataset.axes);
     transfer_dataset(buffer, &object->dataset);
-    TRANSFER(buffer, object->related, object->related_count);
+    TRANSFER_LEAF(buffer, object->related, object->related_count);
     if (object->strings)
-        TRANSFER(buffer, object->strings,
-                 hs_product(object->dataset.extent, object->dataset.axes) * object->string_size);
+        TRANSFER_LEAF(buffer, object->strings,
+                      hs_product(object->dataset.extent, object->dataset.axes) *
+                          object->string_size);
 }
 
 static hs_file_metadata *transfer_file(hs_metadata_buffer *buffer, hs_file_metadata *metadata)
@@ -108,11 +168,14 @@ static hs_file_metadata *transfer_file(hs_metadata_buffer *buffer, hs_file_metad
     TRANSFER(buffer, metadata->objects, metadata->object_count);
     for (int32_t k = 0; k < metadata->object_count; k++)
         transfer_object(buffer, &metadata->objects[k]);
-    TRANSFER(buffer, metadata->match_starts, metadata->pattern_count + 1);
-    TRANSFER(buffer, metadata->matches, metadata->match_starts[metadata->pattern_count]);
+    KEEP(buffer, metadata->objects, metadata->object_count);
+    TRANSFER_LEAF(buffer, metadata->match_starts, metadata->pattern_count + 1);
+    TRANSFER_LEAF(buffer, metadata->matches, metadata->match_starts[metadata->pattern_count]);
     TRANSFER(buffer, metadata->others, metadata->other_count);
     for (int32_t k = 0; k < metadata->other_count; k++)
         transfer_text(buffer, &metadata->others[k]);
+    SHARE(buffer, metadata->others, metadata->other_count);
+    KEEP(buffer, metadata, 1);
     return metadata;
 }
 
@@ -122,8 +185,11 @@ bool hs_metadata_pack(hs_metadata_buffer *buffer, hs_file_metadata *metadata)
     return !buffer->failed || hs_fail("out of memory for the catalogue of the inputs");
 }
 
-hs_file_metadata *hs_metadata_unpack(hs_metadata_buffer *buffer)
+hs_file_metadata *hs_metadata_unpack(hs_metadata_buffer *buffer, hs_metadata_keeper *keeper)
 {
     buffer->unpacking = true;
-    return transfer_file(buffer, (hs_file_metadata *)(buffer->bytes + buffer->used));
+    buffer->keeper = keeper;
+    hs_file_metadata *metadata =
+        transfer_file(buffer, (hs_file_metadata *)(buffer->bytes + buffer->used));
+    return buffer->failed ? NULL : metadata;
 }

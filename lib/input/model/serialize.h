@@ -1,4 +1,5 @@
-/* Packs the metadata of files into one run of bytes, which ranks send to each other.
+/* Packs the metadata of files into one run of bytes, which ranks send to each other, and unpacks it
+ * into a compact form that lasts.
  *
  * The buffers of several ranks may be concatenated, and then unpacked file by file. All ranks run
  * the same program, so structures travel as they lie in memory. */
@@ -7,16 +8,32 @@
 
 #include "input/model/object.h"
 
+/* Holds the metadata of many files in an arena. Files of one series have mostly the same types,
+ * attributes, dimensions and filters, so equal parts are stored once, and must not be changed. To
+ * make one, zero it and set `arena`. */
+typedef struct {
+    hs_arena *arena;
+    struct hs_kept_part {
+        const void *data;
+        int64_t bytes;
+    } recent[8192]; /* by the hash of their bytes */
+} hs_metadata_keeper;
+
+/* Lets the keeper use a text that lives as long as its arena, in place of a copy. */
+void hs_metadata_offer_text(hs_metadata_keeper *keeper, const char *text);
+
 /* The packed metadata of several files. All zeros is an empty buffer; the owner frees `bytes`. */
 typedef struct {
     char *bytes;
     int64_t used, capacity; /* while unpacking, `used` is where the next file starts */
     bool unpacking, failed;
+    hs_metadata_keeper *keeper; /* only while unpacking */
 } hs_metadata_buffer;
 
 /* Appends a deep copy of one file's metadata. Fails only for lack of memory. */
 bool hs_metadata_pack(hs_metadata_buffer *buffer, hs_file_metadata *metadata);
-/* Returns the next file's metadata. It is unpacked in place, and lives as long as `bytes`. */
-hs_file_metadata *hs_metadata_unpack(hs_metadata_buffer *buffer);
+/* Returns the next file's metadata, or NULL for lack of memory. It goes to the keeper. If that is
+ * NULL, it is unpacked in place, may be changed, and lives as long as `bytes`. */
+hs_file_metadata *hs_metadata_unpack(hs_metadata_buffer *buffer, hs_metadata_keeper *keeper);
 
 #endif

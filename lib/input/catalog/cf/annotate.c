@@ -244,26 +244,11 @@ static bool add_grid_mapping(hs_joiner *joiner, const joined *owner)
            hs_text_map_put(&joiner->arrays, arena, key, mapping);
 }
 
-/* Lists the parts that hs_join has taken: those with rows, or else the first. */
-static bool keep_parts_with_rows(hs_joiner *joiner, const hs_parts *parts, hs_parts *kept)
-{
-    for (int32_t k = 0; k < parts->count; k++) {
-        const hs_file_object *object = parts->items[k].object;
-        bool empty =
-            object->join_axis != HS_NONE && hs_object_extent(object, object->join_axis) == 0;
-        if (!empty && !HS_APPEND(arena_of(joiner), kept, parts->items[k]))
-            return false;
-    }
-    if (!kept->items)
-        *kept = (hs_parts){parts->items, 1, 1};
-    return true;
-}
-
 const hs_array *hs_join_annotated(hs_joiner *joiner, const hs_parts *parts,
                                   const hs_reference *reference)
 {
     joined owner = {.array = (hs_array *)hs_join(joiner, parts, reference)};
-    if (!owner.array || !keep_parts_with_rows(joiner, parts, &owner.parts))
+    if (!owner.array || !hs_parts_with_rows(arena_of(joiner), parts, &owner.parts))
         return NULL;
     const hs_file_object *first = owner.parts.items->object;
     for (int axis = 0; first->dimensions && axis < first->dataset.axes; axis++)
