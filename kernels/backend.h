@@ -163,7 +163,8 @@ typedef struct {
     bool (*finish)(hs_executor *executor, const hs_finisher *finisher, const hs_state *state,
                    void *const *columns, uint64_t *remarks);
     /* Makes `end` do the same for a state that has just begun, so that no wait comes between the
-     * last tile and the result. After `end` and `wait`, `remarks` returns the greatest remark. */
+     * last tile and the result. After `end` and `wait`, `remarks` returns the greatest remark.
+     * A kernel may then write only the columns, so the state's words are not valid. */
     bool (*finish_at_end)(hs_executor *executor, int reducer, const hs_finisher *finisher,
                           void *const *columns);
     uint64_t (*remarks)(hs_executor *executor, int reducer);

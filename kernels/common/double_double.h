@@ -22,6 +22,13 @@ HS_INLINE hs_double_double hs_two_sum(double a, double b)
     return hs_dd(sum, isfinite(sum) ? hs_sum_error(a, b, sum) : 0);
 }
 
+/* FastTwoSum, which is exact if a is zero or no smaller than b. */
+HS_INLINE hs_double_double hs_fast_two_sum(double a, double b)
+{
+    double sum = a + b;
+    return hs_dd(sum, b - (sum - a));
+}
+
 HS_INLINE hs_double_double hs_dd_add(hs_double_double a, hs_double_double b)
 {
     hs_double_double sum = hs_two_sum(a.high, b.high);

@@ -59,6 +59,19 @@ HS_INLINE bool hs_finisher_remarks(const hs_finisher *finisher)
            (finisher->kind == HS_FINISH_INTEGER_EXTREME && finisher->count.fixed == 0);
 }
 
+/* A generated kernel has types of its own in place of hs_finisher and hs_summation, in which all
+ * that decides a branch is a constant (cuda/device/finishing.cuh). There the functions that take
+ * them are templates. Such a kernel finishes no exact sums. */
+#ifdef __CUDACC_RTC__
+#define HS_FOR_ANY(type) template <typename type>
+#define HS_KNOWN_KIND(finisher, given) (finisher)->kind
+enum { HS_FINISHES_EXACT_SUMS = 0 };
+#else
+#define HS_FOR_ANY(type)
+#define HS_KNOWN_KIND(finisher, given) given
+enum { HS_FINISHES_EXACT_SUMS = 1 };
+#endif
+
 /* One cell of a state. Its word w is words[w * plane]. */
 typedef struct {
     const uint64_t *words;
@@ -84,8 +97,11 @@ HS_INLINE float hs_plain_f32(double value)
 
 HS_INLINE hs_double_double hs_dd_of_integer(int64_t integer)
 {
-    int64_t low = integer & INT32_MAX;
-    return hs_two_sum((double)(integer - low), (double)low);
+    const int64_t exact = INT64_C(1) << 53;
+    if ((uint64_t)integer + exact < 2 * exact)
+        return hs_dd((double)integer, 0);
+    int32_t low = (int32_t)(integer & INT32_MAX);
+    return hs_fast_two_sum((double)(integer - low), (double)low);
 }
 
 /* Returns total * 2^bits + limb. */
@@ -118,11 +134,14 @@ HS_INLINE hs_double_double hs_read_fold(hs_cell cell, const hs_fold *fold)
         return hs_dd(high, 0);
     if (fold->kind == HS_FOLD_COUNT)
         return hs_dd((double)(int64_t)word, 0);
-    /* After an infinity, the sum of the errors is NaN. */
+    /* After an infinity, the sum of the errors is NaN. If the errors are the greater part, their
+     * own rounding has lost as much as the fast sum does. */
     if (fold->kind == HS_FOLD_SUM_PAIR)
-        return hs_two_sum(high, isfinite(high) ? hs_f64_from_bits(hs_fold_word(cell, fold, 1)) : 0);
-    return fold->kind == HS_FOLD_SUM_EXACT ? hs_read_exact_sum(cell, fold)
-                                           : hs_dd_of_integer((int64_t)word);
+        return isfinite(high) ? hs_fast_two_sum(high, hs_f64_from_bits(hs_fold_word(cell, fold, 1)))
+                              : hs_dd(high, 0);
+    if (HS_FINISHES_EXACT_SUMS && fold->kind == HS_FOLD_SUM_EXACT)
+        return hs_read_exact_sum(cell, fold);
+    return hs_dd_of_integer((int64_t)word);
 }
 
 /* The statistics read many sums, so the host's compiler is left free not to inline the larger
@@ -133,6 +152,7 @@ HS_INLINE hs_double_double hs_read_fold(hs_cell cell, const hs_fold *fold)
 #define HS_MAY_INLINE static inline __attribute__((unused))
 #endif
 
+HS_FOR_ANY(hs_summation)
 HS_MAY_INLINE hs_double_double hs_read_sum(hs_cell cell, const hs_summation *sum)
 {
     hs_double_double total = {sum->fixed, 0};
@@ -143,76 +163,109 @@ HS_MAY_INLINE hs_double_double hs_read_sum(hs_cell cell, const hs_summation *sum
     return total;
 }
 
+HS_FOR_ANY(hs_finisher)
 HS_INLINE uint32_t hs_finish_integer_sum(const hs_finisher *finisher, hs_cell cell,
                                          uint64_t *result)
 {
     __extension__ typedef __int128 wide;
-    const hs_summation *sum = &finisher->sum;
     wide total = 0;
-    for (int k = sum->count - 1; k >= 0; k--)
-        total =
-            total * ((wide)1 << sum->limb_bits) + (int64_t)hs_fold_word(cell, &sum->folds[k], 0);
+    for (int k = finisher->sum.count - 1; k >= 0; k--)
+        total = total * ((wide)1 << finisher->sum.limb_bits) +
+                (int64_t)hs_fold_word(cell, &finisher->sum.folds[k], 0);
     wide least = finisher->type == HS_U64 ? 0 : INT64_MIN;
     *result = (uint64_t)total;
     return total < least || total > least + UINT64_MAX ? HS_CELL_OVERFLOWS : 0;
 }
 
+HS_FOR_ANY(hs_finisher)
 HS_INLINE double hs_finish_sum(const hs_finisher *finisher, hs_cell cell)
 {
     return hs_read_sum(cell, &finisher->sum).high * finisher->scale +
            hs_read_sum(cell, &finisher->count).high * finisher->offset + 0.0;
 }
 
+HS_FOR_ANY(hs_finisher)
 HS_INLINE double hs_finish_mean(const hs_finisher *finisher, hs_cell cell)
 {
     double count = hs_read_sum(cell, &finisher->count).high;
-    double mean = hs_read_sum(cell, &finisher->sum).high / count;
-    return count == 0 ? NAN : mean * finisher->scale + finisher->offset;
+    if (count == 0)
+        return NAN;
+    return hs_read_sum(cell, &finisher->sum).high / count * finisher->scale + finisher->offset;
 }
 
-/* Returns the covariance of a and b in one cell, given their sums and that of their products. */
-HS_MAY_INLINE double hs_covariance(hs_double_double count, hs_double_double a, hs_double_double b,
+/* The elements of a cell, or their weights. Several means share one division by them. */
+typedef struct {
+    hs_double_double total;
+    double reciprocal; /* or NaN, if the cell has no mean */
+} hs_weights;
+
+HS_INLINE hs_weights hs_weights_of(hs_double_double total)
+{
+    hs_weights weights = {total, NAN};
+    if (total.high != 0 && isfinite(total.high))
+        weights.reciprocal = 1 / total.high;
+    return weights;
+}
+
+/* Returns the covariance of a and b in one cell, given their sums and that of their products. A
+ * small cell takes longer to finish than to read, so intermediate results are not normalised. */
+HS_MAY_INLINE double hs_covariance(hs_weights weights, hs_double_double a, hs_double_double b,
                                    hs_double_double products)
 {
-    if (count.high == 0 || !isfinite(count.high) || !isfinite(a.high) || !isfinite(b.high))
+    const hs_double_double count = weights.total;
+    double mean = b.high * weights.reciprocal;
+    if (!isfinite(mean) || !isfinite(a.high))
         return NAN;
     if (!isfinite(products.high))
         return products.high;
-    double deviations = hs_dd_subtract(products, hs_dd_multiply(a, hs_dd_divide(b, count))).high;
+    double mean_low =
+        fma(-mean, count.low, fma(-mean, count.high, b.high) + b.low) * weights.reciprocal;
+    double part = a.high * mean;
+    double part_low = fma(a.high, mean_low, fma(a.low, mean, fma(a.high, mean, -part)));
+    double high = products.high - part;
+    double deviations =
+        high + (hs_sum_error(products.high, -part, high) + (products.low - part_low));
     /* What is left below this is rounding error, as when the values are all equal. */
-    return fabs(deviations) <= 0x1p-100 * fabs(products.high) ? 0 : deviations / count.high;
+    if (fabs(deviations) <= 0x1p-100 * fabs(products.high))
+        return 0;
+    return deviations / count.high;
 }
 
-HS_INLINE double hs_variance(hs_double_double count, hs_double_double sum, hs_double_double squares)
+HS_INLINE double hs_variance(hs_weights weights, hs_double_double sum, hs_double_double squares)
 {
     /* Squares that have overflowed sum to NaN where their rounding errors are infinite too. */
     if (!isfinite(squares.high))
         squares.high = INFINITY;
-    return hs_covariance(count, sum, sum, squares);
+    return hs_covariance(weights, sum, sum, squares);
 }
 
+HS_FOR_ANY(hs_finisher)
 HS_INLINE double hs_finish_variance(const hs_finisher *finisher, hs_cell cell)
 {
-    return hs_variance(hs_read_sum(cell, &finisher->count), hs_read_sum(cell, &finisher->sum),
-                       hs_read_sum(cell, &finisher->squares)) *
+    return hs_variance(hs_weights_of(hs_read_sum(cell, &finisher->count)),
+                       hs_read_sum(cell, &finisher->sum), hs_read_sum(cell, &finisher->squares)) *
            (finisher->scale * finisher->scale);
 }
 
 HS_INLINE double hs_correlation(double shared, double a, double b)
 {
+    /* A GPU takes far longer for the root of zero or NaN than for any other. */
+    if (a == 0 || b == 0 || a != a || b != b)
+        return NAN;
     /* One root makes the correlation of a value with itself exactly 1, but may overflow. */
     bool is_normal = isfinite(a * b) && fabs(a * b) >= 0x1p-1022;
     double spread = is_normal ? sqrt(a * b) : sqrt(a) * sqrt(b);
-    double ratio = shared / spread;
     if (spread == 0 || !isfinite(spread))
         return NAN;
+    double ratio = shared / spread;
     return ratio > 1 ? 1 : ratio < -1 ? -1 : ratio;
 }
 
 /* Finishes a covariance, a correlation or a slope. */
+HS_FOR_ANY(hs_finisher)
 HS_MAY_INLINE double hs_finish_pair(const hs_finisher *finisher, hs_cell cell)
 {
-    hs_double_double count = hs_read_sum(cell, &finisher->count);
+    hs_weights count = hs_weights_of(hs_read_sum(cell, &finisher->count));
     hs_double_double a = hs_read_sum(cell, &finisher->sum);
     hs_double_double b = hs_read_sum(cell, &finisher->paired_sum);
     double shared = hs_covariance(count, a, b, hs_read_sum(cell, &finisher->products));
@@ -231,6 +284,7 @@ HS_INLINE uint64_t hs_extreme_key(const hs_fold *fold, uint64_t word)
     return fold->kind == HS_FOLD_MIN ? ~word : word;
 }
 
+HS_FOR_ANY(hs_finisher)
 HS_INLINE double hs_finish_float_extreme(const hs_finisher *finisher, hs_cell cell)
 {
     uint64_t word = hs_fold_word(cell, &finisher->extreme, 0);
@@ -242,6 +296,7 @@ HS_INLINE double hs_finish_float_extreme(const hs_finisher *finisher, hs_cell ce
                : (double)(int64_t)(key ^ HS_SIGN_BIT) * finisher->scale + finisher->offset;
 }
 
+HS_FOR_ANY(hs_finisher)
 HS_INLINE uint32_t hs_finish_integer_extreme(const hs_finisher *finisher, hs_cell cell,
                                              uint64_t *result)
 {
@@ -259,12 +314,13 @@ HS_INLINE uint32_t hs_finish_integer_extreme(const hs_finisher *finisher, hs_cel
 
 /* Writes element `index` of the result's columns, and returns its remarks. `kind` is the
  * finisher's; a caller that passes a constant gets the code for that kind alone. */
+HS_FOR_ANY(hs_finisher)
 HS_INLINE uint32_t hs_finish_cell(const hs_finisher *finisher, hs_finish_kind kind, hs_cell cell,
                                   void *first_column, void *second_column, int64_t index)
 {
     uint32_t remarks = 0;
     double real = 0;
-    switch (kind) {
+    switch (HS_KNOWN_KIND(finisher, kind)) {
     case HS_FINISH_NONE:
         return 0;
     case HS_FINISH_INTEGER_SUM:

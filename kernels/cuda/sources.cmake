@@ -4,8 +4,9 @@ set(cuda_host_sources
   device/error.c device/index_map.c device/sink_states.c device/sink_traits.c
   interpret/arguments.c interpret/device_program.c interpret/launch.c interpret/program.c
   interpret/workspace.c
-  generate/batch.c generate/block.c generate/grid.c generate/kernels.c generate/launch.c
-  generate/layout.c generate/lookup.c generate/operations.c generate/plan.c generate/source.c)
+  generate/batch.c generate/block.c generate/finishers.c generate/grid.c generate/kernels.c
+  generate/launch.c generate/layout.c generate/lookup.c generate/operations.c generate/plan.c
+  generate/source.c)
 set(cuda_kernel_sources
   quantiles.cu state.cu
   decode/copy_strided.cu decode/inflate.cu interpret/evaluate.cu interpret/gather.cu

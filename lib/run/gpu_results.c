@@ -3,6 +3,7 @@
 #include "run/gpu_results.h"
 
 #include "output/deliver.h"
+#include "query/lower/finish.h"
 #include "run/worker_setup.h"
 
 /* Allocates a sink's block as `layout` has measured it, unless an earlier run has. It then restarts
@@ -71,7 +72,7 @@ bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, 
         return false;
     result->has_empty_cells = total->remarks == HS_CELL_IS_EMPTY;
     *complete = total->remarks == 0 || result->has_empty_cells;
-    return true;
+    return hs_heed_remarks(result->finisher, total->remarks);
 }
 
 /* Returns the space for values that come from the host. */

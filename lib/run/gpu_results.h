@@ -12,8 +12,8 @@
 bool hs_finish_with_worker(hs_worker *worker, int32_t reducer);
 
 /* Finishes a reducer's total on the GPU, unless its worker has, and points `columns` at the results
- * there. *complete is false if a cell has no right value yet, so that the host must finish the
- * total instead. */
+ * there. It fails as hs_finish does. *complete is false if the host must still choose another
+ * value for the empty cells. */
 bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, bool *complete);
 
 /* Selects the quantiles that a selector asks for, and points *results at them on the GPU. Unless

@@ -143,13 +143,12 @@ static bool finish_total(hs_execution *execution, int32_t r)
         return false;
     if (result->as_is)
         return expose_words(execution, r, on_gpu);
+    if (!on_gpu)
+        return use_host_columns(execution, r) &&
+               hs_finish(result, &execution->totals[r].host, result->columns);
     bool complete = false;
-    if (on_gpu && !hs_finish_on_gpu(execution, r, result->columns, &complete))
-        return false;
-    if (complete)
-        return result->on_device || download_columns(execution, r);
-    return (!on_gpu || download_total(execution, r)) && use_host_columns(execution, r) &&
-           hs_finish(result, &execution->totals[r].host, result->columns);
+    return hs_finish_on_gpu(execution, r, result->columns, &complete) &&
+           ((complete && result->on_device) || download_columns(execution, r));
 }
 
 static bool merge_totals(hs_execution *execution)

@@ -34,12 +34,24 @@ static void foresee_view(const hs_execution *execution, int32_t column, const hs
     hs_view_in_slab(access, &slab, fetch->record_size, buffer, box, view);
 }
 
+/* A kernel that has a whole array may finish its cells, and so depends on finishers that only an
+ * executor is told of. The GPU is running already then, so waiting for that loses little. */
+static bool may_finish_in_kernels(const hs_execution *execution)
+{
+    const hs_task *task = execution->task;
+    bool may = false;
+    for (int32_t r = 0; r < task->scan.reducer_count; r++)
+        may |= task->scan.reducers[r].kept_axes != 0 && !task->reduced[r].as_is;
+    return may && execution->first_path->takes_whole_share;
+}
+
 void hs_precompile(const hs_execution *execution)
 {
     const hs_backend *backend = hs_gpu_backend();
     const hs_scan *scan = &execution->task->scan;
     hs_gpu *gpu = &execution->rank->gpu;
-    if (!backend->precompile || execution->schedule.queue_length == 0)
+    if (!backend->precompile || execution->schedule.queue_length == 0 ||
+        may_finish_in_kernels(execution))
         return;
     int devices = backend->count_devices();
     hs_arena arena = {0};

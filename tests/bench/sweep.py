@@ -1,6 +1,6 @@
 """Every statistic, for each type, choice of kept axes and clause, on arrays that are on the GPU.
 
-    python3 tests/bench/sweep.py build/lib/api/libh5sift.so [--only REGEX] [--table FILE]
+    python3 tests/bench/sweep.py build/lib/api/libh5sift.so [--only REGEX] [--sample N] [--table FILE]
 
 A case is named like var/int16/middle/where. Its `ratio` is the bytes that it reads and writes, over
 its time, as a share of the rate of a flat sum. `torch` is its speed-up over eager PyTorch. Where
@@ -19,6 +19,7 @@ import itertools
 import math
 import multiprocessing
 import os
+import random
 import re
 import statistics
 import sys
@@ -267,6 +268,8 @@ def parse_options():
     )
     parser.add_argument("library")
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")
+    parser.add_argument("--sample", type=int, help="takes only so many cases, drawn at random")
+    parser.add_argument("--seed", type=int, default=0, help="of that sample")
     parser.add_argument("--table", type=Path, default=os.devnull, help="gets a line for each case")
     parser.add_argument("--mib", type=int, default=1024, help="the size of x; at least 256")
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
@@ -282,6 +285,9 @@ def main():
     crossed = itertools.product(TYPES, STATISTICS, LAYOUTS, CLAUSES)
     cases = [Case(s, t, kept, c) for t, s, kept, c in crossed if c != "weight" or s in WEIGHTED]
     cases = [case for case in cases if re.search(options.only, case.name)]
+    if options.sample is not None and options.sample < len(cases):
+        chosen = set(random.Random(options.seed).sample(cases, options.sample))
+        cases = [case for case in cases if case in chosen]
     if not cases:
         return "--only matches no case"
     # Forking is safe, since this process has not touched the GPU yet.

@@ -540,6 +540,7 @@ void run_tests(void)
     test_descriptions_and_parts();
     test_fill_value_holds_on_every_rank();
     test_integers_that_the_host_finishes();
+    test_cells_that_kernels_finish();
     test_quantiles_of_each_length();
     test_warnings_reach_every_rank();
     test_writing_and_mixing_with_files();

@@ -103,9 +103,9 @@ const char *hs_nvrtc_name(void)
 }
 
 typedef struct {
-    const char *items[8];
+    const char *items[9];
     int count;
-    char architecture[32];
+    char architecture[32], fewer_blocks[32];
 } option_list;
 
 static void choose_options(int capability, option_list *options)
@@ -156,7 +156,8 @@ static bool fail_with_first_error(int status, const char *messages)
                    error);
 }
 
-bool hs_nvrtc_compile(const char *source, int capability, hs_cubin *cubin, char **messages)
+static bool compile(const char *source, int capability, int fewer_blocks, hs_cubin *cubin,
+                    char **messages)
 {
     *messages = NULL;
     *cubin = (hs_cubin){0};
@@ -167,6 +168,9 @@ bool hs_nvrtc_compile(const char *source, int capability, hs_cubin *cubin, char 
         return fail_with_first_error(status, NULL);
     option_list options;
     choose_options(capability, &options);
+    (void)snprintf(options.fewer_blocks, sizeof options.fewer_blocks, "-DHS_FEWER_BLOCKS=%d",
+                   fewer_blocks);
+    options.items[options.count++] = options.fewer_blocks;
     status = nvrtc.CompileProgram(program, options.count, options.items);
     *messages = messages_of(program);
     if (!status)
@@ -179,4 +183,26 @@ bool hs_nvrtc_compile(const char *source, int capability, hs_cubin *cubin, char 
     free(cubin->bytes);
     *cubin = (hs_cubin){0};
     return fail_with_first_error(status, *messages);
+}
+
+static bool reports_spills(const char *messages)
+{
+    const char *const words = " bytes spill stores";
+    for (const char *at = messages; at && (at = strstr(at, words)); at++) {
+        if (at - messages < 2 || strncmp(at - 2, " 0", 2) != 0)
+            return true;
+    }
+    return false;
+}
+
+bool hs_nvrtc_compile(const char *source, int capability, hs_cubin *cubin, char **messages)
+{
+    const int most_retries = strstr(source, "HS_FEWER_BLOCKS") ? 2 : 0;
+    for (int retries = 0; compile(source, capability, retries, cubin, messages); retries++) {
+        if (retries == most_retries || !reports_spills(*messages))
+            return true;
+        free(cubin->bytes);
+        free(*messages);
+    }
+    return false;
 }

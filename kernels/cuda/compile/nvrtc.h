@@ -22,7 +22,8 @@ const char *hs_nvrtc_name(void);
 char *hs_nvrtc_cache_key(const char *source, int capability);
 
 /* Compiles the source. Whether or not that succeeds, *messages becomes NULL or the compiler's
- * output, which the caller frees. */
+ * output, which the caller frees. The macro HS_FEWER_BLOCKS is 0 at first. A source that has it in
+ * its launch bounds is compiled again with 1 and then 2, for as long as it spills registers. */
 bool hs_nvrtc_compile(const char *source, int capability, hs_cubin *cubin, char **messages);
 
 #endif

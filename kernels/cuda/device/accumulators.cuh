@@ -2,7 +2,8 @@
  * value and without branches, and get_words gives the words that common/folds.h defines.
  *
  * `add` takes whether the row counts, its value, and its position, which only ARGMAX and ARGMIN
- * use. A thread adds fewer than 2^32 rows. words_of gives the words of a single row. */
+ * use. Other folds take the row's number in its cell's batch instead. A thread adds fewer than 2^32
+ * rows. words_of gives the words of a single row. */
 #ifndef HS_CUDA_DEVICE_ACCUMULATORS_CUH
 #define HS_CUDA_DEVICE_ACCUMULATORS_CUH
 
@@ -11,6 +12,23 @@
 HS_DEVICE hs_fold hs_fold_of(hs_fold_kind kind, const hs_fold_args &args)
 {
     return {kind, HS_NONE, HS_NONE, args.word, args.limb_bits, args.limbs, 0};
+}
+
+/* Returns x if its row counts, and otherwise zero. The compiler is kept from choosing after a
+ * conversion to float64, which would take two instructions instead of one. */
+template <typename T> HS_DEVICE T hs_or_zero(bool counts, T x)
+{
+    return counts ? x : 0;
+}
+
+HS_DEVICE float hs_or_zero(bool counts, float x)
+{
+    return hs_f32_from_bits(hs_opaque(counts ? hs_f32_bits(x) : 0));
+}
+
+HS_DEVICE int32_t hs_or_zero(bool counts, int32_t x)
+{
+    return hs_opaque(counts ? x : 0);
 }
 
 /* COUNT, which is a sum of true values, SUM_INT and SUM_FLOAT. */
@@ -24,9 +42,8 @@ template <hs_fold_kind KIND_, hs_type TYPE, typename Sum> struct hs_sum {
     {
         if constexpr (IS_COUNT)
             hs_count_if(counts && x, sum);
-        else if constexpr (TYPE ==
-                           HS_F32) /* Choosing before widening is one instruction, not two. */
-            sum += hs_f32_from_bits(hs_opaque(counts ? hs_f32_bits(x) : 0));
+        else if constexpr (TYPE == HS_F32)
+            sum += hs_or_zero(counts, x);
         else
             sum += (Sum)(counts ? x : 0);
     }
@@ -42,16 +59,38 @@ template <hs_fold_kind KIND_, hs_type TYPE, typename Sum> struct hs_sum {
     }
 };
 
-struct hs_compensated_sum {
+/* SUM_INT of integers under 2^24, so that a batch's sum fits 32 bits. `settle` ends a batch. */
+struct hs_short_sum : hs_sum<HS_FOLD_SUM_INT, HS_I32, uint64_t> {
+    int32_t recent = 0;
+
+    HS_METHOD void add(const hs_fold_args &, bool counts, int32_t x, int64_t)
+    {
+        recent += counts ? x : 0;
+    }
+
+    HS_METHOD void settle()
+    {
+        sum += (uint64_t)recent;
+        recent = 0;
+    }
+};
+
+/* SUM_PAIR. With ONE_BATCH, row 0 is the cell's first. */
+template <bool ONE_BATCH> struct hs_compensated_sum {
     static constexpr hs_fold_kind KIND = HS_FOLD_SUM_PAIR;
     static constexpr int WORDS = 2;
     static constexpr bool IS_COUNT = false;
     double sum = 0, errors = 0;
 
-    HS_METHOD void add(const hs_fold_args &, bool counts, double x, int64_t)
+    HS_METHOD void add(const hs_fold_args &, bool counts, double x, int64_t row)
     {
         double term = counts ? x : 0;
-        errors += hs_sum_error(sum, term, sum + term);
+        if (ONE_BATCH && row == 0) {
+            sum = term;
+            return;
+        }
+        double error = hs_sum_error(sum, term, sum + term);
+        errors = ONE_BATCH && row == 1 ? error : errors + error;
         sum += term;
     }
 
@@ -147,23 +186,44 @@ template <hs_fold_kind KIND_, hs_type TYPE, bool ASCENDING> struct hs_extreme {
     }
 };
 
-/* SUM_EXACT with up to LIMBS limbs of up to 50 bits.
+/* SUM_EXACT with up to LIMBS limbs of up to 45 bits.
  *
  * hs_exact_slice shifts the significand, which takes ten integer instructions for each limb. While
- * the window stays the same, floating point gives the same slices in half as many. A value is
- * scaled so that its highest slice is the integer part; that is cut off, and the fraction is scaled
- * up for the next limb. Every step is exact. */
+ * the window stays the same, floating point gives the same slices in fewer. Adding a power of two
+ * whose last bit is a limb's unit, rounded down, and taking it away again, cuts a magnitude off at
+ * that unit. What was cut off goes on to the next limb. Slices are added, with their signs, to 1.5
+ * times that power, whose low bits then hold their sum. For the two highest limbs that sum runs
+ * over a batch of up to 32 rows, which `settle` ends. */
 template <int LIMBS> struct hs_exact_sum {
     static constexpr hs_fold_kind KIND = HS_FOLD_SUM_EXACT;
     static constexpr int WORDS = 1 + LIMBS;
+    static constexpr int32_t ONE = 0x3ff00000; /* the high half of 1.0 */
+    static constexpr int32_t LEAST = 1 << 20;  /* and that of the least normal double */
     uint64_t limbs[LIMBS] = {};
     int32_t window = 0;
-    /* At first the scales are so large that any value but zero raises the window. */
-    double scales[2] = {0x1p1000, 0x1p1000};
+    int32_t one = ONE;        /* or 0 once the sum is not finite, so that nothing is added */
+    double limit = 0x1p-1074; /* `add` slices only lesser magnitudes itself. */
+    double powers[2] = {0x1p-1022, 0x1p-1022};
+    double recent[2] = {0x1.8p-1022, 0x1.8p-1022};
 
-    HS_METHOD static double power_of_two(int exponent)
+    HS_METHOD static double of_high_half(int32_t half)
     {
-        return hs_f64_from_bits((uint64_t)((1023 + exponent) << 20) << 32);
+        return hs_f64_from_bits((uint64_t)half << 32);
+    }
+
+    /* Nothing is left for a limb below the last bit of a double, so any power will do there. */
+    HS_METHOD static double next_power(double power, int limb_bits)
+    {
+        return of_high_half((int32_t)hs_max(__double2hiint(power) - (limb_bits << 20), LEAST));
+    }
+
+    HS_METHOD void settle()
+    {
+        HS_UNROLL
+        for (int limb = 0; limb < 2; limb++) {
+            limbs[limb] += hs_f64_bits(recent[limb]) - hs_f64_bits(1.5 * powers[limb]);
+            recent[limb] = 1.5 * powers[limb];
+        }
     }
 
     /* Adds a value that the window does not hold, which is rare. */
@@ -171,37 +231,55 @@ template <int LIMBS> struct hs_exact_sum {
     {
         const hs_fold fold = {KIND, HS_NONE, HS_NONE, 0, limb_bits, LIMBS, 0};
         uint64_t words[WORDS];
+        sum.settle();
         sum.get_words(words);
         hs_exact_add(&fold, words, 1, x);
         sum.window = (int32_t)words[0];
         HS_UNROLL
         for (int limb = 0; limb < LIMBS; limb++)
             sum.limbs[limb] = words[1 + limb];
-        /* The scale may be beyond the range of a double, so it is applied as two factors. */
-        int exponent = 1074 - (sum.window - 1) * limb_bits;
-        bool finite = sum.window != HS_WINDOW_NOT_FINITE;
-        sum.scales[0] = finite ? power_of_two(exponent / 2) : 0;
-        sum.scales[1] = finite ? power_of_two(exponent - exponent / 2) : 0;
+        /* The highest windows need a power that no double has, so all their values come here. */
+        const int exponent = (sum.window - 1) * limb_bits + 1;
+        const bool has_power = exponent < 2047;
+        sum.powers[0] = of_high_half(has_power ? exponent << 20 : LEAST);
+        sum.powers[1] = next_power(sum.powers[0], limb_bits);
+        sum.recent[0] = 1.5 * sum.powers[0];
+        sum.recent[1] = 1.5 * sum.powers[1];
+        sum.one = sum.window == HS_WINDOW_NOT_FINITE ? 0 : ONE;
+        sum.limit = has_power ? sum.powers[0] * of_high_half(ONE - ((52 - limb_bits) << 20))
+                    : sum.one ? 0x1p-1074
+                              : (double)INFINITY;
         return sum;
+    }
+
+    /* Takes the highest slice off a magnitude. */
+    HS_METHOD static double cut(double &rest, double power)
+    {
+        const double slice = hs_add_down(rest, power) - power;
+        rest -= slice;
+        return slice;
     }
 
     HS_METHOD void add(const hs_fold_args &fold, bool counts, double x, int64_t)
     {
-        const double radix = power_of_two(fold.limb_bits);
-        const double shifter = 0x1.8p52; /* Adding it leaves an integer in the low bits. */
-        double rest = (counts ? x : 0) * scales[0] * scales[1];
-        if (!(fabs(rest) < radix)) {
+        x = counts ? x : 0;
+        if (!(fabs(x) < limit)) {
             *this = raised(*this, fold.limb_bits, x);
-            rest = 0;
+            return;
         }
+        const double sign = of_high_half((__double2hiint(x) & INT32_MIN) | one);
+        double rest = fabs(x);
+        recent[0] = fma(cut(rest, powers[0]), sign, recent[0]);
+        recent[1] = fma(cut(rest, powers[1]), sign, recent[1]);
+        /* Two limbs hold all the bits of most float32 values, and three those of float64. */
+        double power = powers[1];
         HS_UNROLL
-        for (int limb = 0; limb < LIMBS; limb++) {
-            /* Two limbs hold all the bits of most float32 values, and three those of float64. */
-            if (limb >= 2 && rest == 0)
+        for (int limb = 2; limb < LIMBS; limb++) {
+            if (rest == 0)
                 break;
-            double slice = trunc(rest);
-            limbs[limb] += hs_f64_bits(slice + shifter) - hs_f64_bits(shifter);
-            rest = (rest - slice) * radix;
+            power = next_power(power, fold.limb_bits);
+            const double middle = 1.5 * power;
+            limbs[limb] += hs_f64_bits(fma(cut(rest, power), sign, middle)) - hs_f64_bits(middle);
         }
     }
 

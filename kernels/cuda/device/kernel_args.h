@@ -50,6 +50,7 @@ typedef struct {
     int32_t lane_bits, warp_bits; /* 2^bits lanes of a warp, and warps of a block, share a cell */
     uint32_t slabs, groups;       /* the blocks that divide the bins, and the kept indices */
     uint32_t parts;               /* the warps that share a cell, in all blocks together */
+    uint32_t bins;                /* of a shallow cell, each of which has a thread */
     bool vectors;                 /* Every contiguous column is aligned for vector loads. */
 } hs_walk_args;
 
@@ -79,6 +80,15 @@ typedef struct {
     uint8_t word, limb_bits, limbs;
 } hs_fold_args;
 
+/* What is not compiled in of an hs_finisher, and where its results go. See finishing.cuh. */
+typedef struct {
+    void *columns[2]; /* If the first is NULL, the kernel stores the folds instead. */
+    uint64_t *remarks;
+    double count, scale, offset;
+    uint64_t fill;
+    int32_t limb_bits;
+} hs_finish_args;
+
 typedef struct {
     /* The reducer's state, or else an array of partial results, one for each part and cell. */
     uint64_t *words;
@@ -88,13 +98,19 @@ typedef struct {
     hs_fold_args folds[HS_MAX_FOLDS];
     bool overwrites; /* The kernel writes each cell once, and the words hold nothing before. */
 
-    /* The rest is for a reducer with bins. */
     uint32_t bin_counts[HS_MAX_BIN_AXES];
-    uint32_t bins;                          /* of all axes together */
-    uint32_t direct, cached;                /* entries of a block's table, for each kept index */
-    uint32_t slots;                         /* all entries with their copies, rounded up to even */
-    int32_t lane_copy_bits, warp_copy_bits; /* An entry has 2^bits copies for each. */
-    int32_t tallies_at, table_bytes; /* The table starts with tallies, then the cache's tags. */
+    /* A reducer that has a table is not finished by its kernel. */
+    union {
+        hs_finish_args finish;
+        __extension__ struct {
+            uint32_t bins;           /* of all axes together */
+            uint32_t direct, cached; /* entries of a block's table, for each kept index */
+            uint32_t slots;          /* all entries with their copies, rounded up to even */
+            int32_t lane_copy_bits, warp_copy_bits; /* An entry has 2^bits copies for each. */
+            /* The table starts with tallies, then the cache's tags. */
+            int32_t tallies_at, table_bytes;
+        };
+    };
 } hs_reducer_args;
 
 typedef struct {

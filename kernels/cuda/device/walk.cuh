@@ -16,7 +16,11 @@
  * therefore works in batches: it starts all the loads for DEPTH rows of each of its CELLS cells,
  * and only then evaluates them. If the columns are aligned and the batch is whole, a load takes a
  * vector of neighbouring rows. Otherwise it takes one element under a predicate, which serves any
- * extent, stride and address. That choice is made at run time, so one kernel serves all lengths. */
+ * extent, stride and address. That choice is made at run time, so one kernel serves all lengths.
+ *
+ * Only a warp's last batch can lack rows. Where a row takes so few instructions that testing for it
+ * would show, the kernel has its rows twice: untested in the loop, and tested for that last batch.
+ */
 #ifndef HS_CUDA_DEVICE_WALK_CUH
 #define HS_CUDA_DEVICE_WALK_CUH
 
@@ -43,7 +47,8 @@ template <int CELLS_, int DEPTH_, int VECTOR_, int KEPT_JUMPS, int REDUCED_JUMPS
 struct hs_batch_shape {
     static constexpr int CELLS = CELLS_, DEPTH = DEPTH_, ROWS = CELLS * DEPTH, VECTOR = VECTOR_;
     /* A vector lies across the cells if a thread has several, and otherwise along its cell. */
-    static constexpr int VECTOR_ALONG = CELLS == 1 ? VECTOR : 1;
+    static constexpr bool RUNS_ALONG = CELLS == 1;
+    static constexpr int VECTOR_ALONG = RUNS_ALONG ? VECTOR : 1;
     const hs_walk_args &args;
 
     HS_METHOD uint64_t kept_offset(const hs_shared_map &map, int64_t index) const
@@ -71,12 +76,12 @@ struct hs_batch_shape {
     }
 };
 
-/* The walk of a kernel that only reduces. With SHALLOW, one batch holds all of a thread's cells
- * whole, as in a sum over the last axis of shape (M, 3). */
-template <int CELLS, int DEPTH, int VECTOR, int KEPT_JUMPS, int REDUCED_JUMPS, bool SHALLOW>
+/* The walk of a kernel that only reduces, unless its cells are shallow (shallow.cuh). */
+template <int CELLS, int DEPTH, int VECTOR, int KEPT_JUMPS, int REDUCED_JUMPS>
 struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS> {
     typedef hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS> shape;
-    static constexpr bool HAS_FIXED_LANES = SHALLOW;
+    static constexpr bool HAS_FIXED_LANES = false;
+    static constexpr uint32_t bin = 0;
     using shape::args;
     uint32_t slab, part;
     int64_t block_kept;    /* the block's first kept index */
@@ -88,9 +93,9 @@ struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDU
 
     HS_METHOD explicit hs_reduction_walk(const hs_walk_args &given) : shape{given}
     {
-        uint32_t block = SHALLOW ? blockIdx.x : blockIdx.x / args.slabs;
-        uint32_t block_part = SHALLOW ? 0 : block / args.groups;
-        slab = SHALLOW ? 0 : blockIdx.x - block * args.slabs;
+        uint32_t block = blockIdx.x / args.slabs;
+        uint32_t block_part = block / args.groups;
+        slab = blockIdx.x - block * args.slabs;
         part = block_part << warp_bits() | (hs_warp_id() & ((1 << warp_bits()) - 1));
         block_kept = (int64_t)(block - block_part * args.groups) * block_cells();
         own_kept = (hs_warp_id() >> warp_bits()) * (HS_WARP >> lane_bits()) * CELLS +
@@ -100,12 +105,12 @@ struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDU
 
     HS_METHOD int lane_bits() const
     {
-        return SHALLOW ? 0 : args.lane_bits;
+        return args.lane_bits;
     }
 
     HS_METHOD int warp_bits() const
     {
-        return SHALLOW ? 0 : args.warp_bits;
+        return args.warp_bits;
     }
 
     HS_METHOD int block_cells() const
@@ -144,20 +149,40 @@ struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDU
     HS_METHOD bool begin_batch()
     {
         const int32_t length = DEPTH << lane_bits();
-        if (SHALLOW ? start > 0 : start >= args.reduced)
+        if (start >= args.reduced)
             return false;
         int32_t left = (int32_t)hs_min(args.reduced - start, length);
         depth = (left - along() + (1 << lane_bits()) - 1) >> lane_bits();
         HS_UNROLL
         for (int c = 0; c < CELLS; c++)
             depths[c] = hs_opaque(has_cell(c) ? depth : 0);
-        whole = !SHALLOW && args.vectors && left == length;
+        whole = args.vectors && left == length;
         return true;
+    }
+
+    /* The same for a batch that has all its rows, which the compiler then knows. A thread past the
+     * last cell evaluates those of another, and its results are dropped. */
+    HS_METHOD bool begin_full_batch()
+    {
+        depth = DEPTH;
+        HS_UNROLL
+        for (int c = 0; c < CELLS; c++)
+            depths[c] = DEPTH;
+        whole = args.vectors;
+        return start <= args.reduced - (DEPTH << lane_bits());
+    }
+
+    /* The same for what the full batches have left. */
+    HS_METHOD bool begin_last_batch()
+    {
+        bool exists = begin_batch();
+        whole = false;
+        return exists;
     }
 
     HS_METHOD void end_batch()
     {
-        start += SHALLOW ? 1 : (int64_t)args.parts * (DEPTH << lane_bits());
+        start += (int64_t)args.parts * (DEPTH << lane_bits());
     }
 
     /* The reduced index of the thread's nth row in a cell, counted from `start`. */
@@ -176,7 +201,9 @@ struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDU
 
 /* A column's addresses, or the values of a POSITION. */
 template <typename Walk, int SIZE, int LAYOUT> struct hs_column_map {
-    static constexpr int CELLS = LAYOUT & HS_COLUMN_BROADCAST ? 1 : Walk::CELLS;
+    static constexpr bool IS_BROADCAST = LAYOUT & HS_COLUMN_BROADCAST;
+    static constexpr bool IS_CONTIGUOUS = LAYOUT & HS_COLUMN_CONTIGUOUS;
+    static constexpr int CELLS = IS_BROADCAST ? 1 : Walk::CELLS;
     const hs_column_args &args;
     uint64_t origins[CELLS];
 
@@ -185,14 +212,14 @@ template <typename Walk, int SIZE, int LAYOUT> struct hs_column_map {
         HS_UNROLL
         for (int c = 0; c < CELLS; c++) {
             origins[c] = args.origin;
-            if (!(LAYOUT & HS_COLUMN_BROADCAST))
+            if (!IS_BROADCAST)
                 origins[c] += walk.kept_offset(args.kept, walk.loaded_kept(c));
         }
     }
 
     HS_METHOD uint64_t step() const
     {
-        return LAYOUT & HS_COLUMN_CONTIGUOUS && Walk::CELLS == 1 ? SIZE : args.reduced.step;
+        return IS_CONTIGUOUS && Walk::RUNS_ALONG ? SIZE : args.reduced.step;
     }
 
     HS_METHOD uint64_t jumps(const Walk &walk, uint32_t index) const
@@ -266,13 +293,18 @@ struct hs_column_rows : hs_column_map<Walk, sizeof(Stored), LAYOUT> {
     HS_METHOD void load_singly(const Walk &walk)
     {
         const uint64_t stride = this->step() << walk.lane_bits();
-        uint64_t offset = (uint64_t)(walk.start + walk.along()) * this->step();
+        uint64_t next[CELLS];
         HS_UNROLL
-        for (int n = 0; n < Walk::DEPTH; n++, offset += stride) {
+        for (int c = 0; c < CELLS; c++)
+            next[c] = this->origins[c] + (uint64_t)(walk.start + walk.along()) * this->step();
+        HS_UNROLL
+        for (int n = 0; n < Walk::DEPTH; n++) {
             uint64_t jumps = this->jumps(walk, (uint32_t)walk.start + walk.row_index(n, false));
             HS_UNROLL
-            for (int c = 0; c < CELLS; c++)
-                rows[n * CELLS + c] = load_one(n < walk.depth, this->origins[c] + offset + jumps);
+            for (int c = 0; c < CELLS; c++) {
+                rows[n * CELLS + c] = load_one(n < walk.depth, next[c] + jumps);
+                next[c] += stride;
+            }
         }
     }
 

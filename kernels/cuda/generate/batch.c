@@ -1,14 +1,22 @@
 /* Estimates a plan's registers and instructions, and sizes its batches by them. */
 #include "cuda/generate/batch.h"
 
+#include "cuda/generate/finishers.h"
 #include "cuda/generate/layout.h"
 #include "cuda/generate/operations.h"
 
 enum {
     WARP = 32,
     VECTOR_BYTES = 16,
-    SHALLOW_DEPTH = 4,
-    REDUCER_BATCH_BYTES = 64, /* in flight for each thread */
+    SHALLOW_DEPTH = 8,
+    SHALLOW_BINS = 32,
+    SHALLOW_CELLS = 8,
+    SHALLOW_INSTRUCTIONS = 500, /* for all a thread's cells, which are unrolled */
+    NARROW_CELLS = 3,
+    NARROW_REGISTERS = 48,
+    SHALLOW_BATCH_BYTES = 48,
+    FULL_LOOP_INSTRUCTIONS = 450, /* Longer batches are not worth compiling twice. */
+    REDUCER_BATCH_BYTES = 64,     /* in flight for each thread */
     FILTER_BATCH_BYTES = 128,
     BATCH_REGISTERS = 32,
     BATCH_INSTRUCTIONS = 1200,
@@ -53,16 +61,17 @@ static int instructions_of(const hs_instruction *value)
 }
 
 static void add_reducer_needs(const hs_kernel_plan *plan, const hs_reducer *reducer,
-                              bool is_private, plan_needs *needs)
+                              const hs_kernel_variant *variant, plan_needs *needs)
 {
-    bool binned = reducer->bin_axes > 0;
+    bool is_private = variant->has_private_tables;
+    bool binned = reducer->bin_axes > 0 && !variant->is_shallow;
     int fold_registers = 0;
-    needs->other_registers += binned ? 2 + 2 * reducer->bin_axes : 1;
+    needs->other_registers += reducer->bin_axes > 0 ? 2 + 2 * reducer->bin_axes : 1;
     for (const hs_fold *fold = reducer->folds; fold < reducer->folds + reducer->fold_count;
          fold++) {
         bool is_count = hs_fold_type(plan, fold) == HS_BOOL;
         if (fold->kind == HS_FOLD_SUM_EXACT) {
-            needs->cell_registers += 6 + 2 * (int)hs_max(fold->limbs, HS_USUAL_LIMBS);
+            needs->cell_registers += 12 + 2 * (int)hs_max(fold->limbs, HS_USUAL_LIMBS);
             needs->other_registers += 24;
             needs->row_instructions += 50;
         } else if (binned && is_private) {
@@ -139,7 +148,7 @@ static plan_needs estimate_needs(const hs_kernel_plan *plan, const hs_kernel_var
         needs.other_registers += variant->layouts[k] & HS_COLUMN_UNALIGNED ? 32 : 0;
     }
     for (int32_t k = 0; k < plan->reducer_count; k++)
-        add_reducer_needs(plan, &plan->reducers[k], variant->has_private_tables, &needs);
+        add_reducer_needs(plan, &plan->reducers[k], variant, &needs);
     return needs;
 }
 
@@ -184,14 +193,34 @@ static void trade_rows_for_threads(const plan_needs *needs, hs_kernel_variant *v
     variant->vector = (int16_t)hs_min(variant->vector, variant->depth);
 }
 
-/* Whether each cell of the whole scan has only a few elements. */
-static bool is_shallow(const hs_kernel_plan *plan)
+bool hs_is_shallow(const hs_kernel_plan *plan)
 {
     const hs_shape *shape = &plan->scan->shape;
     int64_t depth = 1;
     for (int axis = 0; axis < shape->axes; axis++)
         depth *= hs_has_axis(plan->kept_axes, axis) ? 1 : shape->extent[axis];
-    return plan->kept_axes != 0 && depth <= SHALLOW_DEPTH;
+    /* A thread takes the same bin of every reducer. */
+    bool has_few_bins = hs_most_bins(plan) <= SHALLOW_BINS;
+    for (int32_t k = 0; k < plan->reducer_count; k++)
+        has_few_bins &= hs_cell_count(&plan->reducers[k], NULL, 0) == hs_most_bins(plan);
+    return plan->kept_axes != 0 && depth <= SHALLOW_DEPTH && has_few_bins;
+}
+
+static void shape_shallow_batch(const hs_kernel_plan *plan, const plan_needs *needs,
+                                hs_fitted_kernel *fitted)
+{
+    hs_kernel_variant *variant = &fitted->variant;
+    int64_t depth = fitted->args.walk.reduced;
+    int64_t instructions = depth * needs->row_instructions + hs_finishing_instructions(plan);
+    int64_t most = hs_min(SHALLOW_INSTRUCTIONS / instructions, SHALLOW_CELLS);
+    int64_t wanted = hs_ceil_div(SHALLOW_BATCH_BYTES, hs_max(depth * fitted->row_bytes, 1));
+    variant->depth = (int16_t)depth;
+    variant->cells = (int16_t)(1 << hs_bits_for(wanted, most));
+    while (variant->cells > 1 && count_registers(needs, variant->cells, variant->depth) > 64)
+        variant->cells /= 2;
+    variant->vector = 1;
+    if (depth > 1)
+        mark_contiguous(plan, fitted, false);
 }
 
 static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *needs,
@@ -204,12 +233,6 @@ static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *ne
     int64_t most_cells =
         hs_plan_has_bins(plan) ? 1 : CELL_REGISTERS / hs_max(needs->cell_registers, 1);
     variant->cells = variant->vector = 1;
-    variant->is_shallow = is_shallow(plan);
-    if (variant->is_shallow) {
-        variant->cells = (int16_t)(1 << hs_bits_for(rows / SHALLOW_DEPTH, hs_min(most_cells, 4)));
-        variant->depth = SHALLOW_DEPTH;
-        return;
-    }
     /* A radius that is the same in every frame, say, is computed once for several frames. */
     if (hs_plan_has_bins(plan) && !variant->has_private_tables &&
         needs->shared_instructions >= 32 &&
@@ -219,7 +242,12 @@ static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *ne
         variant->depth = needs->row_registers == 1 && needs->shared_instructions <= 64 ? 4 : 2;
         return;
     }
-    if (fitted->split.kept_is_inner && most_cells > 1 && rows > 1) {
+    /* Lanes come in powers of two, so across three kept indices a quarter would be idle. */
+    if (fitted->split.kept_is_inner && fitted->split.inner_run == NARROW_CELLS &&
+        !hs_plan_has_bins(plan) && NARROW_CELLS * needs->cell_registers <= NARROW_REGISTERS &&
+        rows >= 4) {
+        variant->cells = NARROW_CELLS;
+    } else if (fitted->split.kept_is_inner && most_cells > 1 && rows > 1) {
         int widest = mark_contiguous(plan, fitted, true);
         int64_t cells = hs_max(8 / widest, 2);
         variant->cells = variant->vector =
@@ -231,6 +259,8 @@ static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *ne
     variant->depth = (int16_t)(rows / variant->cells);
     if (hs_plan_has_bins(plan) && !variant->has_private_tables)
         trade_rows_for_threads(needs, variant);
+    variant->has_full_loop =
+        !hs_plan_has_bins(plan) && rows * needs->row_instructions <= FULL_LOOP_INSTRUCTIONS;
 }
 
 static bool is_packed(const hs_kernel_plan *plan, const hs_output *output)
@@ -296,19 +326,23 @@ static void choose_bounds(const hs_kernel_plan *plan, const plan_needs *needs,
         variant->threads = (int16_t)512;
     else if (variant->has_private_tables)
         variant->threads = needs->resident_threads < 384 ? 64 : 128;
-    else if (!is_filter && hs_plan_has_bins(plan))
+    else if (!is_filter && (variant->is_shallow || !hs_plan_has_bins(plan)))
+        variant->threads = (int16_t)(resident < 1024 ? 128 : 256);
+    else if (!is_filter)
         variant->threads = (int16_t)(1 << hs_bits_for(resident, resident));
     variant->blocks = (int16_t)(resident / variant->threads);
 }
 
 void hs_choose_batch(const hs_kernel_plan *plan, const hs_tile *tile, hs_fitted_kernel *fitted)
 {
-    fitted->variant.has_private_tables = suits_private_tables(plan);
+    fitted->variant.has_private_tables = !fitted->variant.is_shallow && suits_private_tables(plan);
     plan_needs needs = estimate_needs(plan, &fitted->variant);
     fitted->row_bytes = 0;
     for (int32_t k = 0; k < plan->columns.count; k++)
         fitted->row_bytes += plan->is_loaded[k] ? hs_plan_column(plan, k)->size : 0;
-    if (plan->scan_selector == HS_NONE)
+    if (fitted->variant.is_shallow)
+        shape_shallow_batch(plan, &needs, fitted);
+    else if (plan->scan_selector == HS_NONE)
         shape_reducer_batch(plan, &needs, fitted);
     else
         shape_filter_batch(plan, tile, &needs, fitted);

@@ -33,6 +33,8 @@ static int choose_lane_bits(const hs_fitted_kernel *fitted)
     const hs_kernel_variant *variant = &fitted->variant;
     hs_axis_split split = fitted->split;
     split.kept.elements = hs_ceil_div(split.kept.elements, variant->cells);
+    if (split.kept_is_inner && split.inner_run == variant->cells)
+        split.inner_run = 1;
     bool vectors = fitted->args.walk.vectors && variant->cells == 1 && variant->vector > 1;
     int64_t run = vectors ? hs_max(variant->vector, 4) : 4;
     int64_t least_depth = vectors ? variant->depth : hs_max(variant->depth / 2, 1);
@@ -197,6 +199,13 @@ static void arrange_filter(const hs_kernel_plan *plan, const hs_queue *queue, in
     fitted->shared_bytes += HS_FILTER_HEADER_BYTES + (int)(fitted->threads / WARP * warp_bytes);
 }
 
+static void arrange_shallow(const hs_kernel_plan *plan, hs_fitted_kernel *fitted)
+{
+    hs_walk_args *walk = &fitted->args.walk;
+    walk->lane_bits = walk->warp_bits = 0;
+    walk->bins = (uint32_t)hs_most_bins(plan);
+}
+
 void hs_arrange_block(const hs_kernel_plan *plan, const hs_queue *queue, int64_t partial_words,
                       hs_fitted_kernel *fitted)
 {
@@ -209,17 +218,17 @@ void hs_arrange_block(const hs_kernel_plan *plan, const hs_queue *queue, int64_t
         arrange_filter(plan, queue, capacity, fitted);
         return;
     }
+    if (fitted->variant.is_shallow) {
+        arrange_shallow(plan, fitted);
+        return;
+    }
     /* A table whose entries outnumber the rows costs more to empty than it saves. */
     bool has_tables =
         hs_plan_has_bins(plan) && (walk->kept == 1 || 8 * walk->reduced >= hs_most_bins(plan));
     bool is_private = fitted->variant.has_private_tables;
     while (is_private && fitted->threads * hs_cell_table_bytes(plan) > capacity)
         fitted->threads /= 2;
-    if (fitted->variant.is_shallow) {
-        fitted->threads = (int)hs_min(fitted->threads, SMALL_BLOCK);
-        walk->lane_bits = walk->warp_bits = 0;
-        has_tables &= fitted->threads * hs_cell_table_bytes(plan) <= capacity;
-    } else if (has_tables && !is_private) {
+    if (has_tables && !is_private) {
         walk->lane_bits = choose_lane_bits(fitted);
         arrange_for_tables(plan, capacity, fitted);
     } else {

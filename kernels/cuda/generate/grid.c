@@ -45,9 +45,23 @@ static int64_t count_block_parts(const hs_kernel_plan *plan, int64_t wave, int64
     return best;
 }
 
+/* Several waves let multiprocessors that fall behind take fewer blocks. */
+static void choose_shallow_grid(int64_t wave, hs_fitted_kernel *fitted)
+{
+    hs_walk_args *walk = &fitted->args.walk;
+    int64_t batch_cells = fitted->threads / (int64_t)walk->bins * fitted->variant.cells;
+    fitted->blocks = hs_min(hs_ceil_div(walk->kept, batch_cells), MOST_WAVES * wave);
+    walk->groups = (uint32_t)fitted->blocks;
+    walk->parts = 1;
+}
+
 void hs_choose_grid(const hs_kernel_plan *plan, int64_t wave, int64_t partial_words,
                     hs_fitted_kernel *fitted)
 {
+    if (fitted->variant.is_shallow) {
+        choose_shallow_grid(wave, fitted);
+        return;
+    }
     hs_walk_args *walk = &fitted->args.walk;
     int64_t part_words = hs_part_words(plan, fitted);
     int64_t most = part_words == 0

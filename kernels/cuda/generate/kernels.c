@@ -3,6 +3,7 @@
 
 #include "cuda/generate/batch.h"
 #include "cuda/generate/block.h"
+#include "cuda/generate/finishers.h"
 #include "cuda/generate/layout.h"
 #include "cuda/generate/lookup.h"
 
@@ -125,13 +126,15 @@ void hs_bind_kernel_data(hs_generated_kernels *all, const hs_device_bins *bins,
 bool hs_fit_kernel(hs_generated_kernel *kernel, const hs_tile *tile, const hs_sink_states *sinks,
                    const hs_queue *queue, int64_t partial_words)
 {
-    const hs_kernel_plan *plan = &kernel->plan;
+    hs_kernel_plan *plan = &kernel->plan;
     const hs_box *states[HS_KERNEL_REDUCERS];
     for (int32_t k = 0; k < plan->reducer_count; k++)
         states[k] = sinks ? &sinks->states[plan->scan_reducers[k]].state.box : &tile->box;
     kernel->fitted.variant = (hs_kernel_variant){0};
     if (!hs_lay_out_tile(plan, tile, states, &kernel->fitted))
         return false;
+    kernel->fitted.variant.is_shallow = hs_is_shallow(plan);
+    hs_choose_finishers(plan, tile, sinks, &kernel->fitted.variant);
     hs_choose_batch(plan, tile, &kernel->fitted);
     hs_arrange_block(plan, queue, partial_words, &kernel->fitted);
     return true;

@@ -3,9 +3,12 @@
 
 #include <stdlib.h>
 
+#include "cuda/generate/finishers.h"
 #include "cuda/generate/grid.h"
 #include "cuda/generate/partials.h"
 #include "cuda/generate/source.h"
+
+enum { FINISHING_LANE_BITS = 3 };
 
 static bool compile(hs_generated_kernel *kernel, int device, hs_compile_log *log, const char **why)
 {
@@ -93,8 +96,14 @@ static cudaError_t bind_state(hs_generated_kernel *kernel, int32_t k, hs_sink_st
     args->plane = open_state->state.cells;
     args->part_step = 0;
     args->tallies = hs_tallies_of(sinks, number);
+    /* Only one lane of those that share a cell finishes it. Where they are many, cells are deep,
+     * and a kernel of its own does that for less. */
+    if (plan->finishers[k] && walk->parts == 1 && walk->lane_bits <= FINISHING_LANE_BITS)
+        hs_bind_finisher(sinks, number, fitted->first_cells[k], &args->finish);
+    else if (plan->finishers[k])
+        args->finish.columns[0] = NULL;
     bool has_one_writer =
-        plan->reducers[k].bin_axes == 0 ||
+        plan->reducers[k].bin_axes == 0 || fitted->variant.is_shallow ||
         (walk->parts >> walk->warp_bits == 1 && fitted->variant.placements[k] != HS_BINS_CACHED);
     args->overwrites = has_one_writer && fills_state(plan, k, walk, open_state);
     open_state->needs_zeroing &= !args->overwrites;

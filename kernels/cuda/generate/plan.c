@@ -9,7 +9,7 @@ enum {
      * second reading of the columns costs less than the lost occupancy. */
     SHARED_TABLE_BYTES = 32 * 1024,
     SHARED_WORDS = 16,
-    WIDEST_LIMB = 50 /* see hs_exact_sum */
+    WIDEST_LIMB = 45 /* see hs_exact_sum */
 };
 
 void hs_start_kernel_plan(hs_kernel_plan *plan, const hs_scan *scan, hs_axis_set kept_axes)

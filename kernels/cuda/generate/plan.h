@@ -31,6 +31,8 @@ typedef struct {
     int32_t reducer_count;
     int32_t scan_reducers[HS_KERNEL_REDUCERS];
     hs_reducer reducers[HS_KERNEL_REDUCERS];
+    /* Those that the kernel may apply itself to the latest tile, or NULL. See finishers.h. */
+    const struct hs_finisher *finishers[HS_KERNEL_REDUCERS];
     int32_t scan_selector; /* or HS_NONE */
     hs_selector selector;  /* Its outputs are those below. */
     hs_output outputs[HS_KERNEL_OUTPUTS];

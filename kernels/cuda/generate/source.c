@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cuda/generate/finishers.h"
 #include "cuda/generate/lookup.h"
 #include "cuda/generate/operations.h"
 
@@ -51,24 +52,37 @@ static const char *truth(bool value)
     return value ? "true" : "false";
 }
 
+/* Whether a reducer accumulates in a block's table, and not in registers. */
+static bool has_table(const printer *p, const hs_reducer *reducer)
+{
+    return reducer->bin_axes > 0 && !p->variant->is_shallow;
+}
+
 /* ---- Declarations ---- */
 
 static void declare_walk(const printer *p)
 {
     const hs_kernel_variant *v = p->variant;
-    if (p->plan->scan_selector == HS_NONE)
-        PRINT(p, "    typedef hs_reduction_walk<%d, %d, %d, %d, %d, %s> Walk;\n", v->cells,
-              v->depth, v->vector, v->kept_jumps, v->reduced_jumps, truth(v->is_shallow));
+    if (v->is_shallow)
+        PRINT(p, "    typedef hs_shallow_walk<%d, %d, %d, %d, %s> Walk;\n", v->cells, v->depth,
+              v->kept_jumps, v->reduced_jumps, truth(hs_plan_has_bins(p->plan)));
+    else if (p->plan->scan_selector == HS_NONE)
+        PRINT(p, "    typedef hs_reduction_walk<%d, %d, %d, %d, %d> Walk;\n", v->cells, v->depth,
+              v->vector, v->kept_jumps, v->reduced_jumps);
     else
         PRINT(p, "    typedef hs_piece_walk<%d, %d> Walk;\n", v->depth, v->reduced_jumps);
     PRINT(p, "    Walk walk(args.walk);\n");
+}
+
+static void declare_columns(const printer *p)
+{
     for (int32_t k = 0; k < p->plan->columns.count; k++) {
         if (p->plan->is_loaded[k])
             PRINT(p, "    hs_column_rows<Walk, %s, ",
                   types[hs_plan_column(p->plan, k)->type].stored);
         else
             PRINT(p, "    hs_column_map<Walk, 0, ");
-        PRINT(p, "%d> c%d(walk, args.columns[%d]);\n", v->layouts[k], k, k);
+        PRINT(p, "%d> c%d(walk, args.columns[%d]);\n", p->variant->layouts[k], k, k);
     }
 }
 
@@ -76,18 +90,26 @@ static void declare_walk(const printer *p)
  * HS_NONE. */
 static int32_t ascending_column(const printer *p, const hs_reducer *reducer, const hs_fold *fold)
 {
-    if (fold->position == HS_NONE || reducer->bin_axes > 0)
+    if (fold->position == HS_NONE || has_table(p, reducer))
         return HS_NONE;
     const hs_instruction *at = &p->plan->values[fold->position];
     bool ascends = at->op == HS_OP_POSITION && p->variant->layouts[at->entry] & HS_COLUMN_ASCENDING;
     return ascends ? at->entry : HS_NONE;
 }
 
+static bool is_short_sum(const printer *p, const hs_reducer *reducer, const hs_fold *fold)
+{
+    return fold->kind == HS_FOLD_SUM_INT && hs_fold_type(p->plan, fold) == HS_I32 &&
+           fold->bound < 1 << 24 && !has_table(p, reducer);
+}
+
 static void print_accumulator(const printer *p, const hs_reducer *reducer, const hs_fold *fold)
 {
     hs_type type = hs_fold_type(p->plan, fold);
     if (fold->kind == HS_FOLD_SUM_PAIR) {
-        PRINT(p, "hs_compensated_sum");
+        PRINT(p, "hs_compensated_sum<%s>", truth(p->variant->is_shallow));
+    } else if (is_short_sum(p, reducer, fold)) {
+        PRINT(p, "hs_short_sum");
     } else if (fold->kind == HS_FOLD_SUM_EXACT) {
         PRINT(p, "hs_exact_sum<%d>", (int)hs_max(fold->limbs, HS_USUAL_LIMBS));
     } else if (fold->kind < HS_FOLD_MAX) {
@@ -104,16 +126,28 @@ static void print_accumulator(const printer *p, const hs_reducer *reducer, const
 static void declare_reducer(const printer *p, int32_t r)
 {
     const hs_reducer *reducer = &p->plan->reducers[r];
-    if (reducer->bin_axes > 0)
+    if (has_table(p, reducer))
         PRINT(p, "    hs_binned_reducer<Walk, %s> r%d(walk, args.reducers[%d], args.locks);\n",
               placement_names[p->variant->placements[r]], r, r);
+    else if (reducer->bin_axes > 0)
+        PRINT(p, "    hs_bin_reducer<Walk, %d> r%d(walk, args.reducers[%d]);\n", reducer->bin_axes,
+              r, r);
     else
         PRINT(p, "    hs_axis_reducer<Walk> r%d = {args.reducers[%d]};\n", r, r);
     for (int k = 0; k < reducer->fold_count; k++) {
         PRINT(p, "    typedef ");
         print_accumulator(p, reducer, &reducer->folds[k]);
         PRINT(p, " R%dF%d;\n", r, k);
-        if (reducer->bin_axes == 0)
+    }
+    if (p->plan->finishers[r])
+        hs_print_finisher(p->out, p->plan->finishers[r], r);
+}
+
+static void declare_accumulators(const printer *p)
+{
+    for (int32_t r = 0; r < p->plan->reducer_count; r++) {
+        const hs_reducer *reducer = &p->plan->reducers[r];
+        for (int k = 0; !has_table(p, reducer) && k < reducer->fold_count; k++)
             PRINT(p, "    R%dF%d r%df%d[Walk::CELLS];\n", r, k, r, k);
     }
 }
@@ -225,14 +259,49 @@ static void print_admission(const printer *p, int32_t r)
     PRINT(p, ");\n");
 }
 
+static bool takes_zeros(const printer *p, const hs_reducer *reducer, const hs_fold *fold)
+{
+    return !has_table(p, reducer) &&
+           (fold->kind == HS_FOLD_SUM_PAIR || fold->kind == HS_FOLD_SUM_EXACT);
+}
+
+/* A row that does not count must add zero to each sum. The moments of a variance are sums and
+ * products of a few values, so it is cheaper to zero those values than each moment. This declares
+ * value k again in that way, and hides the first declaration. */
+static void print_zeroed(const printer *p, int32_t r, int32_t k, bool *is_zeroed)
+{
+    const hs_instruction *value = &p->plan->values[k];
+    if (is_zeroed[k])
+        return;
+    is_zeroed[k] = true;
+    if (value->op != HS_OP_TO_F64_F32 && value->op != HS_OP_TO_F64_I32 &&
+        value->op != HS_OP_ADD_F64 && value->op != HS_OP_MULTIPLY_F64 &&
+        value->op != HS_OP_PRODUCT_ERROR_F64) {
+        PRINT(p, "            auto z%d = hs_or_zero(row%d, v%d), v%d = z%d;\n", k, r, k, k, k);
+        return;
+    }
+    for (int n = 0; n < 2 && value->operands[n] != HS_NONE; n++)
+        print_zeroed(p, r, value->operands[n], is_zeroed);
+    print_value(p, k);
+}
+
 static void print_folds(const printer *p, int32_t r)
 {
     const hs_reducer *reducer = &p->plan->reducers[r];
-    for (int k = 0; reducer->bin_axes > 0 && k < reducer->fold_count; k++)
+    for (int k = 0; has_table(p, reducer) && k < reducer->fold_count; k++)
         PRINT(p, "            auto r%df%d = r%d.read<R%dF%d>(%d, row%d);\n", r, k, r, r, k, k, r);
+    bool is_zeroed[HS_KERNEL_VALUES] = {false};
+    PRINT(p, "            {\n");
     for (int k = 0; k < reducer->fold_count; k++) {
-        if (reducer->bin_axes > 0)
+        if (takes_zeros(p, reducer, &reducer->folds[k]))
+            print_zeroed(p, r, reducer->folds[k].value, is_zeroed);
+    }
+    for (int k = 0; k < reducer->fold_count; k++) {
+        if (has_table(p, reducer))
             PRINT(p, "            r%d.add<R%dF%d>(%d, row%d, r%df%d", r, r, k, k, r, r, k);
+        else if (takes_zeros(p, reducer, &reducer->folds[k]))
+            PRINT(p, "            r%df%d[j %% Walk::CELLS].add(r%d.args.folds[%d], true", r, k, r,
+                  k);
         else
             PRINT(p, "            r%df%d[j %% Walk::CELLS].add(r%d.args.folds[%d], row%d", r, k, r,
                   k, r);
@@ -240,9 +309,10 @@ static void print_folds(const printer *p, int32_t r)
         if (ascending_column(p, reducer, &reducer->folds[k]) != HS_NONE)
             PRINT(p, ", j");
         else
-            print_operand(p, reducer->folds[k].position, "0");
+            print_operand(p, reducer->folds[k].position, "j / Walk::CELLS");
         PRINT(p, ");\n");
     }
+    PRINT(p, "            }\n");
 }
 
 static void print_packing(const printer *p)
@@ -281,21 +351,27 @@ static void print_settling(const printer *p, int32_t r)
         int32_t column = ascending_column(p, reducer, &reducer->folds[k]);
         for (int c = 0; column != HS_NONE && c < p->variant->cells; c++)
             PRINT(p, "        r%df%d[%d].settle(walk, c%d, %d);\n", r, k, c, column, c);
+        bool sums_by_batch = is_short_sum(p, reducer, &reducer->folds[k]) ||
+                             reducer->folds[k].kind == HS_FOLD_SUM_EXACT;
+        for (int c = 0; sums_by_batch && c < p->variant->cells; c++)
+            PRINT(p, "        r%df%d[%d].settle();\n", r, k, c);
     }
 }
 
-static void print_loop(const printer *p)
+static void print_batch(const printer *p)
 {
     const hs_kernel_plan *plan = p->plan;
     bool is_filter = plan->scan_selector != HS_NONE;
-    PRINT(p, is_filter ? "    while (filter.begin_piece()) {\n"
-                       : "    for (; walk.begin_batch(); walk.end_batch()) {\n");
     PRINT(p, "        hs_load_batch(walk");
     for (int32_t k = 0; k < plan->columns.count; k++) {
         if (plan->is_loaded[k])
             PRINT(p, ", c%d", k);
     }
     PRINT(p, ");\n");
+    for (int32_t k = 0; p->variant->is_shallow && k < plan->columns.count; k++) {
+        if (plan->is_loaded[k])
+            PRINT(p, "        walk.prefetch(c%d);\n", k);
+    }
     if (is_filter)
         print_filter_call(p, "before_rows");
     PRINT(p, "        HS_UNROLL\n        for (int j = 0; j < Walk::ROWS; j++) {\n");
@@ -312,41 +388,118 @@ static void print_loop(const printer *p)
         print_settling(p, r);
     if (is_filter)
         print_filter_call(p, "after_rows");
+}
+
+static void print_loop(const printer *p)
+{
+    bool is_twice = p->variant->has_full_loop;
+    if (p->plan->scan_selector != HS_NONE)
+        PRINT(p, "    while (filter.begin_piece()) {\n");
+    else
+        PRINT(p, "    for (; walk.begin_%sbatch(); walk.end_batch()) {\n", is_twice ? "full_" : "");
+    print_batch(p);
+    if (is_twice) {
+        PRINT(p, "    }\n    if (walk.begin_last_batch()) {\n");
+        print_batch(p);
+    }
     PRINT(p, "    }\n");
 }
 
+static void print_finishing(const printer *p, int32_t r)
+{
+    const hs_reducer *reducer = &p->plan->reducers[r];
+    PRINT(p, "    HS_UNROLL\n    for (int c = 0; c < Walk::CELLS; c++) {\n");
+    PRINT(p, "        uint64_t words[%d];\n", reducer->words);
+    for (int k = 0; k < reducer->fold_count; k++)
+        PRINT(p, "        r%d.join(walk, %d, r%df%d[c], words + %d);\n", r, k, r, k,
+              reducer->folds[k].word);
+    PRINT(p, "        hs_finish_own<F%d>(r%d, walk, c, words);\n    }\n", r, r);
+}
+
+/* Unless cells are shallow, only the launch knows whether they are cut into parts, and so whether
+ * the kernel can finish them. */
 static void print_stores(const printer *p, int32_t r)
 {
     const hs_reducer *reducer = &p->plan->reducers[r];
+    bool may_finish = p->plan->finishers[r] != NULL;
+    if (!has_table(p, reducer))
+        PRINT(p, "    r%d.leave_cells(walk);\n", r);
+    if (may_finish && p->variant->is_shallow) {
+        print_finishing(p, r);
+        return;
+    }
+    if (may_finish) {
+        PRINT(p, "    if (r%d.args.finish.columns[0]) {\n", r);
+        print_finishing(p, r);
+        PRINT(p, "    } else {\n");
+    }
     for (int k = 0; k < reducer->fold_count; k++) {
-        if (reducer->bin_axes > 0)
+        if (has_table(p, reducer))
             PRINT(p, "    r%d.store<R%dF%d>(walk, %d);\n", r, r, k, k);
         else
             PRINT(p, "    r%d.store(walk, %d, r%df%d);\n", r, k, r, k);
     }
-    PRINT(p, "    r%d.store_tallies();\n", r);
+    if (may_finish)
+        PRINT(p, "    }\n");
 }
 
-static void print_kernel(const printer *p)
+/* Each batch has new cells, so it starts their accumulators and stores them. */
+static void print_shallow_body(const printer *p)
+{
+    for (int32_t r = 0; r < p->plan->reducer_count; r++)
+        declare_reducer(p, r);
+    PRINT(p, "    HS_NO_UNROLL\n    for (; walk.begin_batch(); walk.end_batch()) {\n");
+    declare_columns(p);
+    declare_accumulators(p);
+    print_batch(p);
+    for (int32_t r = 0; r < p->plan->reducer_count; r++)
+        print_stores(p, r);
+    PRINT(p, "    }\n");
+}
+
+static void print_body(const printer *p)
 {
     const hs_kernel_plan *plan = p->plan;
     const char *barrier = hs_plan_has_bins(plan) ? "    hs_sync_block();\n" : "";
-    if (plan->scan_selector != HS_NONE)
-        PRINT(p, "#include \"cuda/device/filter.cuh\"\n");
-    PRINT(p, "#include \"cuda/device/histogram.cuh\"\n#include \"cuda/device/reduction.cuh\"\n\n");
-    PRINT(p, "extern \"C\" __global__ void __launch_bounds__(%d, %d)\n", p->variant->threads,
-          p->variant->blocks);
-    PRINT(p, "    hs_generated(const __grid_constant__ hs_kernel_args args)\n{\n");
-    declare_walk(p);
+    declare_columns(p);
     if (plan->scan_selector != HS_NONE)
         declare_filter(p);
     for (int32_t r = 0; r < plan->reducer_count; r++)
         declare_reducer(p, r);
+    declare_accumulators(p);
     PRINT(p, "%s", barrier);
     print_loop(p);
     PRINT(p, "%s", barrier);
     for (int32_t r = 0; r < plan->reducer_count; r++)
         print_stores(p, r);
+}
+
+static void print_kernel(const printer *p)
+{
+    const hs_kernel_plan *plan = p->plan;
+    if (p->variant->finishing)
+        PRINT(p, "#include \"cuda/device/finishing.cuh\"\n");
+    if (p->variant->is_shallow)
+        PRINT(p, "#include \"cuda/device/shallow.cuh\"\n");
+    if (plan->scan_selector != HS_NONE)
+        PRINT(p, "#include \"cuda/device/filter.cuh\"\n");
+    PRINT(p, "#include \"cuda/device/histogram.cuh\"\n#include \"cuda/device/reduction.cuh\"\n\n");
+    int blocks = p->variant->blocks;
+    PRINT(p, "extern \"C\" __global__ void __launch_bounds__(%d, %d", p->variant->threads, blocks);
+    if (blocks > 1)
+        PRINT(p, blocks > 2 ? " - HS_FEWER_BLOCKS" : " - !!HS_FEWER_BLOCKS");
+    PRINT(p, ")\n");
+    PRINT(p, "    hs_generated(const __grid_constant__ hs_kernel_args args)\n{\n");
+    declare_walk(p);
+    if (p->variant->is_shallow)
+        print_shallow_body(p);
+    else
+        print_body(p);
+    for (int32_t r = 0; r < plan->reducer_count; r++) {
+        PRINT(p, "    r%d.store_tallies();\n", r);
+        if (plan->finishers[r])
+            PRINT(p, "    hs_store_remarks(r%d);\n", r);
+    }
     PRINT(p, "}\n");
 }
 

@@ -11,7 +11,9 @@ typedef struct {
     int16_t kept_jumps, reduced_jumps;
     int16_t threads, blocks; /* the launch bounds */
     int16_t is_shallow, has_private_tables;
-    uint8_t layouts[HS_KERNEL_COLUMNS];     /* HS_COLUMN_ flags */
+    int16_t has_full_loop;              /* see device/walk.cuh */
+    int16_t finishing;                  /* a bit for each reducer that has a finisher in the plan */
+    uint8_t layouts[HS_KERNEL_COLUMNS]; /* HS_COLUMN_ flags */
     uint8_t placements[HS_KERNEL_REDUCERS]; /* hs_bins_placement */
 
     /* A filter's warp packs each output at some byte of its buffer. The outputs with HS_NONE there

@@ -25,11 +25,15 @@ static uint32_t (*const loops[])(const hs_finisher *, hs_state, void *,
 bool hs_finish_cells(const hs_finisher *finisher, const hs_state *state, void *const *columns)
 {
     void *second = finisher->sizes[1] ? columns[1] : NULL;
-    uint32_t remarks = loops[finisher->kind](finisher, *state, columns[0], second);
+    return hs_heed_remarks(finisher, loops[finisher->kind](finisher, *state, columns[0], second));
+}
+
+bool hs_heed_remarks(const hs_finisher *finisher, uint64_t remarks)
+{
     if (remarks & HS_CELL_OVERFLOWS)
         return hs_fail("the sum %s passes 64 bits; sum(float64(...)) gives it rounded",
                        finisher->name);
-    if (remarks & HS_CELL_HOLDS_FILL && !second)
+    if (remarks & HS_CELL_HOLDS_FILL && !finisher->sizes[1])
         return hs_fail("%s holds the value that marks its empty cells, and is too large to choose "
                        "another: raise --memory, or take float64() of its values",
                        finisher->name);

@@ -8,4 +8,7 @@
  * which happens only to integers. */
 bool hs_finish_cells(const hs_finisher *finisher, const hs_state *state, void *const *columns);
 
+/* Fails in the same way, given the remarks of cells that a device has finished. */
+bool hs_heed_remarks(const hs_finisher *finisher, uint64_t remarks);
+
 #endif

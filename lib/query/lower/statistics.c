@@ -265,6 +265,14 @@ static int32_t require_narrow(hs_reduction *reduction, const hs_term *term)
     return was_float32 ? hs_convert(graph, node, HS_F32) : node;
 }
 
+/* Says whether the moments of a value can be summed as integers, which is exact and cheaper. */
+static bool has_integer_moments(const hs_reduction *reduction, int32_t node)
+{
+    const hs_graph *graph = graph_of(reduction);
+    return !reduction->statement->weight && !hs_is_float(hs_type_of(graph, node)) &&
+           bound_of(graph, node) <= INT64_C(1) << 31;
+}
+
 /* Sums the values, times their weights, to about 106 bits. */
 static weighted_value sum_first_moment(hs_reduction *reduction, hs_summation *sum, int32_t value)
 {
@@ -272,6 +280,8 @@ static weighted_value sum_first_moment(hs_reduction *reduction, hs_summation *su
     if (reduction->statement->weight)
         weighted.error = sum_products(reduction, sum, require_narrow(reduction, &reduction->weight),
                                       value, HS_NONE, &weighted.product);
+    else if (has_integer_moments(reduction, value))
+        sum_integers(reduction, sum, value);
     else
         sum_floats(reduction, sum, HS_FOLD_SUM_PAIR, value);
     return weighted;
@@ -280,6 +290,11 @@ static weighted_value sum_first_moment(hs_reduction *reduction, hs_summation *su
 static void sum_second_moment(hs_reduction *reduction, hs_summation *sum, weighted_value first,
                               int32_t second)
 {
+    if (has_integer_moments(reduction, first.product) && has_integer_moments(reduction, second)) {
+        sum_integers(reduction, sum,
+                     hs_apply(graph_of(reduction), HS_OP_MULTIPLY_I64, first.product, second));
+        return;
+    }
     int32_t rest = first.error == HS_NONE
                        ? HS_NONE
                        : hs_apply(graph_of(reduction), HS_OP_MULTIPLY_F64, first.error, second);
@@ -302,27 +317,12 @@ static void sum_weights(hs_reduction *reduction)
  * bits. */
 static bool plan_variance(hs_reduction *reduction)
 {
-    hs_graph *graph = graph_of(reduction);
     hs_finisher *finisher = &reduction->finisher;
-    if (reduction->statement->weight) {
-        int32_t value = require_narrow(reduction, &reduction->value);
-        sum_weights(reduction);
-        sum_second_moment(reduction, &finisher->squares,
-                          sum_first_moment(reduction, &finisher->sum, value), value);
-        return finish_with(reduction, HS_FINISH_VARIANCE, HS_F64);
-    }
-    int32_t value = require_stored(reduction);
-    int32_t square = HS_NONE;
-    if (!hs_is_float(hs_type_of(graph, value)) && is_short(graph, value) &&
-        sums_in_one_word(reduction, bound_of(graph, value) * bound_of(graph, value))) {
-        sum_integers(reduction, &finisher->sum, value);
-        square = hs_apply(graph, HS_OP_MULTIPLY_I64, value, value);
-        sum_integers(reduction, &finisher->squares, square);
-    } else {
-        sum_floats(reduction, &finisher->sum, HS_FOLD_SUM_PAIR, value);
-        sum_products(reduction, &finisher->squares, value, value, HS_NONE, &square);
-    }
-    count_elements(reduction);
+    int32_t value = reduction->statement->weight ? require_narrow(reduction, &reduction->value)
+                                                 : require_stored(reduction);
+    sum_weights(reduction);
+    sum_second_moment(reduction, &finisher->squares,
+                      sum_first_moment(reduction, &finisher->sum, value), value);
     return finish_with(reduction, HS_FINISH_VARIANCE, HS_F64);
 }
 
