@@ -97,7 +97,7 @@ HS_INLINE float hs_plain_f32(double value)
 
 HS_INLINE hs_double_double hs_dd_of_integer(int64_t integer)
 {
-    const int64_t exact = INT64_C(1) << 53;
+    const uint64_t exact = UINT64_C(1) << 53;
     if ((uint64_t)integer + exact < 2 * exact)
         return hs_dd((double)integer, 0);
     int32_t low = (int32_t)(integer & INT32_MAX);
