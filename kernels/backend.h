@@ -134,6 +134,11 @@ typedef struct {
     int64_t (*kept_rows)(hs_executor *executor, int selector);
     /* Adds to `sum` the reducer's tallies since the last call. Call `end` and `wait` first. */
     void (*take_tallies)(hs_executor *executor, int reducer, hs_tallies *sum);
+    /* Writes the finisher's columns for all cells of a state, which may be any executor's. It
+     * raises *remarks, in the device's memory, to the greatest remark of any cell. The CPU needs no
+     * executor for it. */
+    bool (*finish)(hs_executor *executor, const hs_finisher *finisher, const hs_state *state,
+                   void *const *columns, uint64_t *remarks);
 
     /* The rest is for devices behind a bus, and NULL for the CPU. */
 
@@ -158,10 +163,6 @@ typedef struct {
     bool (*inflate)(hs_executor *executor, const hs_encoded_chunk *chunks, int32_t count,
                     uint8_t *valid);
     bool (*copy_strided)(hs_executor *executor, const hs_strided_copy *placements, int32_t count);
-    /* Writes the finisher's columns for all cells of a state, which may be any executor's. It
-     * raises *remarks, in the device's memory, to the greatest remark of any cell. */
-    bool (*finish)(hs_executor *executor, const hs_finisher *finisher, const hs_state *state,
-                   void *const *columns, uint64_t *remarks);
     /* Makes `end` do the same for a state that has just begun, so that no wait comes between the
      * last tile and the result. After `end` and `wait`, `remarks` returns the greatest remark.
      * A kernel may then write only the columns, so the state's words are not valid. */

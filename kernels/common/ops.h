@@ -43,7 +43,7 @@
     HS_FROM_INTEGERS(X, TO_F64, F64, a) X(TO_F64, F32, F64, a) \
     X(KEY, F64, U64, hs_key_F64(a))
 
-#define HS_CHEAP_BINARY_OPS(X) \
+#define HS_CHEAP_ARITHMETIC(X) \
     HS_ON_INTEGERS(X, ADD, (uint64_t)a + (uint64_t)b) \
     HS_ON_INTEGERS(X, SUBTRACT, (uint64_t)a - (uint64_t)b) \
     HS_ON_INTEGERS(X, MULTIPLY, (uint64_t)a * (uint64_t)b) \
@@ -62,11 +62,15 @@
     X(SHIFT_LEFT, I64, I64, (uint64_t)b < 64 ? (uint64_t)a << b : 0) \
     X(SHIFT_LEFT, U64, U64, b < 64 ? a << b : 0) \
     X(SHIFT_RIGHT, I64, I64, a >> ((uint64_t)b < 64 ? b : 63)) \
-    X(SHIFT_RIGHT, U64, U64, b < 64 ? a >> b : 0) \
+    X(SHIFT_RIGHT, U64, U64, b < 64 ? a >> b : 0)
+
+#define HS_COMPARISONS(X) \
     HS_TEST(X, EQUAL, a == b) \
     HS_TEST(X, NOT_EQUAL, a != b) \
     HS_TEST(X, LESS, a < b) \
     HS_TEST(X, LESS_EQUAL, a <= b)
+
+#define HS_CHEAP_BINARY_OPS(X) HS_CHEAP_ARITHMETIC(X) HS_COMPARISONS(X)
 
 /* The costly operations are so long that a GPU kernel should hold only one copy of each. */
 #define HS_COSTLY_UNARY_OPS(X) \

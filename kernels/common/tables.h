@@ -1,5 +1,5 @@
 /* Tables in which a program looks up values: plain arrays, sorted arrays, and hash sets that use
- * open addressing with linear probing. */
+ * open addressing with linear probing. A set of integers that lie close together is a bitmap. */
 #ifndef HS_COMMON_TABLES_H
 #define HS_COMMON_TABLES_H
 
@@ -7,11 +7,12 @@
 
 typedef struct {
     const uint64_t *words; /* the elements, which are packed if they are narrow */
-    int64_t count;         /* at least 1; for a set, a power of two that leaves a slot vacant */
-    /* For a set, a word that is no member, and marks its free slots. For a plain array, the bits
-     * that an index outside it reads. */
+    int64_t count; /* at least 1; for a hash set, a power of two that leaves a slot vacant */
+    /* For a hash set, a word that is no member, and marks its free slots. For a plain array, the
+     * bits that an index outside it reads. For a bitmap, the word that its first bit stands for. */
     uint64_t vacant;
     int32_t narrow; /* bytes in an element of a plain array, if that is 1 or 4; otherwise 0 */
+    bool is_bitmap;
 } hs_table;
 
 HS_INLINE int64_t hs_table_bytes(const hs_table *table)
@@ -56,8 +57,18 @@ HS_INLINE int64_t hs_set_slot(const hs_table *set, uint64_t word)
     return (int64_t)slot;
 }
 
+/* The last bit of a bitmap is clear, and stands for all words that are outside it. */
+HS_INLINE bool hs_bitmap_has(const hs_table *bitmap, uint64_t word)
+{
+    uint64_t last = (uint64_t)bitmap->count * 64 - 1;
+    uint64_t bit = word - bitmap->vacant < last ? word - bitmap->vacant : last;
+    return bitmap->words[bit / 64] >> bit % 64 & 1;
+}
+
 HS_INLINE bool hs_set_has(const hs_table *set, uint64_t word)
 {
+    if (set->is_bitmap)
+        return hs_bitmap_has(set, word);
     return set->words[hs_set_slot(set, word)] != set->vacant;
 }
 

@@ -191,9 +191,12 @@ void hs_accumulator_enter(hs_executor *executor, hs_accumulator *accumulator, co
         hs_restore_layout(executor, accumulator);
         return;
     }
-    accumulator->layout = HS_LAYOUT_VERTICAL;
     accumulator->counted = !reducer->bin_axes && hs_cell_count(reducer, box->extent, box->axes) ==
                                                      accumulator->state.cells;
+    if (accumulator->layout == HS_LAYOUT_EMPTY)
+        accumulator->full =
+            accumulator->counted && reducer->where == HS_NONE && reducer->present == HS_NONE;
+    accumulator->layout = HS_LAYOUT_VERTICAL;
     accumulator->common_count += accumulator->counted ? depth : 0;
 }
 
@@ -215,7 +218,8 @@ void hs_widen_fold(const hs_executor *executor, hs_accumulator *accumulator, int
     const hs_state *state = &accumulator->state;
     hs_extreme_input narrow = {.kind = fold->kind,
                                .words = state->words + fold->word * state->cells,
-                               .type = accumulator->sources[k].type};
+                               .type = accumulator->sources[k].type,
+                               .full = accumulator->full};
     if (fold->kind >= HS_FOLD_MAX)
         executor->loops.extremes->widen(&narrow, state->cells);
     else

@@ -17,7 +17,7 @@ typedef struct {
 #isa, name,                                                                 \
         {                                                                           \
             &hs_operations_##isa, &hs_moves_##isa, &hs_bins_##isa, &hs_masks_##isa, \
-                &hs_folds_##isa, &hs_extremes_##isa, &hs_order_##isa                \
+&hs_folds_##isa, &hs_extremes_##isa, &hs_order_##isa, &hs_finish_##isa \
         }                                                                           \
     }
 
@@ -114,6 +114,15 @@ static bool merge(hs_executor *executor, int reducer, const hs_state *into, cons
     return true;
 }
 
+static bool finish(hs_executor *executor, const hs_finisher *finisher, const hs_state *state,
+                   void *const *columns, uint64_t *remarks)
+{
+    (void)executor;
+    uint64_t greatest = choose_instruction_set()->loops.finish->finish(finisher, state, columns);
+    *remarks = greatest > *remarks ? greatest : *remarks;
+    return true;
+}
+
 static bool clear(hs_executor *executor, void *memory, int64_t bytes)
 {
     (void)executor;
@@ -169,6 +178,7 @@ const hs_backend *hs_cpu_backend(void)
                                        .copy = copy,
                                        .wait = wait_for_executor,
                                        .kept_rows = kept_rows,
-                                       .take_tallies = take_tallies};
+                                       .take_tallies = take_tallies,
+                                       .finish = finish};
     return &backend;
 }

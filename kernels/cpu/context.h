@@ -67,6 +67,7 @@ typedef struct {
     hs_state_layout layout;
     int32_t strip;        /* kept cells in a strip: a power of two, or 0 if there are none */
     unsigned narrow;      /* bit k: fold k is narrow in HS_LAYOUT_VERTICAL */
+    bool full;            /* the first tile gave every cell an element, and none is ever rejected */
     int64_t narrow_depth; /* how many more elements a narrow cell can take without overflow */
 
     /* In HS_LAYOUT_VERTICAL, a tile that covers the whole state and has no bins gives every cell
@@ -140,6 +141,7 @@ struct hs_executor {
     /* copies of selected rows whose sources are still being prefetched */
     hs_deferred_copy copies[HS_MAX_COPIES];
     int copy_count;
+    hs_view *turned_views; /* replace the tile's views if it is walked backwards along an axis */
     hs_view *substitute_views; /* replace the tile's views while a value counter is flushed */
 
     /* The current tile, with a view and a walk for each column, and the current vector: `count`

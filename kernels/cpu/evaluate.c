@@ -151,6 +151,10 @@ static const void *run_special(hs_executor *executor, const hs_vector_step *step
     } else if (instruction->op == HS_OP_SEARCH) {
         executor->loops.moves->search(slot, executor->scan->tables[instruction->entry], operand,
                                       count, executor->scratch.indices);
+    } else if (executor->scan->tables[instruction->entry].is_bitmap) {
+        hs_opcode source = executor->scan->instructions[instruction->operands[0]].op;
+        executor->loops.moves->look_up_bits(slot, executor->scan->tables[instruction->entry],
+                                            operand, source == HS_OP_TO_I64_I32, count);
     } else {
         find_members(slot, executor->scan->tables[instruction->entry], operand, count);
     }

@@ -67,6 +67,8 @@ static bool allocate_lists(hs_executor *executor)
                 hs_executor_allocate(executor, scan->bins_count, sizeof(hs_bin_method))) &&
            (executor->walks =
                 hs_executor_allocate(executor, scan->column_count, sizeof(hs_walk))) &&
+           (executor->turned_views =
+                hs_executor_allocate(executor, scan->column_count, sizeof(hs_view))) &&
            (executor->kept =
                 hs_executor_allocate(executor, scan->selector_count, sizeof(int64_t))) &&
            (executor->accumulators =
@@ -170,19 +172,23 @@ void hs_executor_run(hs_executor *executor, const hs_tile *tile)
         hs_value_counter_enter(executor, r, elements);
         hs_accumulator_enter(executor, &executor->accumulators[r], &tile->box, &order);
     }
-    executor->views = tile->views;
-    for (int32_t column = 0; column < scan->column_count; column++)
-        hs_walk_start(&executor->walks[column], &order, tile->views[column].strides);
+    executor->views = order.backwards ? executor->turned_views : tile->views;
+    for (int32_t column = 0; column < scan->column_count; column++) {
+        if (order.backwards)
+            executor->turned_views[column] = hs_turn_view(&tile->views[column], &order);
+        hs_walk_start(&executor->walks[column], &order, executor->views[column].strides);
+    }
     for (int32_t s = 0; s < scan->selector_count; s++)
         executor->kept[s] = 0;
     int length = vector_length(executor, &order);
     const hs_walk *walk = walk_to_follow(executor);
-    int64_t run = walk ? walk->extent[0] : elements;
-    int64_t rows = walk ? walk->extent[1] : 1;
+    const int64_t *plane = order.interleaved ? order.extent : walk ? walk->extent : NULL;
+    int64_t run = plane ? plane[0] : elements;
+    int64_t rows = plane ? plane[1] : 1;
     for (int64_t plane_start = 0; plane_start < elements; plane_start += rows * run) {
         for (int64_t start = 0; start < run; start += length) {
             for (int64_t row = 0; row < rows; row++) {
-                int64_t later = row + LOOKAHEAD;
+                int64_t later = row + (order.interleaved ? rows : LOOKAHEAD);
                 executor->first = plane_start + row * run + start;
                 executor->count = (int)hs_min(length, run - start);
                 executor->upcoming =

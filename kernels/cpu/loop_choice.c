@@ -173,6 +173,11 @@ hs_loop_choice hs_choose_loop(const hs_scan *scan, const hs_operation_loops *loo
         choice.operation = loops->fill[size];
         return choice;
     }
+    if (instruction->op == HS_OP_MEMBER && scan->tables[instruction->entry].is_bitmap &&
+        scan->instructions[instruction->operands[0]].op == HS_OP_TO_I64_I32) {
+        choice.operands[0] = scan->instructions[instruction->operands[0]].operands[0];
+        return choice;
+    }
     if (compare_stored(&choice, scan, instruction))
         return choice;
     if (instruction->op == HS_OP_NOT_BOOL && uses[instruction->operands[0]] == 1 &&

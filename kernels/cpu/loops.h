@@ -8,6 +8,7 @@
 
 #include "cpu/loops/bins.h"
 #include "cpu/loops/extremes.h"
+#include "cpu/loops/finish.h"
 #include "cpu/loops/folds.h"
 #include "cpu/loops/masks.h"
 #include "cpu/loops/moves.h"
@@ -23,6 +24,7 @@ typedef struct {
     const hs_fold_loops *folds;
     const hs_extreme_loops *extremes;
     const hs_order_loops *order;
+    const hs_finish_loops *finish;
 } hs_loops;
 
 #endif

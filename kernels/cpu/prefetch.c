@@ -1,6 +1,8 @@
 /* Fetches the columns of a later vector while this one is evaluated. */
 #include "cpu/prefetch.h"
 
+#include <stdlib.h>
+
 /* With fewer installments, each would overflow the processor's queue of outstanding misses, so
  * nothing is prefetched here. Programs so short are mostly sums, whose loops prefetch for
  * themselves. */
@@ -51,11 +53,13 @@ void hs_prefetch_start(hs_executor *executor)
     for (int k = 0; k < prefetcher->column_count; k++) {
         int32_t column = prefetcher->columns[k];
         const hs_walk *walk = &executor->walks[column];
-        if (walk->stride[0] <= 0 || walk->stride[0] > HS_LINE_BYTES / 2)
+        int64_t stride = llabs(walk->stride[0]);
+        if (stride == 0 || stride > HS_LINE_BYTES / 2)
             continue;
         hs_row_block block;
         hs_walk_blocks(walk, executor->upcoming, 1, &block);
-        int bytes = (int)(hs_min(executor->count, walk->extent[0]) * walk->stride[0]);
+        int bytes = (int)(hs_min(executor->count, walk->extent[0]) * stride);
+        block.offset -= walk->stride[0] < 0 ? bytes - stride : 0;
         prefetcher->spans[prefetcher->span_count++] =
             (hs_prefetch_span){(const char *)executor->views[column].data + block.offset, bytes,
                                bytes / prefetcher->installments + 1};

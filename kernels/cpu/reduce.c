@@ -204,6 +204,7 @@ static void fold_extreme(const reduction *vector, int k, const hs_row_block *blo
                               .ties_zeros = source->ties_zeros,
                               .narrow = accumulator->layout == HS_LAYOUT_VERTICAL &&
                                         accumulator->narrow >> k & 1,
+                              .full = accumulator->full,
                               .met_nan = vector->met_nan};
     input.words = fold_words(accumulator, k, to_replicas, &input.plane);
     input.values = source_values(executor, source, &input.upcoming);
@@ -435,6 +436,23 @@ static void scatter_folds(const reduction *vector, const int32_t *cells,
     }
 }
 
+/* Returns the mask of the elements to scatter, or NULL for all. Where a reducer only counts how
+ * often a condition holds, the other elements would add nothing. */
+static const hs_BOOL *worth_scattering(const reduction *vector)
+{
+    hs_executor *executor = vector->executor;
+    const hs_fold_source *source = vector->accumulator->sources;
+    if (vector->accumulator->reducer->fold_count != 1 || source->value == HS_NONE ||
+        source->type != HS_BOOL)
+        return vector->masked.mask;
+    if (!vector->masked.mask)
+        return executor->registers[source->value];
+    executor->loops.operations->of_opcode[HS_OP_AND_BOOL][0](
+        executor->scratch.flags, vector->masked.mask, executor->registers[source->value], NULL,
+        executor->count);
+    return executor->scratch.flags;
+}
+
 static void scatter(const reduction *vector)
 {
     hs_executor *executor = vector->executor;
@@ -454,8 +472,9 @@ static void scatter(const reduction *vector)
         cells = scratch->cells;
     }
     hs_selection_vector selection = {.indices = scratch->selected, .count = executor->count};
-    if (vector->masked.mask) {
-        executor->loops.moves->list_selected(&selection, vector->masked.mask, executor->count);
+    const hs_BOOL *mask = worth_scattering(vector);
+    if (mask) {
+        executor->loops.moves->list_selected(&selection, mask, executor->count);
         executor->loops.moves->take(scratch->indices, cells, sizeof *cells, &selection,
                                     sizeof *cells);
         cells = scratch->indices;

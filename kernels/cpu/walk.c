@@ -44,6 +44,42 @@ static void move_reduced_axis_inward(hs_axis_order *order, hs_axis_set kept)
     }
 }
 
+/* What the reducers of a scan do, taken together. */
+typedef struct {
+    hs_axis_set kept_by_any, kept_by_all;
+    bool has_bins, has_positions, only_sums;
+} reducer_summary;
+
+static reducer_summary summarize(const hs_scan *scan)
+{
+    reducer_summary all = {.kept_by_all = ~0U, .only_sums = true};
+    for (const hs_reducer *at = scan->reducers; at < scan->reducers + scan->reducer_count; at++) {
+        all.kept_by_any |= at->kept_axes;
+        all.kept_by_all &= at->kept_axes;
+        all.has_bins |= at->bin_axes > 0;
+        for (int k = 0; k < at->fold_count; k++) {
+            all.has_positions |= at->folds[k].kind >= HS_FOLD_ARGMAX;
+            all.only_sums &= at->folds[k].kind <= HS_FOLD_SUM_FLOAT;
+        }
+    }
+    return all;
+}
+
+/* Says whether rows of a few elements are better taken across, as a few long and strided rows. Sums
+ * have loops of their own for short rows, and only positions cannot be replicated. */
+static bool is_better_across(const hs_axis_order *order, reducer_summary all)
+{
+    enum { SHORT_ROW = 8, LONG_ROW = 64 };
+    if (order->axes < 2 || order->extent[0] > SHORT_ROW || order->extent[1] < LONG_ROW ||
+        all.has_bins || all.only_sums)
+        return false;
+    if (hs_has_axis(all.kept_by_all, order->axis[0]))
+        return all.has_positions && !hs_has_axis(all.kept_by_any, order->axis[1]);
+    /* The cells of the long rows must be neighbours. */
+    return all.kept_by_any >> order->axis[1] == 1 && hs_has_axis(all.kept_by_all, order->axis[1]) &&
+           !hs_has_axis(all.kept_by_any, order->axis[0]);
+}
+
 void hs_order_tile(hs_axis_order *order, const hs_scan *scan, const hs_tile *tile)
 {
     const int64_t *strides = scan->selector_count ? NULL : widest_strides(scan, tile);
@@ -60,6 +96,36 @@ void hs_order_tile(hs_axis_order *order, const hs_scan *scan, const hs_tile *til
         move_reduced_axis_inward(order, scan->reducers[0].kept_axes);
     for (int k = 0; k < order->axes; k++)
         order->extent[k] = tile->box.extent[order->axis[k]];
+    reducer_summary all = summarize(scan);
+    order->interleaved = strides && is_better_across(order, all);
+    if (order->interleaved) {
+        hs_axis_order before = *order;
+        for (int k = 0; k < 2; k++) {
+            order->axis[k] = before.axis[!k];
+            order->extent[k] = before.extent[!k];
+        }
+    }
+    /* A reversed axis is walked in the order of memory if no reducer minds the direction. */
+    order->backwards = 0;
+    for (int k = 0; k < order->axes && strides && !all.has_positions; k++)
+        if (strides[order->axis[k]] < 0 && !hs_has_axis(all.kept_by_any, order->axis[k]))
+            order->backwards |= 1U << order->axis[k];
+}
+
+hs_view hs_turn_view(const hs_view *view, const hs_axis_order *order)
+{
+    hs_view turned = *view;
+    uint64_t offset = 0;
+    for (int k = 0; k < order->axes; k++) {
+        int axis = order->axis[k];
+        if (!hs_has_axis(order->backwards, axis))
+            continue;
+        offset += (uint64_t)view->strides[axis] * (uint64_t)(order->extent[k] - 1);
+        turned.strides[axis] = (int64_t)(0 - (uint64_t)view->strides[axis]);
+    }
+    turned.data = view->data ? (const char *)view->data + (int64_t)offset : NULL;
+    turned.origin = (int64_t)((uint64_t)view->origin + offset);
+    return turned;
 }
 
 void hs_walk_start(hs_walk *walk, const hs_axis_order *order, const int64_t *strides)

@@ -11,6 +11,9 @@ typedef struct {
     int axes;
     int axis[HS_MAX_AXES];
     int64_t extent[HS_MAX_AXES];
+    hs_axis_set backwards; /* the tile's axes that are walked from their end */
+    /* The two innermost axes have changed places, so successive rows share their cache lines. */
+    bool interleaved;
 } hs_axis_order;
 
 /* A walk is that order applied to one array's strides. Axes that are contiguous with each other
@@ -31,6 +34,9 @@ typedef struct {
 /* Chooses C order if the scan has a selector, and otherwise the memory order of the column that
  * brings the most bytes. */
 void hs_order_tile(hs_axis_order *order, const hs_scan *scan, const hs_tile *tile);
+
+/* Returns the view of a tile in which the `backwards` axes start at their end. */
+hs_view hs_turn_view(const hs_view *view, const hs_axis_order *order);
 
 /* Sets up the walk of an array that has these strides along the tile's axes. */
 void hs_walk_start(hs_walk *walk, const hs_axis_order *order, const int64_t *strides);

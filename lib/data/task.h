@@ -53,6 +53,8 @@ typedef struct {
 typedef struct hs_tuple_set hs_tuple_set;               /* see run/distinct/set.h */
 typedef struct hs_spanning_request hs_spanning_request; /* see data/spanning.h */
 
+enum { HS_MAX_FINISHERS = 16, HS_MAX_FINISHED_COLUMNS = 2 * HS_MAX_FINISHERS };
+
 /* The result of one sink: first the job's request, and after the scan the pipeline's answer. */
 typedef struct hs_sink_result {
     /* The job sets these. A reducer's result has one row per cell, and the columns that hs_finish
@@ -72,7 +74,10 @@ typedef struct hs_sink_result {
     /* The selector keeps every element and has its scan to itself, so the scan may be put off and
      * run later on any part of its shape. */
     bool deferred;
+    /* The finisher, and after it those of the statistics that share the reducer. Each writes the
+     * one or two columns after those of the one before. */
     const hs_finisher *finisher;
+    int32_t further_finishers;
     const hs_quantile_request *quantiles; /* or NULL */
     const hs_spanning_request *spanning;  /* or NULL */
     hs_distinct_rows *distinct;           /* or NULL; it goes with `shared` and `transient` */

@@ -15,7 +15,7 @@ h5sift_module(query
     ir/cf_decoding.c ir/graph.c ir/guards.c ir/memo.c ir/range.c ir/sinks.c ir/state.c ir/submit.c
     ir/tables.c ir/warnings.c
     lower/attributes.c lower/emit.c lower/exports.c lower/finish.c lower/hoist.c lower/quantile.c
-    lower/expression.c lower/reduce.c lower/reduction.c lower/select.c lower/spill.c
+    lower/expression.c lower/reduce.c lower/reduction.c lower/select.c lower/sharing.c lower/spill.c
     lower/statistics.c
     lower/quantiles/fractions.c lower/quantiles/narrowing.c lower/quantiles/one_pass.c
     lower/quantiles/spanning.c lower/quantiles/values.c
@@ -27,4 +27,4 @@ h5sift_module(query
     lower/export/parts.c
     parse/lex.c parse/parse.c parse/parse_expression.c parse/parser.c parse/script.c parse/source.c
     parse/assignments.c parse/hints.c parse/syntax.c parse/vocabulary.c
-  USES hs_data)
+  USES hs_data hs_cpu)

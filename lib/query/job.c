@@ -18,6 +18,7 @@
 #include "query/lower/hoist.h"
 #include "query/lower/reduce.h"
 #include "query/lower/select.h"
+#include "query/lower/sharing.h"
 #include "query/lower/spill.h"
 #include "query/lower/statistics.h"
 #include "query/parse/source.h"
@@ -323,6 +324,7 @@ bool hs_job_accept(hs_job *job, hs_pass *pass)
     for (int32_t k = 0; k < job->running.count; k++) {
         hs_sink *sink = job->running.items[k];
         sink->done = true;
+        hs_take_share(sink);
         if (sink->copy_to)
             memcpy(sink->copy_to, hs_column_of(job, sink, 0),
                    (size_t)(sink->result->rows * sink->result->sizes[0]));
@@ -352,10 +354,13 @@ const hs_result *hs_job_results(const hs_job *job, int32_t *count)
 
 bool hs_finish(const hs_sink_result *result, const hs_state *state, void *const *columns)
 {
-    if (!result->as_is)
-        return hs_finish_cells(result->finisher, state, columns);
-    for (int32_t k = 0; k < result->column_count; k++)
+    for (int32_t k = 0; result->as_is && k < result->column_count; k++)
         memmove(columns[k], state->words + k * state->cells, (size_t)state->cells * 8);
+    for (int32_t k = 0; !result->as_is && k <= result->further_finishers; k++) {
+        if (!hs_finish_cells(&result->finisher[k], state, columns))
+            return false;
+        columns += result->finisher[k].sizes[1] ? 2 : 1;
+    }
     return true;
 }
 

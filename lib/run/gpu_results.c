@@ -44,22 +44,29 @@ bool hs_finish_with_worker(hs_worker *worker, int32_t reducer)
     const hs_sink_result *result = &execution->task->reduced[reducer];
     hs_total *total = &execution->totals[reducer];
     void *columns[2] = {NULL, NULL};
-    total->is_finished = !result->as_is && execution->options.device == HS_DEVICE_GPU &&
+    total->is_finished = !result->as_is && !result->further_finishers &&
+                         execution->options.device == HS_DEVICE_GPU &&
                          hs_comm_info(execution->rank->comm)->ranks == 1;
     return !total->is_finished ||
            (ready_columns(execution, reducer, columns) &&
             worker->backend->finish_at_end(worker->executor, reducer, result->finisher, columns));
 }
 
-static bool finish_and_wait(hs_gpu *gpu, const hs_finisher *finisher, void *const *columns,
+/* The remark that comes back is the gravest of any finisher's. */
+static bool finish_and_wait(hs_gpu *gpu, const hs_sink_result *result, void *const *columns,
                             uint64_t *word, hs_total *total)
 {
     const hs_backend *backend = hs_gpu_backend();
     hs_executor *executor = hs_gpu_executor(gpu);
-    bool may_remark = hs_finisher_remarks(finisher);
-    return executor && (!may_remark || backend->clear(executor, word, sizeof *word)) &&
-           backend->finish(executor, finisher, &total->gpu, columns, word) &&
-           hs_gpu_copy(gpu, &total->remarks, word, may_remark ? sizeof *word : 0);
+    bool may_remark = false;
+    for (int32_t k = 0; k <= result->further_finishers; k++)
+        may_remark |= hs_finisher_remarks(&result->finisher[k]);
+    bool ok = executor && (!may_remark || backend->clear(executor, word, sizeof *word));
+    for (int32_t k = 0; ok && k <= result->further_finishers; k++) {
+        ok = backend->finish(executor, &result->finisher[k], &total->gpu, columns, word);
+        columns += result->finisher[k].sizes[1] ? 2 : 1;
+    }
+    return ok && hs_gpu_copy(gpu, &total->remarks, word, may_remark ? sizeof *word : 0);
 }
 
 bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, bool *complete)
@@ -68,7 +75,7 @@ bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, 
     hs_total *total = &execution->totals[reducer];
     uint64_t *word = ready_columns(execution, reducer, columns);
     if (!word || (!total->is_finished &&
-                  !finish_and_wait(&execution->rank->gpu, result->finisher, columns, word, total)))
+                  !finish_and_wait(&execution->rank->gpu, result, columns, word, total)))
         return false;
     result->has_empty_cells = total->remarks == HS_CELL_IS_EMPTY;
     *complete = total->remarks == 0 || result->has_empty_cells;

@@ -123,9 +123,11 @@ static bool use_host_columns(hs_execution *execution, int32_t r)
 static bool download_columns(hs_execution *execution, int32_t r)
 {
     const hs_sink_result *result = &execution->task->reduced[r];
-    void *finished[] = {result->columns[0], result->columns[result->column_count - 1]};
+    void *finished[HS_MAX_FINISHED_COLUMNS];
+    memcpy((void *)finished, (void *)result->columns,
+           (size_t)result->column_count * sizeof *finished);
     bool ok = use_host_columns(execution, r);
-    for (int32_t k = 0; ok && k < result->column_count && k < HS_COUNT_OF(finished); k++)
+    for (int32_t k = 0; ok && k < result->column_count; k++)
         ok = hs_gpu_copy(&execution->rank->gpu, result->columns[k], finished[k],
                          result->rows * result->sizes[k]);
     return ok;

@@ -23,7 +23,8 @@ typedef struct {
     bool host_used;   /* The host's words must be cleared before another run. */
     bool is_finished; /* The worker has finished it on the GPU, with these remarks. */
     uint64_t remarks;
-    void *host_columns[2]; /* The finished values, if a run has needed them on the host. */
+    /* The finished values, if a run has needed them on the host. */
+    void *host_columns[HS_MAX_FINISHED_COLUMNS];
 } hs_total;
 
 /* One whole column of a sink's result, which the execution must free. */

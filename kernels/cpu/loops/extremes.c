@@ -3,9 +3,9 @@
  * one loop for each size serves all cases, given the bits to flip. */
 #include "cpu/loops/extremes.h"
 
-#include "cpu/loops/isa.h"
+#include "cpu/loops/bytes.h"
 
-/* A vertical loop prefetches once for this many elements. */
+/* A vertical loop prefetches once for this many elements, or for more if they are small. */
 enum { CHUNK = 128 };
 
 HS_INLINE uint64_t top_bit(hs_type type)
@@ -54,46 +54,27 @@ static uint64_t loser(const hs_extreme_input *input)
 
 /* ---- Horizontal ---- */
 
-typedef char bytes __attribute__((vector_size(HS_REGISTER_BYTES)));
-
-/* Bit k is the top bit of byte k. */
-HS_INLINE uint64_t byte_signs(bytes vector)
-{
-#ifdef __AVX512BW__
-    return _mm512_movepi8_mask((__m512i)vector);
-#elif defined(__AVX2__)
-    return (uint32_t)_mm256_movemask_epi8((__m256i)vector);
-#elif defined(__SSE2__)
-    return (uint32_t)_mm_movemask_epi8((__m128i)vector);
-#else
-    uint64_t signs = 0;
-    for (int k = 0; k < HS_REGISTER_BYTES; k++)
-        signs |= (uint64_t)((uint8_t)vector[k] >> 7) << k;
-    return signs;
-#endif
-}
-
-HS_INLINE bytes load_bytes(const void *values)
-{
-    bytes vector;
-    memcpy(&vector, values, sizeof vector);
-    return vector;
-}
-
-/* The greater of each pair of lanes, and b where a is NaN. That is what x86's instruction does,
- * but compilers do not find it. */
+/* The greater of each pair of lanes, and b where a is NaN. That is what x86's instructions do, but
+ * compilers do not find them. */
 #define SELECT_GREATER(a, b) \
     ((__typeof__(a))(((bytes)(a) & (bytes)((a) > (b))) | ((bytes)(b) & ~(bytes)((a) > (b)))))
 #ifdef __AVX512F__
-#define GREATER_SINGLES _mm512_max_ps
-#define GREATER_DOUBLES _mm512_max_pd
+#define GREATER(suffix, kind, a, b) \
+    ((__typeof__(a))_mm512_max_##suffix((__m512##kind)(a), (__m512##kind)(b)))
+#define GREATER_int64_t(a, b) GREATER(epi64, i, a, b)
 #elif defined(__AVX2__)
-#define GREATER_SINGLES _mm256_max_ps
-#define GREATER_DOUBLES _mm256_max_pd
+#define GREATER(suffix, kind, a, b) \
+    ((__typeof__(a))_mm256_max_##suffix((__m256##kind)(a), (__m256##kind)(b)))
+#define GREATER_int64_t SELECT_GREATER
 #else
-#define GREATER_SINGLES SELECT_GREATER
-#define GREATER_DOUBLES SELECT_GREATER
+#define GREATER(suffix, kind, a, b) SELECT_GREATER(a, b)
+#define GREATER_int64_t SELECT_GREATER
 #endif
+#define GREATER_int8_t(a, b) GREATER(epi8, i, a, b)
+#define GREATER_int16_t(a, b) GREATER(epi16, i, a, b)
+#define GREATER_int32_t(a, b) GREATER(epi32, i, a, b)
+#define GREATER_float(a, b) GREATER(ps, , a, b)
+#define GREATER_double(a, b) GREATER(pd, d, a, b)
 
 /* Defines two functions on a row, for lanes of type T that have the bits of a Word.
  *
@@ -102,7 +83,7 @@ HS_INLINE bytes load_bytes(const void *values)
  *
  * find_T returns the index of the first element that has the wanted bits among those that matter,
  * or `count`. */
-#define DEFINE_ROW_LOOPS(T, Word, GREATER, lowest)                                               \
+#define DEFINE_ROW_LOOPS(T, Word, lowest)                                                        \
     HS_INLINE uint64_t greatest_##T(const void *row, int count, uint64_t flip,                   \
                                     const char *upcoming, bool *met_nan)                         \
     {                                                                                            \
@@ -121,7 +102,7 @@ HS_INLINE bytes load_bytes(const void *values)
             _Pragma("GCC unroll 4") for (int way = 0; way < 4; way++)                            \
             {                                                                                    \
                 lanes x = (lanes)(load_bytes(values + i + way * LANES) ^ flips);                 \
-                best[way] = GREATER(x, best[way]);                                               \
+                best[way] = GREATER_##T(x, best[way]);                                           \
                 nans |= met_nan ? (bytes)(x != x) : nans;                                        \
             }                                                                                    \
         }                                                                                        \
@@ -133,14 +114,14 @@ HS_INLINE bytes load_bytes(const void *values)
             else                                                                                 \
                 memcpy(&last, values, count * sizeof(T));                                        \
             lanes x = (lanes)((bytes)last ^ flips);                                              \
-            best[0] = GREATER(x, best[0]);                                                       \
+            best[0] = GREATER_##T(x, best[0]);                                                   \
             nans |= (bytes)(x != x);                                                             \
         }                                                                                        \
         if (met_nan && byte_signs(nans))                                                         \
             *met_nan = true;                                                                     \
-        best[0] = GREATER(best[0], best[1]);                                                     \
-        best[2] = GREATER(best[2], best[3]);                                                     \
-        best[0] = GREATER(best[0], best[2]);                                                     \
+        best[0] = GREATER_##T(best[0], best[1]);                                                 \
+        best[2] = GREATER_##T(best[2], best[3]);                                                 \
+        best[0] = GREATER_##T(best[0], best[2]);                                                 \
         T each[LANES];                                                                           \
         memcpy(each, best, sizeof each);                                                         \
         T greatest = (T)(lowest);                                                                \
@@ -170,12 +151,12 @@ HS_INLINE bytes load_bytes(const void *values)
         return i;                                                                                \
     }
 /* NOLINTBEGIN(misc-redundant-expression): x != x tests the lanes for NaN. */
-DEFINE_ROW_LOOPS(int8_t, uint8_t, SELECT_GREATER, INT8_MIN)
-DEFINE_ROW_LOOPS(int16_t, uint16_t, SELECT_GREATER, INT16_MIN)
-DEFINE_ROW_LOOPS(int32_t, uint32_t, SELECT_GREATER, INT32_MIN)
-DEFINE_ROW_LOOPS(int64_t, uint64_t, SELECT_GREATER, INT64_MIN)
-DEFINE_ROW_LOOPS(float, uint32_t, GREATER_SINGLES, -INFINITY)
-DEFINE_ROW_LOOPS(double, uint64_t, GREATER_DOUBLES, -INFINITY)
+DEFINE_ROW_LOOPS(int8_t, uint8_t, INT8_MIN)
+DEFINE_ROW_LOOPS(int16_t, uint16_t, INT16_MIN)
+DEFINE_ROW_LOOPS(int32_t, uint32_t, INT32_MIN)
+DEFINE_ROW_LOOPS(int64_t, uint64_t, INT64_MIN)
+DEFINE_ROW_LOOPS(float, uint32_t, -INFINITY)
+DEFINE_ROW_LOOPS(double, uint64_t, -INFINITY)
 /* NOLINTEND(misc-redundant-expression) */
 
 /* Returns the bits of the row's extreme. Of two zeros it may return either. */
@@ -284,6 +265,7 @@ static void horizontal(const hs_extreme_input *input, hs_row_block block, int64_
  * for the signed ones too. */
 
 typedef uint32_t __attribute__((may_alias)) narrow_key;
+typedef uint16_t __attribute__((may_alias)) half_word;
 
 /* What turns a value into a key. */
 typedef struct {
@@ -308,7 +290,7 @@ HS_INLINE bool is_nan_at(hs_type type, const void *values, int64_t i)
 HS_INLINE uint32_t rank_at(hs_type type, uint32_t flip, const void *values, int64_t i)
 {
     uint32_t bits = type == HS_U8    ? ((const uint8_t *)values)[i]
-                    : type == HS_U16 ? ((const uint16_t *)values)[i]
+                    : type == HS_U16 ? ((const half_word *)values)[i]
                                      : ((const narrow_key *)values)[i];
     return bits ^ flip ^ (type == HS_F32 ? (0 - (bits >> 31)) | 0x80000000U : 0);
 }
@@ -341,6 +323,22 @@ HS_INLINE bool add_narrow(hs_type type, narrow_key *keys, uint32_t flip, const v
     return unusual;
 }
 
+/* Where no cell is empty, the key of an integer is its rank, in its own size. */
+#define DEFINE_ADD_RANKS(Word)                                                                \
+    HS_INLINE void add_ranks_##Word(void *words, int64_t cell, Word flip, const void *values, \
+                                    int count)                                                \
+    {                                                                                         \
+        typedef Word __attribute__((may_alias)) rank;                                         \
+        rank *keys = (rank *)words + cell;                                                    \
+        HS_EACH (i, count) {                                                                  \
+            Word key = ((const Word *)values)[i] ^ flip;                                      \
+            keys[i] = key > keys[i] ? key : keys[i];                                          \
+        }                                                                                     \
+    }
+DEFINE_ADD_RANKS(uint8_t)
+DEFINE_ADD_RANKS(uint16_t)
+DEFINE_ADD_RANKS(uint32_t)
+
 /* `positions` is NULL for MIN and MAX. Returns whether there was a NaN. */
 HS_INLINE bool add_wide(hs_type type, uint64_t *keys, uint64_t *positions, uint64_t inverted,
                         keying how, const void *values, const hs_BOOL *mask, int count)
@@ -365,6 +363,15 @@ HS_INLINE bool add_wide(hs_type type, uint64_t *keys, uint64_t *positions, uint6
 HS_INLINE bool add_chunk(hs_type type, const hs_extreme_input *input, keying how, int64_t cell,
                          const void *values, const hs_BOOL *mask, int count, uint64_t position)
 {
+    if (type < HS_U64 && !mask && input->narrow && input->full) {
+        if (type == HS_U8)
+            add_ranks_uint8_t(input->words, cell, (uint8_t)how.flip, values, count);
+        else if (type == HS_U16)
+            add_ranks_uint16_t(input->words, cell, (uint16_t)how.flip, values, count);
+        else
+            add_ranks_uint32_t(input->words, cell, (uint32_t)how.flip, values, count);
+        return false;
+    }
     if (hs_type_size(type) <= 4 && input->narrow)
         return add_narrow(type, (narrow_key *)input->words + cell, (uint32_t)how.flip, values, mask,
                           count);
@@ -379,13 +386,14 @@ HS_INLINE bool add_rows(hs_type type, const hs_extreme_input *input, hs_row_bloc
 {
     const keying how = keying_of(input);
     const int size = hs_type_size(type);
+    const int chunk = size < 4 ? 4 * CHUNK / size : CHUNK;
     bool unusual = false;
     for (int row = 0; row < block.rows; row++) {
         uint64_t position = input->position + (uint64_t)row * input->steps[1];
-        for (int done = 0; done < block.length; done += CHUNK) {
+        for (int done = 0; done < block.length; done += chunk) {
             int64_t cell = block.offset + row * row_stride + done;
             int first = block.first + row * block.length + done;
-            int count = (int)hs_min(CHUNK, block.length - done);
+            int count = (int)hs_min(chunk, block.length - done);
             const char *values = (const char *)input->values + first * size;
             for (int byte = 0; byte < count * size; byte += HS_LINE_BYTES)
                 hs_prefetch(input->upcoming, first * size + byte);
@@ -425,13 +433,19 @@ static void widen(const hs_extreme_input *input, int64_t cells)
 {
     const keying how = keying_of(input);
     const uint64_t base = how.base - (hs_type_size(input->type) < 4);
+    const bool ranks = input->full && !hs_is_float(input->type);
+    const int size = ranks ? hs_type_size(input->type) : 4;
     uint32_t narrow[CHUNK];
     while (cells > 0) {
         int64_t count = hs_min(cells, CHUNK);
         cells -= count;
-        memcpy(narrow, (narrow_key *)input->words + cells, count * sizeof *narrow);
+        memcpy(narrow, (char *)input->words + cells * size, count * size);
         uint64_t *keys = input->words + cells;
-        if (input->type == HS_F32) {
+        if (ranks) {
+            hs_type type = size == 1 ? HS_U8 : size == 2 ? HS_U16 : HS_U32;
+            for (int64_t i = 0; i < count; i++)
+                keys[i] = rank_at(type, 0, narrow, i) + how.base;
+        } else if (input->type == HS_F32) {
             HS_EACH (i, count) {
                 uint32_t rank = narrow[i] ^ (uint32_t)how.flip;
                 float x = hs_f32_from_bits(rank ^ (((rank >> 31) - 1) | 0x80000000U));

@@ -19,6 +19,9 @@ typedef struct {
     /* The words are 32-bit keys, as hs_state_layout describes. That is possible for MIN and MAX of
      * at most 32 bits. */
     bool narrow;
+    /* Every cell gets an element and there is never a mask, so narrow keys of integers are no wider
+     * than their values. */
+    bool full;
     const char *upcoming; /* the values of a later vector, to prefetch */
     bool *met_nan;        /* if not NULL, this is set when there is a NaN among the values */
     /* ARGMAX, ARGMIN: the position of a block's first element, and the steps along a row and from

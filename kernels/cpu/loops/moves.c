@@ -1,7 +1,7 @@
 /* Gathers from strided arrays and tables, and stream compaction. */
 #include "cpu/loops/moves.h"
 
-#include "cpu/loops/isa.h"
+#include "cpu/loops/bytes.h"
 
 /* Blocks with rows shorter than this are copied column by column, which makes the inner loop
  * long. */
@@ -296,6 +296,45 @@ static void look_up(void *to, hs_table table, const int64_t *indices, int count)
         look_up_sized(to, table, indices, count, 8);
 }
 
+/* Looks up 32 integers at a time with AVX2's gather, if the bitmap's range lies within theirs.
+ * Returns how many it has done. */
+HS_INLINE int gather_bits(hs_BOOL *to, hs_table bitmap, const int32_t *values, int count)
+{
+    int done = 0;
+#ifdef HS_LANE_MASKS
+    int64_t first = (int64_t)bitmap.vacant;
+    int64_t last = bitmap.count * 64 - 1;
+    if (first < INT32_MIN || first > INT32_MAX - last)
+        return 0;
+    for (; done + 32 <= count; done += 32) {
+        __m256i found[4];
+        for (int k = 0; k < 4; k++) {
+            __m256i bit = _mm256_sub_epi32((__m256i)load_bytes(values + done + 8 * k),
+                                           _mm256_set1_epi32((int32_t)first));
+            bit = _mm256_min_epu32(bit, _mm256_set1_epi32((int32_t)last));
+            __m256i words =
+                _mm256_i32gather_epi32((const int *)bitmap.words, _mm256_srli_epi32(bit, 5), 4);
+            __m256i above = _mm256_andnot_si256(bit, _mm256_set1_epi32(31));
+            found[k] = _mm256_srai_epi32(_mm256_sllv_epi32(words, above), 31);
+        }
+        _mm256_storeu_si256((__m256i *)(to + done), mask_of_lanes(found, 4));
+    }
+#else
+    (void)to, (void)bitmap, (void)values, (void)count;
+#endif
+    return done;
+}
+
+static void look_up_bits(hs_BOOL *to, hs_table bitmap, const void *values, bool narrow, int count)
+{
+    if (narrow)
+        for (int i = gather_bits(to, bitmap, values, count); i < count; i++)
+            to[i] = hs_bitmap_has(&bitmap, (uint64_t)((const int32_t *)values)[i]);
+    else
+        for (int i = 0; i < count; i++)
+            to[i] = hs_bitmap_has(&bitmap, ((const uint64_t *)values)[i]);
+}
+
 /* Lists the answer for each of the `span` integers from `least` on. The entries in that range mark
  * their places, and a running maximum carries each mark up to the next. */
 static void search_range(int32_t *answers, const int64_t *sorted, int32_t first, int32_t last,
@@ -345,4 +384,5 @@ static void search(int32_t *to, hs_table table, const int64_t *values, int count
     }
 }
 
-const hs_move_loops HS_IN_ISA(hs_moves) = {gather, offsets, list_selected, take, look_up, search};
+const hs_move_loops HS_IN_ISA(hs_moves) = {gather,  offsets,      list_selected, take,
+                                           look_up, look_up_bits, search};

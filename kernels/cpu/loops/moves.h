@@ -31,6 +31,8 @@ typedef struct {
                  int size);
     /* Applies hs_table_at to each index. */
     void (*look_up)(void *to, hs_table table, const int64_t *indices, int count);
+    /* Applies hs_bitmap_has to each integer, which is an I32 if `narrow`, and otherwise 64 bits. */
+    void (*look_up_bits)(hs_BOOL *to, hs_table bitmap, const void *values, bool narrow, int count);
     /* Applies hs_table_search to each value. `scratch` has room for `count` elements. */
     void (*search)(int32_t *to, hs_table table, const int64_t *values, int count, int32_t *scratch);
 } hs_move_loops;

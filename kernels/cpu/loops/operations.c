@@ -1,7 +1,7 @@
 /* Generates a loop from each row of the opcode table, and the other loops of operations.h. */
 #include "cpu/loops/operations.h"
 
-#include "cpu/loops/isa.h"
+#include "cpu/loops/bytes.h"
 
 #define OPERATION(name) \
     static void name(void *out, const void *first, const void *second, const void *third, int count)
@@ -17,18 +17,54 @@
         }                                        \
     }
 
-/* An operand's step is 1 for a vector, and 0 for a scalar, which is read before the loop. */
-#define BINARY_LOOP(name, In, Out, expression, a_step, b_step)    \
-    OPERATION(name)                                               \
-    {                                                             \
-        (void)third;                                              \
-        In a_scalar = *(const In *)first;                         \
-        In b_scalar = *(const In *)second;                        \
-        HS_EACH (i, count) {                                      \
-            In a = (a_step) ? ((const In *)first)[i] : a_scalar;  \
-            In b = (b_step) ? ((const In *)second)[i] : b_scalar; \
-            ((Out *)out)[i] = (Out)(expression);                  \
-        }                                                         \
+/* Defines `name`, which does a comparison for as many elements as fill registers of bytes, and
+ * returns their number. An operand's step is 1 for a vector, and 0 for a scalar. */
+#ifdef HS_LANE_MASKS
+#define COMPARE_REGISTERS(name, In, expression)                                                 \
+    HS_INLINE int name(hs_BOOL *out, const In *first, const In *second, int a_step, int b_step, \
+                       int count)                                                               \
+    {                                                                                           \
+        typedef In lanes __attribute__((vector_size(HS_REGISTER_BYTES)));                       \
+        enum { SIZE = sizeof(In), LANES = HS_REGISTER_BYTES / SIZE };                           \
+        const lanes a_scalar = *first - (lanes){0};                                             \
+        const lanes b_scalar = *second - (lanes){0};                                            \
+        int done = 0;                                                                           \
+        for (; done + HS_REGISTER_BYTES <= count; done += HS_REGISTER_BYTES) {                  \
+            __m256i holds[SIZE];                                                                \
+            _Pragma("GCC unroll 8") for (int k = 0; k < SIZE; k++)                              \
+            {                                                                                   \
+                lanes a = a_step ? (lanes)load_bytes(first + done + k * LANES) : a_scalar;      \
+                lanes b = b_step ? (lanes)load_bytes(second + done + k * LANES) : b_scalar;     \
+                holds[k] = (__m256i)(expression);                                               \
+            }                                                                                   \
+            _mm256_storeu_si256((__m256i *)(out + done), mask_of_lanes(holds, SIZE));           \
+        }                                                                                       \
+        return done;                                                                            \
+    }
+#else
+#define COMPARE_REGISTERS(name, In, expression)                                                 \
+    HS_INLINE int name(hs_BOOL *out, const In *first, const In *second, int a_step, int b_step, \
+                       int count)                                                               \
+    {                                                                                           \
+        (void)out, (void)first, (void)second, (void)a_step, (void)b_step, (void)count;          \
+        return 0;                                                                               \
+    }
+#endif
+
+/* A scalar operand is read before the loop. The expression `done` does the first few elements, and
+ * gives their number. */
+#define BINARY_LOOP(name, In, Out, expression, a_step, b_step, done)      \
+    OPERATION(name)                                                       \
+    {                                                                     \
+        (void)third;                                                      \
+        In a_scalar = *(const In *)first;                                 \
+        In b_scalar = *(const In *)second;                                \
+        int start = done;                                                 \
+        HS_EACH (i, count - start) {                                      \
+            In a = (a_step) ? ((const In *)first)[start + i] : a_scalar;  \
+            In b = (b_step) ? ((const In *)second)[start + i] : b_scalar; \
+            ((Out *)out)[start + i] = (Out)(expression);                  \
+        }                                                                 \
     }
 
 /* Some operations vectorise only without their hard cases, such as huge angles. Each row is
@@ -136,10 +172,18 @@ HS_INLINE bool try_fast_path(hs_opcode opcode, void *out, const void *first, con
     return opcode == HS_OP_SQRT_F32 && try_newton_sqrt(out, first, count);
 }
 
-#define BINARY(OP, IN, OUT, EXPR)                                 \
-    BINARY_LOOP(OP##_##IN, hs_##IN, hs_##OUT, EXPR, 1, 1)         \
-    BINARY_LOOP(OP##_##IN##_first, hs_##IN, hs_##OUT, EXPR, 0, 1) \
-    BINARY_LOOP(OP##_##IN##_second, hs_##IN, hs_##OUT, EXPR, 1, 0)
+#define BINARY(OP, IN, OUT, EXPR)                                    \
+    BINARY_LOOP(OP##_##IN, hs_##IN, hs_##OUT, EXPR, 1, 1, 0)         \
+    BINARY_LOOP(OP##_##IN##_first, hs_##IN, hs_##OUT, EXPR, 0, 1, 0) \
+    BINARY_LOOP(OP##_##IN##_second, hs_##IN, hs_##OUT, EXPR, 1, 0, 0)
+#define COMPARISON_LOOP(name, OP, IN, EXPR, a_step, b_step)   \
+    BINARY_LOOP(name, hs_##IN, hs_BOOL, EXPR, a_step, b_step, \
+                OP##_##IN##_registers(out, first, second, a_step, b_step, count))
+#define COMPARISON(OP, IN, OUT, EXPR)                       \
+    COMPARE_REGISTERS(OP##_##IN##_registers, hs_##IN, EXPR) \
+    COMPARISON_LOOP(OP##_##IN, OP, IN, EXPR, 1, 1)          \
+    COMPARISON_LOOP(OP##_##IN##_first, OP, IN, EXPR, 0, 1)  \
+    COMPARISON_LOOP(OP##_##IN##_second, OP, IN, EXPR, 1, 0)
 #define FAST_OR_GENERAL(name, opcode, right)                  \
     OPERATION(name)                                           \
     {                                                         \
@@ -149,10 +193,11 @@ HS_INLINE bool try_fast_path(hs_opcode opcode, void *out, const void *first, con
 #define UNARY(OP, IN, OUT, EXPR)                             \
     UNARY_LOOP(OP##_##IN##_general, hs_##IN, hs_##OUT, EXPR) \
     FAST_OR_GENERAL(OP##_##IN, HS_OP_##OP##_##IN, first)
-#define COSTLY_BINARY(OP, IN, OUT, EXPR)                            \
-    BINARY_LOOP(OP##_##IN##_general, hs_##IN, hs_##OUT, EXPR, 1, 1) \
+#define COSTLY_BINARY(OP, IN, OUT, EXPR)                               \
+    BINARY_LOOP(OP##_##IN##_general, hs_##IN, hs_##OUT, EXPR, 1, 1, 0) \
     FAST_OR_GENERAL(OP##_##IN, HS_OP_##OP##_##IN, second)
-HS_CHEAP_BINARY_OPS(BINARY)
+HS_CHEAP_ARITHMETIC(BINARY)
+HS_COMPARISONS(COMPARISON)
 HS_UNARY_OPS(UNARY)
 HS_COSTLY_BINARY_OPS(COSTLY_BINARY)
 
@@ -168,12 +213,40 @@ typedef uint64_t __attribute__((may_alias)) bits8;
         name##_0, name##_1, name##_2, name##_3 \
     }
 
+/* Chooses for as many elements as fill registers, and returns their number. */
+HS_INLINE int choose_registers(char *out, const hs_BOOL *mask, const char *second,
+                               const char *third, int size, int variant, int count)
+{
+    int done = 0;
+#ifdef HS_LANE_MASKS
+    char scalars[2][HS_REGISTER_BYTES];
+    for (int byte = 0; byte < HS_REGISTER_BYTES; byte += size) {
+        memcpy(&scalars[0][byte], second, size);
+        memcpy(&scalars[1][byte], third, size);
+    }
+    const bytes b_scalar = load_bytes(scalars[0]);
+    const bytes c_scalar = load_bytes(scalars[1]);
+    for (int lanes = HS_REGISTER_BYTES / size; size > 1 && done + lanes <= count; done += lanes) {
+        bytes b = variant & HS_FIRST_SCALAR ? b_scalar : load_bytes(second + done * size);
+        bytes c = variant & HS_SECOND_SCALAR ? c_scalar : load_bytes(third + done * size);
+        _mm256_storeu_si256(
+            (__m256i *)(out + done * size),
+            _mm256_blendv_epi8((__m256i)c, (__m256i)b, lanes_of_mask(mask + done, size)));
+    }
+#else
+    (void)out, (void)mask, (void)second, (void)third, (void)size, (void)variant, (void)count;
+#endif
+    return done;
+}
+
 #define WHERE_LOOP(size, variant)                                                                  \
     OPERATION(where_##size##_##variant)                                                            \
     {                                                                                              \
         bits##size b_scalar = *(const bits##size *)second;                                         \
         bits##size c_scalar = *(const bits##size *)third;                                          \
-        HS_EACH (i, count) {                                                                       \
+        int done = choose_registers(out, first, second, third, size, variant, count);              \
+        HS_EACH (k, count - done) {                                                                \
+            ptrdiff_t i = done + k;                                                                \
             bits##size b = (variant)&HS_FIRST_SCALAR ? b_scalar : ((const bits##size *)second)[i]; \
             bits##size c = (variant)&HS_SECOND_SCALAR ? c_scalar : ((const bits##size *)third)[i]; \
             bits##size chosen = (bits##size)(0 - (bits##size)((const hs_BOOL *)first)[i]);         \

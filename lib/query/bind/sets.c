@@ -1,4 +1,4 @@
-/* Binds the operator `in` to a few comparisons, or to a look-up in a hash set. */
+/* Binds the operator `in` to a few comparisons, or to a look-up in a bitmap or a hash set. */
 #include "query/bind/sets.h"
 
 #include "query/bind/terms/arrays.h"
@@ -11,6 +11,8 @@
 #include "query/parse/source.h"
 
 enum { MOST_COMPARED = 4, SPARSE_SET_MEMBERS = 4096, AHEAD = 16 };
+/* A bitmap is chosen if it is this small, or has at most a word for each member. */
+enum { SMALL_BITMAP_WORDS = 4096 };
 
 /* Finds the word that stands for a number among the values of a type. Returns false if none of
  * them equals it. */
@@ -43,9 +45,52 @@ static bool fill_set(const hs_table *set, uint64_t *words, const hs_values *valu
     return true;
 }
 
+/* Returns a bitmap, as yet without words, that spans the members. Its count is 0 if they lie too
+ * far apart, or are not known. */
+static hs_table size_bitmap(const hs_values *values, hs_type domain)
+{
+    uint64_t flip = domain == HS_I64 ? HS_SIGN_BIT : 0;
+    uint64_t least = UINT64_MAX;
+    uint64_t greatest = 0;
+    for (int64_t k = 0; domain != HS_F64 && values->data && k < values->count; k++) {
+        uint64_t word = 0;
+        if (!word_of(hs_value_at(values, k), domain, &word))
+            continue;
+        least = (word ^ flip) < least ? word ^ flip : least;
+        greatest = (word ^ flip) > greatest ? word ^ flip : greatest;
+    }
+    if (least > greatest ||
+        (greatest - least) / 64 >= (uint64_t)hs_max(values->count, SMALL_BITMAP_WORDS))
+        return (hs_table){0};
+    return (hs_table){.count = (int64_t)(greatest - least + 1) / 64 + 1,
+                      .vacant = least ^ flip,
+                      .is_bitmap = true};
+}
+
+static bool build_bitmap(hs_job *job, const hs_values *values, hs_type domain, hs_table bitmap,
+                         int32_t *resource)
+{
+    uint64_t *words = hs_job_buffer(job, bitmap.count * 8);
+    if (!words)
+        return false;
+    memset(words, 0, (size_t)bitmap.count * 8);
+    for (int64_t k = 0; k < values->count; k++) {
+        uint64_t word = 0;
+        if (word_of(hs_value_at(values, k), domain, &word))
+            words[(word - bitmap.vacant) / 64] |= UINT64_C(1) << (word - bitmap.vacant) % 64;
+    }
+    bitmap.words = words;
+    *resource = hs_add_resource(&job->graph, hs_arena_copy(&job->arena, &bitmap, sizeof bitmap));
+    return true;
+}
+
 static bool build_set(hs_job *job, const hs_values *values, hs_type domain, hs_span span,
                       int32_t *resource)
 {
+    hs_table bitmap = size_bitmap(values, domain);
+    if (bitmap.count)
+        return hs_reserve_memory(job, 8.0 * (double)bitmap.count, span) &&
+               build_bitmap(job, values, domain, bitmap, resource);
     /* Most look-ups miss, and a miss is quicker in a sparser table. */
     int64_t wanted = values->count < SPARSE_SET_MEMBERS ? 8 * values->count : values->count * 3 / 2;
     int64_t slots = 1;

@@ -36,6 +36,12 @@ struct hs_sink {
     bool chosen;           /* it has been put in a pass */
     bool done;             /* that pass has run */
     const hs_sink_result *result; /* set once it is in a pass */
+
+    /* It is a statistic that may share a reducer with others; see lower/sharing.h. If it does, this
+     * is their result, in whose store its own columns start at `first_column`. */
+    bool may_share;
+    const hs_sink_result *shared_result;
+    int32_t first_column;
 };
 
 /* These create an empty sink for the elements of a shape that meet the condition `where`, which

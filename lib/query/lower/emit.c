@@ -9,6 +9,7 @@
 #include "data/spanning.h"
 #include "query/ir/graph.h"
 #include "query/ir/sinks.h"
+#include "query/lower/sharing.h"
 
 enum { LABEL_BYTES = 100, NO_GROUP = -2 };
 
@@ -254,32 +255,31 @@ static const char *label_of(hs_job *job, const sink_entry *entries, int32_t coun
 
 static bool place_sinks(hs_job *job, const sink_entry *entries, int32_t count, hs_task *task)
 {
-    int32_t selector_count = 0;
-    for (int32_t k = 0; k < count; k++)
-        selector_count += job->running.items[entries[k].sink]->selects;
-    hs_reducer *reducers = HS_NEW(&job->arena, hs_reducer, count - selector_count);
-    hs_selector *selectors = HS_NEW(&job->arena, hs_selector, selector_count);
+    hs_sink **reducing = HS_NEW(&job->arena, hs_sink *, count);
+    int32_t reducing_count = 0;
+    for (int32_t k = 0; reducing && k < count; k++) {
+        hs_sink *sink = job->running.items[entries[k].sink];
+        task->spanning = sink->request.spanning ? sink->request.spanning : task->spanning;
+        if (!sink->selects)
+            reducing[reducing_count++] = sink;
+    }
+    hs_selector *selectors = HS_NEW(&job->arena, hs_selector, count - reducing_count);
     task->reduced = HS_NEW(&job->arena, hs_sink_result, count);
-    if (!reducers || !selectors || !task->reduced)
+    if (!reducing || !selectors || !task->reduced)
         return false;
-    task->selected = task->reduced + (count - selector_count);
+    task->selected = task->reduced + reducing_count;
     hs_scan *scan = &task->scan;
-    scan->reducers = reducers;
     scan->selectors = selectors;
     for (int32_t k = 0; k < count; k++) {
         hs_sink *sink = job->running.items[entries[k].sink];
-        hs_sink_result *result = sink->selects ? &task->selected[scan->selector_count]
-                                               : &task->reduced[scan->reducer_count];
-        *result = sink->request;
-        sink->result = result;
-        task->spanning = result->spanning ? result->spanning : task->spanning;
-        if (sink->selects)
-            selectors[scan->selector_count++] = (hs_selector){
-                sink->reducer.where, sink->ordered, sink->outputs.count, sink->outputs.items};
-        else
-            reducers[scan->reducer_count++] = sink->reducer;
+        if (!sink->selects)
+            continue;
+        task->selected[scan->selector_count] = sink->request;
+        sink->result = &task->selected[scan->selector_count];
+        selectors[scan->selector_count++] = (hs_selector){sink->reducer.where, sink->ordered,
+                                                          sink->outputs.count, sink->outputs.items};
     }
-    return true;
+    return hs_place_reducers(job, reducing, reducing_count, task);
 }
 
 static bool emit_task(hs_job *job, const sink_entry *entries, int32_t count, hs_task *task)

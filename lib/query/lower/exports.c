@@ -44,6 +44,7 @@ static void take_sink_result(const hs_job *job, const hs_export *export, hs_resu
     const hs_sink_result *delivered = sink->result;
     if (sink->selects || delivered->streamed) {
         result->store = delivered->store;
+        result->first_column += sink->first_column;
         result->deferred = delivered->deferred ? delivered : NULL;
     } else {
         result->data = hs_column_of(job, sink, result->first_column);

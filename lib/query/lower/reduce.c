@@ -388,6 +388,8 @@ static bool submit(hs_reduction *reduction, const hs_binning *batched)
     request->column_count = finisher->sizes[1] ? 2 : 1;
     if (finisher->kind == HS_FINISH_NONE)
         hs_output_raw_words(sink);
+    /* Batches and spilling take a whole result to be one statistic's. */
+    sink->may_share = !reduction->stored && !(request->streamed && job->current->used);
     job->current->conclude = conclude;
     return (batched ? hs_start_batches(reduction, batched) : hs_submit(job, sink)) &&
            (reduction->invalid == HS_NONE ||

@@ -229,6 +229,13 @@ int32_t draw_table(trial *t, hs_opcode op, hs_type type)
         uint64_t word = draw_integer(t, (int)draw(t, 0, STYLES - 1));
         words[hs_set_slot(table, word)] = word;
     }
+    if (set && one_in(t, 2)) {
+        table->is_bitmap = true;
+        table->vacant = one_in(t, 4) ? draw_integer(t, (int)draw(t, 0, STYLES - 1))
+                                     : (uint64_t)draw(t, -200, 20);
+        for (int64_t k = 0; k < table->count; k++)
+            words[k] = random_word(&t->seed) >> (k == table->count - 1);
+    }
     for (int64_t k = 0; table->narrow == 1 && k < table->count; k++)
         words[k] &= UINT64_C(0x0101010101010101);
     if (op == HS_OP_SEARCH)

@@ -80,6 +80,9 @@ static int32_t count_up_to(const hs_table *sorted, int64_t most)
 
 static bool is_member(const hs_table *set, uint64_t word)
 {
+    uint64_t bit = word - set->vacant;
+    if (set->is_bitmap)
+        return bit / 64 < (uint64_t)set->count && set->words[bit / 64] & UINT64_C(1) << bit % 64;
     for (int64_t k = 0; k < set->count; k++)
         if (set->words[k] == word)
             return word != set->vacant;
