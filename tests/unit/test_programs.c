@@ -67,6 +67,18 @@ static void test_simple_statements(void)
                 HS_OP_MULTIPLY_F32);
 }
 
+static void test_shared_reducers(void)
+{
+    const hs_task *task =
+        first_pass("a = sum(x); b = mean(x); c = var(x); d = std(x); e = max(x)")->tasks;
+    CHECK(task->scan.reducer_count == 1 && task->scan.reducers->fold_count == 4);
+    CHECK(task->reduced->further_finishers == 4 && task->reduced->column_count == 5);
+    task = first_pass("a = min(x) by n from 0 to 9; b = max(x) by n from 0 to 9; c = max(x);"
+                      "d = max(x) where n > 0; e = min(x) where n > 0")
+               ->tasks;
+    CHECK(task->scan.reducer_count == 3);
+}
+
 static void test_scans_and_passes(void)
 {
     CHECK(first_pass("a = sum(x); b = sum(y); c = sum(n)")->task_count == 3);
@@ -114,6 +126,7 @@ int main(int argc, char **argv)
 {
     check_arguments(argc, argv, "");
     test_simple_statements();
+    test_shared_reducers();
     test_scans_and_passes();
     test_too_many_folds();
     hs_job_destroy(job);

@@ -95,22 +95,11 @@ static void offsets(int64_t *to, int64_t origin, const int64_t *strides, const h
 /* Bit i is mask[i], for 64 elements. */
 HS_INLINE uint64_t mask_bits(const hs_BOOL *mask)
 {
-#ifdef __AVX512BW__
-    __m512i bytes = _mm512_loadu_si512(mask);
-    return _mm512_test_epi8_mask(bytes, bytes);
-#elif defined(__SSE2__)
+    typedef uint16_t halves __attribute__((vector_size(HS_REGISTER_BYTES)));
     uint64_t bits = 0;
-    for (int i = 0; i < 64; i += 16) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)(mask + i));
-        bits |= (uint64_t)_mm_movemask_epi8(_mm_slli_epi16(bytes, 7)) << i;
-    }
+    for (int i = 0; i < 64; i += HS_REGISTER_BYTES)
+        bits |= byte_signs((bytes)((halves)load_bytes(mask + i) << 7)) << i;
     return bits;
-#else
-    uint64_t bits = 0;
-    for (int i = 0; i < 64; i++)
-        bits |= (uint64_t)mask[i] << i;
-    return bits;
-#endif
 }
 
 #if defined(__AVX2__) && !defined(__AVX512F__)

@@ -176,6 +176,27 @@ static uint64_t bound_of(const trial *t, int32_t value)
     return is_signed ? greatest / 2 + 1 : greatest;
 }
 
+/* A float32, or the product of two, in float64. As a rule each must not be NaN. */
+static int32_t draw_widened(trial *t, hs_reducer *reducer)
+{
+    int32_t result = HS_NONE;
+    for (int64_t factors = draw(t, 1, 2); factors > 0; factors--) {
+        int32_t single = draw_input(t, HS_F32);
+        int32_t wide = apply(t, HS_OP_TO_F64_F32, HS_F64, single, HS_NONE, HS_NONE);
+        result =
+            result == HS_NONE ? wide : apply(t, HS_OP_MULTIPLY_F64, HS_F64, result, wide, HS_NONE);
+        if (one_in(t, 4) ||
+            (reducer->present != HS_NONE && type_of(t, reducer->present) != HS_BOOL))
+            continue;
+        int32_t is_nan = apply(t, HS_OP_ISNAN_F32, HS_BOOL, single, HS_NONE, HS_NONE);
+        int32_t present = apply(t, HS_OP_NOT_BOOL, HS_BOOL, is_nan, HS_NONE, HS_NONE);
+        reducer->present = reducer->present == HS_NONE ? present
+                                                       : apply(t, HS_OP_AND_BOOL, HS_BOOL,
+                                                               reducer->present, present, HS_NONE);
+    }
+    return result;
+}
+
 static void draw_fold(trial *t, hs_reducer *reducer, hs_fold_kind kind)
 {
     hs_fold fold = {kind, HS_NONE, HS_NONE, reducer->words, 0, 0, 0};
@@ -184,6 +205,8 @@ static void draw_fold(trial *t, hs_reducer *reducer, hs_fold_kind kind)
         fold.bound = bound_of(t, fold.value);
     } else if (kind >= HS_FOLD_MAX) {
         fold.value = draw_input(t, draw_type(t));
+    } else if (kind != HS_FOLD_COUNT && one_in(t, 4)) {
+        fold.value = draw_widened(t, reducer);
     } else if (kind != HS_FOLD_COUNT) {
         fold.value = draw_input(t, kind == HS_FOLD_SUM_FLOAT && !one_in(t, 3) ? HS_F32 : HS_F64);
     }
@@ -200,6 +223,10 @@ static void draw_fold(trial *t, hs_reducer *reducer, hs_fold_kind kind)
         reducer->present = fold.value;
     if (kind >= HS_FOLD_MAX && fold.value != reducer->present)
         fold.value = without_nan(t, fold.value);
+    hs_type type = kind >= HS_FOLD_ARGMAX ? type_of(t, fold.value) : HS_BOOL;
+    if (hs_is_float(type) && one_in(t, 2))
+        fold.value = apply(t, type == HS_F32 ? HS_OP_ADD_F32 : HS_OP_ADD_F64, type, fold.value,
+                           constant(t, type, (hs_scalar){0}), HS_NONE);
     reducer->folds[reducer->fold_count++] = fold;
     reducer->words += hs_fold_words(&fold);
 }
