@@ -52,21 +52,27 @@ bool hs_finish_with_worker(hs_worker *worker, int32_t reducer)
             worker->backend->finish_at_end(worker->executor, reducer, result->finisher, columns));
 }
 
-/* The remark that comes back is the gravest of any finisher's. */
+/* Runs each of a result's finishers, and keeps the gravest of their remarks. */
 static bool finish_and_wait(hs_gpu *gpu, const hs_sink_result *result, void *const *columns,
                             uint64_t *word, hs_total *total)
 {
     const hs_backend *backend = hs_gpu_backend();
     hs_executor *executor = hs_gpu_executor(gpu);
-    bool may_remark = false;
-    for (int32_t k = 0; k <= result->further_finishers; k++)
-        may_remark |= hs_finisher_remarks(&result->finisher[k]);
-    bool ok = executor && (!may_remark || backend->clear(executor, word, sizeof *word));
-    for (int32_t k = 0; ok && k <= result->further_finishers; k++) {
-        ok = backend->finish(executor, &result->finisher[k], &total->gpu, columns, word);
-        columns += result->finisher[k].sizes[1] ? 2 : 1;
+    total->remarks = 0;
+    for (int32_t k = 0; executor && k <= result->further_finishers; k++) {
+        const hs_finisher *finisher = &result->finisher[k];
+        bool may_remark = hs_finisher_remarks(finisher);
+        bool waits = may_remark || k == result->further_finishers;
+        uint64_t remarks = 0;
+        if ((may_remark && !backend->clear(executor, word, sizeof *word)) ||
+            !backend->finish(executor, finisher, &total->gpu, columns, word) ||
+            (waits && !hs_gpu_copy(gpu, &remarks, word, may_remark ? sizeof *word : 0)) ||
+            !hs_heed_remarks(finisher, remarks))
+            return false;
+        total->remarks = remarks > total->remarks ? remarks : total->remarks;
+        columns += finisher->sizes[1] ? 2 : 1;
     }
-    return ok && hs_gpu_copy(gpu, &total->remarks, word, may_remark ? sizeof *word : 0);
+    return executor;
 }
 
 bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, bool *complete)
@@ -79,7 +85,7 @@ bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, 
         return false;
     result->has_empty_cells = total->remarks == HS_CELL_IS_EMPTY;
     *complete = total->remarks == 0 || result->has_empty_cells;
-    return hs_heed_remarks(result->finisher, total->remarks);
+    return !total->is_finished || hs_heed_remarks(result->finisher, total->remarks);
 }
 
 /* Returns the space for values that come from the host. */
