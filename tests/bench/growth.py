@@ -35,7 +35,7 @@ STATEMENTS = {
     "groups": "g{k} = mean(x + {k}) by k % 7",
     "maps": "m{k} = max(t + {k}) over 0",
     "medians": "m{k} = median(x + {k})",
-    "reused": "a{k} = mean(x + {k}); b{k} = max(x - a{k})",
+    "reused": "c{k} = max(x - c0 * {k})",
     "chain": "c{k} = sum(x[:64] + c{j} / 64)",
 }
 # These run on 1,000, 10,000 and 100,000 files.
@@ -60,7 +60,7 @@ def statement_jobs(folder, form, count):
         with h5py.File(path, "w") as file:
             file["k"], file["x"] = np.arange(10100), rng.random(10100)
             file["t"] = rng.random((16, 16, 16))
-    lines = ["c0 = 0"] + [form.format(k=k, j=k - 1) for k in range(1, count + 1)]
+    lines = ["c0 = mean(x)"] + [form.format(k=k, j=k - 1) for k in range(1, count + 1)]
     (folder / "job.sift").write_text("\n".join(lines))
     return [path, "-f", folder / "job.sift"], BUDGET
 

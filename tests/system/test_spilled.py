@@ -81,6 +81,13 @@ def test_histograms_that_do_not_fit_together(sift):
     assert spilled(report) > 2**20
 
 
+def test_batches_refuse_an_ambiguous_fill(sift):
+    k = np.arange(20_000)
+    v = np.where(k == 5, np.iinfo("i8").min + 2, k)
+    job = "m = min(v) by unique(k), k % 2"
+    sift.refuses(1, ["marks its empty cells"], {"k": k, "v": v}, job, *SMALL_BUDGET)
+
+
 def test_failures(sift):
     data, job = {"t": random(2, 100_000)}, "m = mean(t) over 0; r = max(t - m)"
     sift.env["H5SIFT_FAULT"] = f"spill:{sift.ranks - 1}"

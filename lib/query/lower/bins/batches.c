@@ -28,6 +28,7 @@ typedef struct {
     hs_sink *sink; /* NULL while the binning waits for a pass of its own */
     hs_store *cells, *keys;
     int32_t key_sizes[HS_MAX_KEYS];
+    bool holds_fill;     /* an occupied cell has the value that marks the empty ones */
     uint64_t key_digest; /* of all the keys so far */
 } batch_series;
 
@@ -156,6 +157,24 @@ static void digest_keys(batch_series *series)
     }
 }
 
+/* The fill of an integer extreme cannot be changed once a batch is stored. */
+static bool note_empty_cells(batch_series *series, const hs_sink_result *result)
+{
+    const hs_finisher *finisher = &series->reduction->finisher;
+    hs_export *export = series->reduction->export;
+    const uint64_t *values = result->columns[0];
+    const uint8_t *occupied = result->columns[1];
+    export->fill.U64 = finisher->fill;
+    for (int64_t cell = 0; cell < result->rows; cell++) {
+        export->has_fill |= !occupied[cell];
+        series->holds_fill |= occupied[cell] && values[cell] == finisher->fill;
+    }
+    return !export->has_fill || !series->holds_fill ||
+           hs_fail("%s holds the value that marks its empty cells, and is too large to choose "
+                   "another: raise --memory, or take float64() of its values",
+                   finisher->name);
+}
+
 static bool store_batch(hs_job *job, batch_series *series)
 {
     hs_reduction *reduction = series->reduction;
@@ -167,10 +186,8 @@ static bool store_batch(hs_job *job, batch_series *series)
     for (int32_t k = 0; k < result->column_count; k++)
         if (!hs_arrange_cells(job->current->grouping, &shape, result->columns[k], result->sizes[k]))
             return false;
-    if (reduction->marks_occupied && memchr(result->columns[1], 0, (size_t)result->rows)) {
-        reduction->export->fill.U64 = reduction->finisher.fill;
-        reduction->export->has_fill = true;
-    }
+    if (reduction->marks_occupied && !note_empty_cells(series, result))
+        return false;
     add_tallies(&reduction->tallies, &result->tallies);
     if (job->current->used)
         digest_keys(series);
