@@ -46,11 +46,12 @@ const hs_read_totals *hs_reader_totals(const hs_reader *reader)
     return &reader->totals;
 }
 
+/* `swap` is as in hs_transfer. */
 static bool read_contiguous(hs_reader *reader, hs_data_source *source, const hs_slab *slab,
-                            const hs_destination *destination)
+                            const hs_destination *destination, int swap)
 {
     const hs_dataset *dataset = source->dataset;
-    hs_transfer transfer = {.axes = slab->axes, .size = dataset->record.size};
+    hs_transfer transfer = {.axes = slab->axes, .swap = swap, .size = dataset->record.size};
     int64_t address = dataset->address;
     int64_t stride = dataset->record.size;
     for (int axis = slab->axes - 1; axis >= 0; axis--) {
@@ -213,7 +214,7 @@ static bool read_within(hs_reader *reader, const hs_dataset *dataset, const hs_s
 {
     switch (dataset->layout_class) {
     case HS_CONTIGUOUS:
-        return read_contiguous(reader, dataset->source, slab, destination);
+        return read_contiguous(reader, dataset->source, slab, destination, 0);
     case HS_CHUNKED:
         return hs_read_chunked(reader, dataset->source, slab, destination);
     case HS_VIRTUAL:
@@ -245,6 +246,11 @@ static bool read_records(hs_reader *reader, const hs_dataset *dataset, const hs_
             hs_clip_slab(&within, axis, 0, dataset->extent[axis]);
     int64_t count = hs_product(slab->count, slab->axes);
     int64_t count_within = hs_product(within.count, slab->axes);
+    /* Plain numbers are swapped as they are picked from between other data, which saves a pass. */
+    const hs_field *field = dataset->record.fields;
+    if (dataset->layout_class == HS_CONTIGUOUS && field->kind == HS_FIELD_ELEMENT &&
+        field->swapped && field->size == dataset->record.size && count_within == count && count > 0)
+        return read_contiguous(reader, dataset->source, slab, &destination, field->size);
     if (count_within < count && !reader->prefetching)
         hs_fill_slab(dataset, slab, &destination);
     if (count_within > 0 && !read_within(reader, dataset, &within, &destination))

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "input/model/byte_order.h"
 #include "input/read/reader_state.h"
 
 /* A run of at least this length is read straight into place, without sieving. */
@@ -64,6 +65,8 @@ static void copy_along(const hs_transfer *t, int axis, int64_t count, char *to, 
     if (axis < t->axes - 1)
         for (int64_t i = 0; i < count; i++)
             copy_along(t, axis + 1, t->count[axis + 1], to + i * to_stride, from + i * from_stride);
+    else if (t->swap)
+        hs_copy_swapped(to, from, (hs_runs){count, t->size, to_stride, from_stride}, t->swap);
     else if (from_stride == 0 && to_stride == t->size)
         repeat(to, from, t->size, count * t->size);
     else if (t->size == 1)
@@ -80,7 +83,9 @@ static void copy_along(const hs_transfer *t, int axis, int64_t count, char *to, 
 
 void hs_transfer_copy(const hs_transfer *transfer, char *to, const char *from)
 {
-    if (transfer->axes == 0)
+    if (transfer->axes == 0 && transfer->swap)
+        hs_copy_swapped(to, from, (hs_runs){.count = 1, .bytes = transfer->size}, transfer->swap);
+    else if (transfer->axes == 0)
         memcpy(to, from, (size_t)transfer->size);
     else
         copy_along(transfer, 0, transfer->count[0], to, from);
@@ -177,11 +182,21 @@ static bool sieve(const gather_state *g, char *to, int64_t address)
     return buffer != NULL;
 }
 
+static bool read_run(const gather_state *g, char *to, int64_t address)
+{
+    const hs_transfer *t = g->transfer;
+    if (!hs_read_range(g->reader, g->file, to, t->size, address))
+        return false;
+    if (t->swap && !g->reader->prefetching)
+        hs_swap_bytes(to, t->size / t->swap, t->swap, t->swap);
+    return true;
+}
+
 static bool gather(const gather_state *g, int axis, char *to, int64_t address)
 {
     const hs_transfer *t = g->transfer;
     if (axis == t->axes)
-        return hs_read_range(g->reader, g->file, to, t->size, address);
+        return read_run(g, to, address);
     if (axis == g->sieved)
         return sieve(g, to, address);
     for (int64_t i = 0; i < t->count[axis]; i++)
@@ -217,8 +232,10 @@ bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer 
     for (int axis = 0; axis < transfer->axes; axis++)
         span += (transfer->count[axis] - 1) * transfer->from[axis];
     int64_t bytes = hs_product(transfer->count, transfer->axes) * transfer->size;
+    /* Page faults cost more than copying small gaps does. */
+    bool is_sparse = span >= 2 * bytes;
     const char *mapped =
-        span <= MAX_MAPPED_SPAN ? hs_mmap_view(file->mapping, address, span) : NULL;
+        is_sparse && span <= MAX_MAPPED_SPAN ? hs_mmap_view(file->mapping, address, span) : NULL;
     if (!mapped)
         return false;
     double start = hs_seconds();
