@@ -77,8 +77,8 @@ endfunction()
 if(H5SIFT_TESTS)
   enable_testing()
 endif()
-foreach(folder lib/base lib/data kernels/cpu kernels/cuda lib/query lib/plan lib/comm lib/input
-        lib/output lib/run lib/api app inputs lib/package)
+foreach(folder lib/base lib/data kernels/cpu kernels/cuda lib/query lib/plan lib/comm lib/hdf5
+        lib/input lib/output lib/run lib/api app inputs lib/package)
   add_subdirectory(${folder})
 endforeach()
 if(H5SIFT_TESTS)

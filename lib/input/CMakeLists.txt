@@ -22,12 +22,8 @@ h5sift_module(input
     read/cache.c read/chunks.c read/fallback.c read/mapped_view.c read/mmap.c read/pool.c
     read/plain_file.c read/reader.c read/shared_cache.c read/source.c read/spill.c
     read/staged_copy.c read/storage.c read/transfer.c
-  USES hs_data hs_comm HDF5::HDF5 ZLIB::ZLIB)
+  USES hs_data hs_comm hs_hdf5 ZLIB::ZLIB)
 
-# A parallel HDF5's headers include mpi.h.
-if(HDF5_IS_PARALLEL)
-  target_link_libraries(hs_input PUBLIC MPI::MPI_C)
-endif()
 if(H5SIFT_SANITIZE MATCHES thread)
   target_compile_definitions(hs_input PRIVATE HS_ONE_INSTRUCTION_SET)
 endif()

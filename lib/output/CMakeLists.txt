@@ -5,5 +5,6 @@ h5sift_module(output
     deliver.c destination.c dimensions.c draft.c driver.c layout.c placement.c publish.c
     spill_pool.c store.c
     compress/compress.c compress/encoder.c compress/queue.c
+    objects/attributes.c objects/datasets.c objects/scales.c objects/types.c
   USES hs_base hs_comm)
-target_link_libraries(hs_output PRIVATE HDF5::HDF5 ZLIB::ZLIB hs_with_libdeflate)
+target_link_libraries(hs_output PRIVATE hs_hdf5 ZLIB::ZLIB hs_with_libdeflate)

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/hdf5_lock.h"
 #include "base/memory.h"
 #include "base/system.h"
 #include "common/types.h"
@@ -118,11 +117,9 @@ static const H5FD_class_t driver_class = {
 
 bool hs_hdf5_begin(hs_hdf5_session *session, int descriptor, const char *name)
 {
-    hs_hdf5_lock();
-    *session = (hs_hdf5_session){.descriptor = descriptor, .name = name};
+    *session =
+        (hs_hdf5_session){.descriptor = descriptor, .name = name, .scope = hs_hdf5_open_scope()};
     current_session = session;
-    H5Eget_auto2(H5E_DEFAULT, &session->printer, &session->printer_context);
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     session->driver = H5FDregister(&driver_class);
     session->access = H5Pcreate(H5P_FILE_ACCESS);
     return H5Pset_driver(session->access, session->driver, NULL) >= 0 ||
@@ -134,10 +131,8 @@ void hs_hdf5_end(hs_hdf5_session *session)
     hs_hdf5_close(session->access);
     if (session->driver >= 0)
         H5FDunregister(session->driver);
-    H5Eclear2(H5E_DEFAULT);
-    H5Eset_auto2(H5E_DEFAULT, session->printer, session->printer_context);
     current_session = NULL;
-    hs_hdf5_unlock();
+    hs_hdf5_close_scope(session->scope);
 }
 
 int64_t hs_hdf5_reserve_chunk(hs_hdf5_session *session, hid_t dataset, const hsize_t *origin,

@@ -7,9 +7,9 @@
 #ifndef HS_OUTPUT_DRIVER_H
 #define HS_OUTPUT_DRIVER_H
 
-#include <hdf5.h>
-#include <stdbool.h>
 #include <stdint.h>
+
+#include "hdf5/scope.h"
 
 typedef struct {
     int descriptor;
@@ -25,12 +25,10 @@ typedef struct {
     /* Pass `access` to H5Fcreate or H5Fopen, which then use the descriptor whatever name they are
      * given. */
     hid_t driver, access;
-    /* The application's handler of HDF5 errors, which hs_hdf5_end restores. */
-    H5E_auto2_t printer;
-    void *printer_context;
+    hs_hdf5_scope scope;
 } hs_hdf5_session;
 
-/* Takes the HDF5 lock, registers the driver, and keeps HDF5 from printing errors. Call hs_hdf5_end
+/* Opens a scope for calls to HDF5, and registers the driver. Call hs_hdf5_end
  * afterwards, even if this fails. */
 bool hs_hdf5_begin(hs_hdf5_session *session, int descriptor, const char *name);
 void hs_hdf5_end(hs_hdf5_session *session);

@@ -1,5 +1,4 @@
-/* Shares HDF5 with a host application without disturbing its error handler, and explains why a file
- * does not open. */
+/* Reads HDF5's error stack, and explains why a file does not open. */
 #include "input/hdf5/access.h"
 
 #include <errno.h>
@@ -8,37 +7,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/hdf5_lock.h"
 #include "input/hdf5/crash_context.h"
 
 static _Thread_local char cause[400];
 
-static int nesting; /* of hs_hdf5_enter; guarded by the HDF5 lock */
-
-void hs_hdf5_skip_exit_handler(void)
-{
-    hs_hdf5_lock();
-    (void)H5dont_atexit(); /* fails harmlessly if HDF5 has started already */
-    hs_hdf5_unlock();
-}
-
 hs_hdf5_scope hs_hdf5_enter(void)
 {
-    hs_hdf5_scope scope = {0};
-    hs_hdf5_lock();
-    nesting++;
-    H5Eget_auto2(H5E_DEFAULT, &scope.print, &scope.context);
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    return scope;
+    return hs_hdf5_open_scope();
 }
 
 void hs_hdf5_leave(hs_hdf5_scope scope)
 {
-    H5Eclear2(H5E_DEFAULT);
-    H5Eset_auto2(H5E_DEFAULT, scope.print, scope.context);
-    if (--nesting == 0)
+    if (scope.is_outermost)
         hs_hdf5_clear_crash_context();
-    hs_hdf5_unlock();
+    hs_hdf5_close_scope(scope);
 }
 
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *unused)
