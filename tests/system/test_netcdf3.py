@@ -285,6 +285,16 @@ def test_damaged_headers(sift):
     same(sift(path, "r = sum(b)")["r"], 105)
 
 
+@pytest.mark.parametrize("rows", [None, 1], ids=["second unlimited", "first unlimited"])
+def test_a_dimension_that_has_lost_its_length(sift, rows):
+    """It reads as unlimited, and the file has no records."""
+    variables = {"a": ("t", np.zeros(rows or 0)), "v": ("x", np.arange(3.0))}
+    path = write(sift.folder / "bad.nc", {"t": rows, "x": 3}, variables)
+    same(sift(path, "r = sum(v)")["r"], 3)
+    path.write_bytes(path.read_bytes().replace(b"x\0\0\0\0\0\0\3", b"x" + bytes(7), 1))
+    sift.refuses(1, ["bad.nc is damaged"], path, "r = sum(v)")
+
+
 @pytest.mark.parametrize("variant", VARIANTS[1:])
 def test_values_beyond_four_gib(sift, variant):
     path = sift.folder / "sparse.nc"

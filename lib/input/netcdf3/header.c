@@ -17,7 +17,8 @@ typedef struct {
     const hs_cdf_file *file;
     int variant;
     bool failed;
-    int64_t at; /* the next byte to parse */
+    int64_t unlimited; /* the dimension of the record variables so far, or HS_NONE */
+    int64_t at;        /* the next byte to parse */
     int64_t window_start, window_end;
     uint8_t window[WINDOW_BYTES];
 } parser;
@@ -166,7 +167,9 @@ static int64_t take_shape(parser *p, const hs_cdf_header *header, hs_cdf_variabl
         dimensions[axis] = (int32_t)index;
         int64_t length = header->dimensions.items[index].length;
         variable->in_records |= length == 0;
+        p->unlimited = length == 0 && p->unlimited == HS_NONE ? index : p->unlimited;
         if (!require(p, length > 0 || axis == 0, "an unlimited dimension is not the first") ||
+            !require(p, length > 0 || index == p->unlimited, "two dimensions are unlimited") ||
             !require(p, length <= HS_CDF_MAX_BYTES / 8 / elements, "a variable is too large"))
             return 0;
         elements *= hs_max(length, 1);
@@ -190,7 +193,7 @@ static void take_variables(parser *p, hs_cdf_header *header)
 
 bool hs_cdf_read_header(hs_arena *arena, const hs_cdf_file *file, hs_cdf_header *header)
 {
-    parser p = {.arena = arena, .file = file};
+    parser p = {.arena = arena, .file = file, .unlimited = HS_NONE};
     *header = (hs_cdf_header){0};
     const uint8_t *signature = take(&p, HS_CDF_SIGNATURE_BYTES);
     p.variant = signature ? hs_cdf_variant(signature) : 0;

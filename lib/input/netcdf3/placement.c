@@ -109,6 +109,17 @@ static bool check_fixed(const placement *p, int32_t k, int64_t *end)
     return *end <= p->file->bytes || fail_truncated(p, "the variable ", variable->path + 1);
 }
 
+/* A dimension whose length is damaged to 0 turns into the unlimited one. Without records, its
+ * variables would then read as empty, although their declared sizes and their values are there. */
+static bool check_empty(const placement *p, const hs_cdf_variable *variable)
+{
+    uint64_t declared = variable->declared_bytes;
+    bool has_values = declared > (uint64_t)padded_bytes(variable) &&
+                      variable->address < p->file->bytes &&
+                      declared <= (uint64_t)hs_round_up(p->file->bytes - variable->address, 4);
+    return !has_values || fail_variable(p, variable, "has a size that does not suit its shape");
+}
+
 bool hs_cdf_place(hs_arena *arena, const hs_cdf_file *file, const hs_cdf_header *header,
                   hs_cdf_records *records)
 {
@@ -117,9 +128,13 @@ bool hs_cdf_place(hs_arena *arena, const hs_cdf_file *file, const hs_cdf_header 
     if (!p.sorted || !measure_records(&p, header, records))
         return false;
     /* Without records, some writers give all record variables one address and no size. */
-    for (int32_t k = 0; k < header->variables.count; k++)
-        if (records->count > 0 || !header->variables.items[k].in_records)
-            p.sorted[p.count++] = &header->variables.items[k];
+    for (int32_t k = 0; k < header->variables.count; k++) {
+        const hs_cdf_variable *variable = &header->variables.items[k];
+        if (records->count > 0 || !variable->in_records)
+            p.sorted[p.count++] = variable;
+        else if (!check_empty(&p, variable))
+            return false;
+    }
     qsort((void *)p.sorted, (size_t)p.count, sizeof(const hs_cdf_variable *), by_address);
 
     int64_t end = header->bytes;
