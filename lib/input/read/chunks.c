@@ -190,7 +190,6 @@ static void find_part(const chunk_iterator *it, const chunk_position *position, 
 {
     const hs_slab *slab = it->slab;
     p->transfer.axes = slab->axes;
-    p->transfer.swap = 0;
     p->transfer.size = it->dataset->record.size;
     p->to = it->destination->data;
     p->offset = 0;

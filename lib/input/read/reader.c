@@ -46,12 +46,12 @@ const hs_read_totals *hs_reader_totals(const hs_reader *reader)
     return &reader->totals;
 }
 
-/* `swap` is as in hs_transfer. */
+/* `swap` is as for hs_transfer_read_swapped. */
 static bool read_contiguous(hs_reader *reader, hs_data_source *source, const hs_slab *slab,
                             const hs_destination *destination, int swap)
 {
     const hs_dataset *dataset = source->dataset;
-    hs_transfer transfer = {.axes = slab->axes, .swap = swap, .size = dataset->record.size};
+    hs_transfer transfer = {.axes = slab->axes, .size = dataset->record.size};
     int64_t address = dataset->address;
     int64_t stride = dataset->record.size;
     for (int axis = slab->axes - 1; axis >= 0; axis--) {
@@ -66,9 +66,9 @@ static bool read_contiguous(hs_reader *reader, hs_data_source *source, const hs_
     if (!hs_hold_file(source))
         return false;
     hs_descriptor input = {source->file->descriptor, dataset->file};
-    bool ok = (dataset->row_stride &&
-               hs_gather_mapped(reader, source->file, &transfer, destination->data, address)) ||
-              hs_transfer_read(reader, &transfer, destination->data, input, address);
+    bool ok = (dataset->row_stride && hs_gather_mapped(reader, source->file, &transfer,
+                                                       destination->data, address, swap)) ||
+              hs_transfer_read_swapped(reader, &transfer, destination->data, input, address, swap);
     hs_pool_release(&source->file->entry);
     return ok;
 }

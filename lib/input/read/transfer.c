@@ -58,15 +58,17 @@ static void repeat(char *to, const char *record, int64_t size, int64_t bytes)
 
 /* Copies `count` steps along `axis`, with all of the axes inside it. The common sizes are spelled
  * out so that each memcpy compiles to a single move. */
-static void copy_along(const hs_transfer *t, int axis, int64_t count, char *to, const char *from)
+static void copy_along(const hs_transfer *t, int axis, int64_t count, char *to, const char *from,
+                       int swap)
 {
     int64_t to_stride = t->to[axis];
     int64_t from_stride = t->from[axis];
     if (axis < t->axes - 1)
         for (int64_t i = 0; i < count; i++)
-            copy_along(t, axis + 1, t->count[axis + 1], to + i * to_stride, from + i * from_stride);
-    else if (t->swap)
-        hs_copy_swapped(to, from, (hs_runs){count, t->size, to_stride, from_stride}, t->swap);
+            copy_along(t, axis + 1, t->count[axis + 1], to + i * to_stride, from + i * from_stride,
+                       swap);
+    else if (swap)
+        hs_copy_swapped(to, from, (hs_runs){count, t->size, to_stride, from_stride}, swap);
     else if (from_stride == 0 && to_stride == t->size)
         repeat(to, from, t->size, count * t->size);
     else if (t->size == 1)
@@ -83,12 +85,10 @@ static void copy_along(const hs_transfer *t, int axis, int64_t count, char *to, 
 
 void hs_transfer_copy(const hs_transfer *transfer, char *to, const char *from)
 {
-    if (transfer->axes == 0 && transfer->swap)
-        hs_copy_swapped(to, from, (hs_runs){.count = 1, .bytes = transfer->size}, transfer->swap);
-    else if (transfer->axes == 0)
+    if (transfer->axes == 0)
         memcpy(to, from, (size_t)transfer->size);
     else
-        copy_along(transfer, 0, transfer->count[0], to, from);
+        copy_along(transfer, 0, transfer->count[0], to, from, 0);
 }
 
 void hs_set_packed_strides(hs_destination *destination, const hs_slab *slab, int64_t record_size)
@@ -160,6 +160,7 @@ typedef struct {
     hs_reader *reader;
     const hs_transfer *transfer;
     hs_descriptor file;
+    int swap;
     int sieved;   /* this axis and those inside it are read together with their gaps */
     int64_t span; /* the bytes of the file that one step along that axis covers */
 } gather_state;
@@ -177,7 +178,7 @@ static bool sieve(const gather_state *g, char *to, int64_t address)
                            address + done * t->from[axis]))
             return false;
         if (!g->reader->prefetching)
-            copy_along(t, axis, count, to + done * t->to[axis], buffer);
+            copy_along(t, axis, count, to + done * t->to[axis], buffer, g->swap);
     }
     return buffer != NULL;
 }
@@ -187,8 +188,8 @@ static bool read_run(const gather_state *g, char *to, int64_t address)
     const hs_transfer *t = g->transfer;
     if (!hs_read_range(g->reader, g->file, to, t->size, address))
         return false;
-    if (t->swap && !g->reader->prefetching)
-        hs_swap_bytes(to, t->size / t->swap, t->swap, t->swap);
+    if (g->swap && !g->reader->prefetching)
+        hs_swap_bytes(to, t->size / g->swap, g->swap, g->swap);
     return true;
 }
 
@@ -205,10 +206,10 @@ static bool gather(const gather_state *g, int axis, char *to, int64_t address)
     return true;
 }
 
-bool hs_transfer_read(hs_reader *reader, const hs_transfer *transfer, char *to, hs_descriptor file,
-                      int64_t address)
+bool hs_transfer_read_swapped(hs_reader *reader, const hs_transfer *transfer, char *to,
+                              hs_descriptor file, int64_t address, int swap)
 {
-    gather_state g = {reader, transfer, file, transfer->axes, 0};
+    gather_state g = {reader, transfer, file, swap, transfer->axes, 0};
     /* From the innermost axis outwards, sieve as long as gaps are small and two steps fit the
      * buffer. */
     int64_t span = transfer->size;
@@ -222,8 +223,14 @@ bool hs_transfer_read(hs_reader *reader, const hs_transfer *transfer, char *to, 
     return gather(&g, 0, to, address);
 }
 
-bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer *transfer, char *to,
+bool hs_transfer_read(hs_reader *reader, const hs_transfer *transfer, char *to, hs_descriptor file,
                       int64_t address)
+{
+    return hs_transfer_read_swapped(reader, transfer, to, file, address, 0);
+}
+
+bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer *transfer, char *to,
+                      int64_t address, int swap)
 {
     if (!file->mapping || reader->prefetching || transfer->axes == 0 ||
         transfer->size >= LONG_RUN_BYTES)
@@ -239,7 +246,7 @@ bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer 
     if (!mapped)
         return false;
     double start = hs_seconds();
-    hs_transfer_copy(transfer, to, mapped + address);
+    copy_along(transfer, 0, transfer->count[0], to, mapped + address, swap);
     /* If the file has shrunk, reading it again gives the error. */
     if (!hs_mmap_is_intact(file->mapping))
         return false;

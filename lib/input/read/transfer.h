@@ -22,7 +22,6 @@ typedef struct {
  * `from` are the strides in bytes, and are not negative. */
 typedef struct {
     int axes;
-    int swap; /* the size of the elements whose bytes are reversed on the way, or 0 */
     int64_t size;
     int64_t count[HS_MAX_AXES], to[HS_MAX_AXES], from[HS_MAX_AXES];
 } hs_transfer;
@@ -55,11 +54,15 @@ bool hs_read_range(hs_reader *reader, hs_descriptor file, void *to, int64_t byte
  * between them are read together and then picked apart, which MPI-IO calls data sieving. */
 bool hs_transfer_read(hs_reader *reader, const hs_transfer *transfer, char *to, hs_descriptor file,
                       int64_t address);
+/* Does the same, and on the way reverses the bytes of elements of the size `swap`, unless it is 0.
+ */
+bool hs_transfer_read_swapped(hs_reader *reader, const hs_transfer *transfer, char *to,
+                              hs_descriptor file, int64_t address, int swap);
 
 /* Executes a simplified transfer of short runs from the mapping of a held file. That skips the
  * gaps, which sieving copies too. Returns false, with no error, if the file is not mapped or
  * cached, or if hs_transfer_read is as fast. */
 bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer *transfer, char *to,
-                      int64_t address);
+                      int64_t address, int swap);
 
 #endif
