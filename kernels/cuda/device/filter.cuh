@@ -34,6 +34,7 @@
  * its block's piece, and row j of lane l is element 32 j + l of it. */
 template <int DEPTH, int JUMPS> struct hs_piece_walk : hs_batch_shape<1, DEPTH, 1, 0, JUMPS> {
     static constexpr bool HAS_FIXED_LANES = true;
+    static constexpr uint32_t bin = 0;
     static constexpr uint32_t slab = 0;
     static constexpr int32_t block_kept = 0;
     uint32_t part;
