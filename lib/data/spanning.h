@@ -15,9 +15,7 @@ typedef struct hs_spanning_request {
      * holds whatever their number. All selectors of a scan share the scratch space. */
     int64_t cell_bytes, scratch_bytes;
     int32_t batch; /* requests that together would not fit a worker differ in this */
-    /* It shares its scan with no other sink, whose distributed arrays might divide its cells among
-     * the ranks. That danger exists in the jobs that may stream no reducer. */
-    bool alone;
+    bool alone;    /* it shares its scan with no other sink */
 } hs_spanning_request;
 
 #endif

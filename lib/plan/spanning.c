@@ -5,7 +5,8 @@
 #include "data/spanning.h"
 
 #define RUN_BYTES (16 * HS_KIB) /* With shorter reads, the system calls take much of the time. */
-#define MOST_TILE_BYTES (32 * HS_MIB)
+#define LEAST_RUN_BYTES 512
+#define USUAL_TILE_BYTES (32 * HS_MIB) /* Only the least runs make a tile larger. */
 #define PART_BYTES (512 * HS_KIB)
 #define MOST_PART_BYTES (16 * HS_MIB)
 enum {
@@ -33,8 +34,9 @@ int64_t hs_spanning_tile_elements(const hs_task *task, const hs_fetch *fetch, in
 {
     const hs_shape *shape = &task->scan.shape;
     double whole = (double)hs_fetch_bytes(fetch, shape->extent);
-    double most = fmin(whole / workers / TILES_A_THREAD, MOST_TILE_BYTES);
-    double bytes = fmin((double)count_runs(task, fetch) * RUN_BYTES, most);
+    double runs = (double)count_runs(task, fetch);
+    double bytes = fmin(runs * RUN_BYTES, fmin(whole / workers / TILES_A_THREAD, USUAL_TILE_BYTES));
+    bytes = fmax(bytes, fmin(runs * LEAST_RUN_BYTES, whole / workers));
     return (int64_t)(bytes / fmax(whole, 1) * (double)hs_product(shape->extent, shape->axes));
 }
 

@@ -74,6 +74,7 @@ def test_pairs_without_a_spread(sift):
 @pytest.mark.ranks
 @pytest.mark.parametrize("options", [(), ("--memory", "16M")], ids=["collected", "narrowed"])
 def test_lists_of_quantiles_and_weights(sift, options):
+    sift.env["H5SIFT_CELL_BYTES"] = 0 if options else None
     x = random(20011, 6)
     x[:, 1], x[:, 2], x[::3, 3] = np.round(x[:, 1] * 3), np.nan, np.nan
     x[:, 4] += 1e6

@@ -137,3 +137,20 @@ def test_many_medians(sift):
     for k in range(260):
         same(out[f"m{k}"], np.median(t + k, 0))
         same(out[f"q{k}"], np.quantile(t, k / 300, 0))
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks
+def test_small_integers_are_counted_once(sift):
+    sift.env["H5SIFT_CELL_BYTES"] = 0
+    wide, narrow = some_values("i2", 100_001, 2), some_values("u1", 999, 4)
+    job = """b = median(narrow) over 0 where narrow > 9
+              c = median(narrow) by index(1); d = median(narrow) weight narrow > 99"""
+    out = sift({"narrow": narrow}, job)
+    same(out["b"], np.nanmedian(np.where(narrow > 9, narrow, np.nan), 0))
+    same(out["c"], np.median(narrow, 0))
+    same(out["d"], np.quantile(narrow[narrow > 99], 0.5, method="inverted_cdf"))
+    # The budget holds a count of each value, but not the values.
+    out, report = sift.reporting({"a": wide}, f"q = quantile(a, {LEVELS})", "--memory", "24M")
+    same(out["q"], np.quantile(np.float64(wide), LEVELS))
+    assert report["ranks"][0]["passes"] == 1

@@ -178,6 +178,7 @@ def test_small_passes_do_not_split_the_large_one(sift):
 @pytest.mark.ranks(1, 3)
 @pytest.mark.parametrize("memory", ["16M", "1G"])
 def test_quantiles_of_more_than_memory_holds(sift, memory):
+    sift.env["H5SIFT_CELL_BYTES"] = 0
     x = random(40, 150, 101) * np.exp(5 * random(40, 1, 1))
     x[x > 300] = np.nan
     ties = np.round(random(600_001)).astype("i2")

@@ -5,7 +5,8 @@
  * range into equal buckets, called digits, and takes the count, the least and the greatest key of
  * each, and the sum of any weights; the digit that holds the wanted rank becomes the new range.
  * Once few candidates are left, a last pass collects them, and the host selects among them. If the
- * cells are too many for the memory, they are taken a slab at a time.
+ * cells are too many for the memory, they are taken a slab at a time. Integers of a small range get
+ * a digit for each value, so that counting them once is enough.
  *
  * This file plans the passes, and quantiles/narrowing.c takes in their results. Cells that fit a
  * worker need none of this, and go to quantiles/spanning.c. Values that fit a GPU go to
@@ -28,10 +29,12 @@
 
 enum {
     MOST_DIGITS = 1 << 14,
-    CACHED_DIGITS = 1 << 15, /* of all cells together */
-    UNEVENNESS = 16,         /* the wanted digit seldom has more than this times its share */
-    SLAB_DIGITS = 16,        /* a slab is small enough to have at least these */
-    DIGIT_BYTES = 3 * 24,    /* three words, in the total and in the workers' states */
+    CACHED_DIGITS = 1 << 15,       /* of all cells together */
+    MOST_COUNTED_DIGITS = 1 << 22, /* of all cells together, if each value has its own */
+    MOST_COUNTED_BITS = 16,
+    UNEVENNESS = 16,      /* the wanted digit seldom has more than this times its share */
+    SLAB_DIGITS = 16,     /* a slab is small enough to have at least these */
+    DIGIT_BYTES = 3 * 24, /* three words, in the total and in the workers' states */
     TARGET_BYTES = 4 * 8 + sizeof(hs_target), /* with its range's low, span, shift and end */
     CANDIDATE_BYTES = 40,                     /* as it is kept, shared and sorted into cells */
     MOST_SLAB_TARGETS = 1 << 26,
@@ -53,6 +56,9 @@ typedef struct {
     int64_t first, cells;
     hs_shape shape;
     int32_t where, key, weight, bin;
+    /* If the narrowing counts values, these are each element's digit and the bits of that. */
+    int32_t own_digit;
+    int own_bits;
     hs_sink *tally, *invalid_tally;
 
     hs_narrowing narrowing;
@@ -101,7 +107,9 @@ static bool conclude(hs_job *job, hs_statement_state *state)
     hs_narrowing *narrowing = &search->narrowing;
     if (!narrowing->counted)
         add_tallies(search);
-    if (job->options.dry_run)
+    if (job->options.dry_run && narrowing->counts_values)
+        narrowing->candidates = 0;
+    else if (job->options.dry_run)
         guess_candidates(narrowing, search->digit_bits);
     else if (search->digit_bits ? !hs_narrow(narrowing, search->step->result, search->digit_bits)
                                 : !hs_settle(narrowing, search->step->result,
@@ -160,6 +168,27 @@ static bool take_weights(hs_job *job, quantile_search *search, int32_t weight)
     return hs_guard(job, &search->shape, negative, message) != NULL;
 }
 
+/* Gives each value a digit of its own, if the values are integers and the digits are few beside the
+ * slab's elements. */
+static void find_own_digit(hs_graph *graph, quantile_search *search, int32_t value)
+{
+    const hs_instruction *wide = &hs_node_at(graph, value)->instruction;
+    search->narrowing.counts_values = false;
+    if (wide->op != HS_OP_TO_F64_I32)
+        return;
+    int32_t integer = wide->operands[0];
+    int64_t low = (int64_t)hs_node_at(graph, integer)->low;
+    int64_t span = (int64_t)hs_node_at(graph, integer)->high - low;
+    search->own_bits = 64 - __builtin_clzll((uint64_t)span | 1);
+    int64_t most = hs_min(hs_min(search->budget / DIGIT_BYTES, MOST_COUNTED_DIGITS),
+                          hs_product(search->shape.extent, search->shape.axes));
+    if (search->own_bits > MOST_COUNTED_BITS || search->cells << search->own_bits > most)
+        return;
+    search->narrowing.counts_values = true;
+    search->narrowing.least_value = low;
+    search->own_digit = hs_apply(graph, HS_OP_SUBTRACT_I64, integer, hs_integer(graph, low));
+}
+
 static bool start_slab(hs_job *job, quantile_search *search)
 {
     hs_graph *graph = &job->graph;
@@ -173,8 +202,9 @@ static bool start_slab(hs_job *job, quantile_search *search)
     reducer->kept_axes = 0;
     reducer->where = hs_remap_node(graph, &mapping, reducer->where);
     reducer->present = hs_remap_node(graph, &mapping, reducer->present);
-    search->key = hs_apply(graph, HS_OP_KEY_F64,
-                           hs_remap_node(graph, &mapping, reduction->value.node), HS_NONE);
+    int32_t value = hs_remap_node(graph, &mapping, reduction->value.node);
+    search->key = hs_apply(graph, HS_OP_KEY_F64, value, HS_NONE);
+    find_own_digit(graph, search, value);
     search->where = hs_and(graph, reducer->where, hs_presence(graph, reducer));
     search->bin = hs_integer(graph, 0);
     for (int k = 0; k < reducer->bin_axes; k++) {
@@ -308,13 +338,16 @@ static hs_sink *plan_narrowing(hs_job *job, quantile_search *search, int32_t whe
 {
     hs_graph *graph = &job->graph;
     const hs_narrowing *narrowing = &search->narrowing;
-    int bits = search->digit_bits = choose_digit_bits(search);
+    bool counts = narrowing->counts_values;
+    int bits = search->digit_bits = counts ? search->own_bits : choose_digit_bits(search);
     for (int64_t k = 0; narrowing->counted && !job->options.dry_run && k < count_ranges(search);
          k++)
         search->shift[k] = (uint64_t)hs_max(64 - __builtin_clzll(narrowing->span[k] | 1) - bits, 0);
     int32_t shift = narrowing->counted ? range_word(job, search, search->shift, range)
                                        : hs_integer(graph, 64 - bits);
-    int32_t code = hs_convert(graph, hs_apply(graph, HS_OP_SHIFT_RIGHT_I64, offset, shift), HS_I32);
+    int32_t code =
+        counts ? search->own_digit
+               : hs_convert(graph, hs_apply(graph, HS_OP_SHIFT_RIGHT_I64, offset, shift), HS_I32);
     int64_t ranges = hs_ranges_per_cell(narrowing);
     if (search->bins * ranges > 1)
         code = nest(graph, nest(graph, search->bin, ranges, in_cell), 1 << bits, code);
@@ -326,8 +359,10 @@ static hs_sink *plan_narrowing(hs_job *job, quantile_search *search, int32_t whe
     sink->reducer.bin_codes[0] = hs_convert(graph, code, HS_I32);
     sink->reducer.bin_counts[0] = (int32_t)(search->bins * ranges << bits);
     hs_add_plain_fold(sink, HS_FOLD_COUNT, HS_NONE);
-    hs_add_plain_fold(sink, HS_FOLD_MIN, search->key);
-    hs_add_plain_fold(sink, HS_FOLD_MAX, search->key);
+    if (!counts) {
+        hs_add_plain_fold(sink, HS_FOLD_MIN, search->key);
+        hs_add_plain_fold(sink, HS_FOLD_MAX, search->key);
+    }
     /* A compensated sum is so accurate that the order of adding does not change which key is
      * chosen. */
     if (narrowing->weighted)
@@ -358,7 +393,7 @@ static bool resume(hs_job *job, hs_statement_state *state)
                        hs_apply(graph, HS_OP_LESS_EQUAL_I64, offset,
                                 range_word(job, search, narrowing->span, range)));
     }
-    bool collects = narrowing->candidates <= few_candidates(search);
+    bool collects = !narrowing->counts_values && narrowing->candidates <= few_candidates(search);
     hs_sink *sink = collects ? plan_collecting(job, search, where, range)
                              : plan_narrowing(job, search, where, range, in_cell, offset);
     if (!sink)

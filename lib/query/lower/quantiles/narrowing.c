@@ -67,19 +67,36 @@ typedef struct {
     int count;
     const uint64_t *counts, *inverted_least, *greatest;
     const double *weights, *weight_errors;
+    int64_t least_value; /* gives the keys where the pass has none */
 } range_digits;
 
-static range_digits digits_of(const hs_sink_result *result, int64_t range, int digit_bits,
-                              bool weighted)
+static range_digits digits_of(const hs_narrowing *narrowing, const hs_sink_result *result,
+                              int64_t range, int digit_bits)
 {
     int64_t first = range << digit_bits;
-    void *const *columns = result->columns;
-    return (range_digits){1 << digit_bits,
-                          (const uint64_t *)columns[0] + first,
-                          (const uint64_t *)columns[1] + first,
-                          (const uint64_t *)columns[2] + first,
-                          weighted ? (const double *)columns[3] + first : NULL,
-                          weighted ? (const double *)columns[4] + first : NULL};
+    void *const *column = result->columns;
+    range_digits digits = {1 << digit_bits, (const uint64_t *)*column++ + first,
+                           .least_value = narrowing->least_value};
+    if (!narrowing->counts_values) {
+        digits.inverted_least = (const uint64_t *)*column++ + first;
+        digits.greatest = (const uint64_t *)*column++ + first;
+    }
+    if (narrowing->weighted) {
+        digits.weights = (const double *)column[0] + first;
+        digits.weight_errors = (const double *)column[1] + first;
+    }
+    return digits;
+}
+
+static uint64_t greatest_key(const range_digits *digits, int digit)
+{
+    return digits->greatest ? digits->greatest[digit]
+                            : hs_key_F64((double)(digits->least_value + digit));
+}
+
+static uint64_t least_key(const range_digits *digits, int digit)
+{
+    return digits->inverted_least ? ~digits->inverted_least[digit] : greatest_key(digits, digit);
 }
 
 static hs_double_double add_digit(hs_double_double sum, const range_digits *digits, int digit)
@@ -106,8 +123,8 @@ static int follow_rank(const cell_targets *cell, int32_t k, const range_digits *
     /* The greatest key of a digit is known, and so is the key that follows it. */
     if (target->rank + 1 >= digits->counts[digit]) {
         int next = next_occupied(digits, digit);
-        settle(cell, k, digits->greatest[digit],
-               next == HS_NONE ? digits->greatest[digit] : ~digits->inverted_least[next]);
+        settle(cell, k, greatest_key(digits, digit),
+               next == HS_NONE ? greatest_key(digits, digit) : least_key(digits, next));
     }
     return digit;
 }
@@ -143,7 +160,7 @@ static bool narrow_cell(hs_narrowing *narrowing, int64_t number, const hs_sink_r
     cell_targets cell = targets_of(narrowing, number);
     int64_t first_range = number * hs_ranges_per_cell(narrowing);
     if (!narrowing->counted &&
-        !count_digits(&cell, digits_of(result, first_range, digit_bits, narrowing->weighted)))
+        !count_digits(&cell, digits_of(narrowing, result, first_range, digit_bits)))
         return false;
     uint64_t *low = narrowing->low + number * narrowing->count;
     uint64_t *span = narrowing->span + number * narrowing->count;
@@ -152,19 +169,18 @@ static bool narrow_cell(hs_narrowing *narrowing, int64_t number, const hs_sink_r
         hs_target *target = &cell.targets[k];
         if (target->range == HS_NONE)
             continue;
-        range_digits digits =
-            digits_of(result, first_range + target->range, digit_bits, narrowing->weighted);
+        range_digits digits = digits_of(narrowing, result, first_range + target->range, digit_bits);
         int digit = cell.total ? follow_weight(&cell, k, &digits) : follow_rank(&cell, k, &digits);
         if (digits.counts[digit] == 0)
             return fail_on_change(narrowing);
-        uint64_t least = ~digits.inverted_least[digit];
-        if (target->range != HS_NONE && least == digits.greatest[digit])
+        uint64_t least = least_key(&digits, digit);
+        if (target->range != HS_NONE && least == greatest_key(&digits, digit))
             settle(&cell, k, least, least);
         if (target->range == HS_NONE)
             continue;
         if (ranges == 0 || low[ranges - 1] != least) {
             low[ranges] = least;
-            span[ranges++] = digits.greatest[digit] - least;
+            span[ranges++] = greatest_key(&digits, digit) - least;
             narrowing->candidates += (int64_t)digits.counts[digit];
         }
         target->range = ranges - 1;

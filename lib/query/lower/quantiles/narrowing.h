@@ -46,7 +46,10 @@ typedef struct {
     uint64_t *low, *span;    /* a range holds the keys from low to low + span */
     hs_target *targets;      /* `count` for each cell */
     hs_double_double *total; /* with weights: the weight of each cell */
-    int64_t *ends;           /* scratch space: a word for each range, and one more */
+    /* The values are integers, and the only pass counts each in a digit of its own. */
+    bool counts_values;
+    int64_t least_value; /* that of digit 0 */
+    int64_t *ends;       /* scratch space: a word for each range, and one more */
 } hs_narrowing;
 
 static inline int32_t hs_ranges_per_cell(const hs_narrowing *narrowing)
@@ -55,7 +58,8 @@ static inline int32_t hs_ranges_per_cell(const hs_narrowing *narrowing)
 }
 
 /* Takes in a pass that has cut each range into 2^digit_bits digits. Its columns hold each digit's
- * count, inverted least key, greatest key and, with weights, the two words of their sum. */
+ * count, inverted least key, greatest key and, with weights, the two words of their sum. A pass
+ * that counts values has no keys. */
 bool hs_narrow(hs_narrowing *narrowing, const hs_sink_result *digits, int digit_bits);
 
 /* Settles all targets from a pass that has collected the candidates. Its columns hold their keys,

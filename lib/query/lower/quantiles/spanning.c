@@ -20,7 +20,10 @@
 enum {
     /* Narrowing needs several slower passes, so it pays only with this many times the threads. */
     NARROWING_COST = 6,
-    FEW_ELEMENTS = 1 << 20, /* one thread selects from these in about a millisecond */
+    FEW_ELEMENTS = 1 << 20,  /* one thread selects from these in about a millisecond */
+    OTHER_INPUT_BYTES = 256, /* what the other sinks of a scan may read for an element */
+    MOST_READS = 16,         /* of the same gaps */
+    SHORTEST_RUN = 32,       /* in elements */
     MOST_SHARED_QUANTILES = 4096,
     MOST_IN_BATCH = 256
 };
@@ -122,7 +125,7 @@ static int64_t finished_bytes(const elements *source)
 }
 
 typedef struct {
-    const hs_graph *graph;
+    const hs_job *job;
     hs_axis_set kept;
     int64_t bytes;  /* that are read for one element */
     bool scattered; /* a cell's values lie on several ranks */
@@ -131,15 +134,29 @@ typedef struct {
 static int32_t survey_leaf(void *context, int32_t node)
 {
     input_survey *survey = context;
-    const hs_node *at = hs_node_at(survey->graph, node);
+    const hs_node *at = hs_node_at(&survey->job->graph, node);
     if (at->instruction.op != HS_OP_LOAD)
         return at->flags & HS_HAS_ARRAY && at->instruction.op != HS_OP_POSITION ? HS_DESCEND : node;
-    const hs_access *access = hs_access_of(survey->graph, node);
-    survey->bytes += access->array->storage && at->varies & ~survey->kept ? access->array->size : 0;
+    const hs_access *access = hs_access_of(&survey->job->graph, node);
+    if (access->array->storage && at->varies & ~survey->kept)
+        survey->bytes += survey->job->options.host.layout_of(access->array->storage)->record_size;
     survey->scattered |=
         access->array->distributed && (access->scan_axis[0] == HS_NONE || access->step[0] == 0 ||
                                        !hs_has_axis(survey->kept, access->scan_axis[0]));
     return node;
+}
+
+/* Returns the fewest cells that a tile should have. Where neighbouring cells alternate in the file,
+ * a tile with fewer would read mostly gaps, or tiny runs. */
+static int64_t least_tile_cells(const hs_sink *sink)
+{
+    int64_t neighbours = 1;
+    for (int axis = sink->shape.axes - 1; axis >= 0; axis--) {
+        if (!hs_has_axis(sink->reducer.kept_axes, axis) && sink->shape.extent[axis] > 1)
+            break;
+        neighbours *= sink->shape.extent[axis];
+    }
+    return hs_min(hs_ceil_div(neighbours, MOST_READS), SHORTEST_RUN);
 }
 
 static double result_bytes(const hs_reduction *reduction)
@@ -154,20 +171,21 @@ bool hs_cells_fit_workers(const hs_reduction *reduction)
     int64_t length = reduction->cell_elements;
     if (job->options.spanning_bytes == 0 || reduction->statement->weight || reduction->cells < 1 ||
         length < 1 || length > INT32_MAX || result_bytes(reduction) > 0x1p62 ||
-        reduction->fractions.count > INT32_MAX / 8 ||
         hs_product(reduction->export->result.shape.extent, reduction->export->result.shape.axes) ==
             0)
         return false;
     elements source = describe_elements(reduction);
-    input_survey survey = {&job->graph, kept_from_end(reduction->sink), 0, false};
+    input_survey survey = {job, kept_from_end(reduction->sink), 0, false};
     hs_visitor visitor = {&survey, survey_leaf, NULL};
     hs_start_walk(&job->graph);
     hs_walk(&job->graph, &visitor, source.outputs[0].value);
     hs_walk(&job->graph, &visitor, source.outputs[0].column);
     hs_walk(&job->graph, &visitor, source.outputs[1].value);
-    int64_t fitting = job->options.spanning_bytes /
-                      (length * (survey.bytes + source.bytes) + finished_bytes(&source) +
-                       hs_order_statistics_scratch_bytes(&source.statistics));
+    double element_bytes =
+        (double)(survey.bytes * least_tile_cells(reduction->sink) + source.bytes);
+    double worker_bytes = (double)length * element_bytes + (double)finished_bytes(&source) +
+                          (double)hs_order_statistics_scratch_bytes(&source.statistics);
+    int64_t fitting = (int64_t)((double)job->options.spanning_bytes / worker_bytes);
     int64_t total = hs_product(shape->extent, shape->axes);
     int64_t ranks = job->options.ranks;
     int64_t busy = hs_min(total / length, hs_min(fitting, job->options.threads) * ranks);
@@ -232,6 +250,19 @@ static bool submit_tallies(const hs_reduction *reduction, selection *shared)
                 hs_submit_count(job, &whole->shape, reducer->where, reduction->invalid)) != NULL;
 }
 
+/* The other sinks of a scan get the same tiles. With long cells, their inputs might not fit the
+ * workers, and a few cells would keep them from most threads. Where no reducer may be streamed,
+ * their distributed arrays might divide a cell among the ranks. */
+static bool needs_own_scan(const hs_reduction *reduction)
+{
+    const hs_job_options *options = &reduction->job->options;
+    int64_t total = hs_product(reduction->sink->shape.extent, reduction->sink->shape.axes);
+    int64_t length = reduction->cell_elements;
+    return length > options->spanning_bytes / options->threads / OTHER_INPUT_BYTES ||
+           (total > FEW_ELEMENTS && total / length < (int64_t)options->threads * options->ranks) ||
+           options->state_bytes == INT64_MAX;
+}
+
 static selection *submit_selection(const hs_reduction *reduction, const elements *source, bool held)
 {
     hs_job *job = reduction->job;
@@ -248,7 +279,7 @@ static selection *submit_selection(const hs_reduction *reduction, const elements
     shared->request = (hs_spanning_request){.statistics = source->statistics,
                                             .cell_bytes = value_bytes,
                                             .batch = joined->number,
-                                            .alone = job->options.state_bytes == INT64_MAX};
+                                            .alone = needs_own_scan(reduction)};
     sink->reducer.kept_axes = source->statistics.kept_axes;
     sink->always_hoists = reduction->sink->always_hoists;
     sink->request.spanning = &shared->request;
