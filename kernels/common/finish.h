@@ -155,6 +155,11 @@ HS_INLINE hs_double_double hs_read_fold(hs_cell cell, const hs_fold *fold)
 HS_FOR_ANY(hs_summation)
 HS_MAY_INLINE hs_double_double hs_read_sum(hs_cell cell, const hs_summation *sum)
 {
+#ifndef __CUDACC__
+    /* Without the loop below, gcc can vectorise a loop over cells. */
+    if (sum->count == 1)
+        return hs_read_fold(cell, sum->folds);
+#endif
     hs_double_double total = {sum->fixed, 0};
     for (int k = sum->count - 1; k >= 0; k--) {
         hs_double_double part = hs_read_fold(cell, &sum->folds[k]);

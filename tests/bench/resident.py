@@ -13,7 +13,8 @@ import sys
 import numpy as np
 import torch
 
-from tensors import Query, flat_sum_rate, one_line, seconds
+from binding import Query
+from tensors import flat_sum_rate, one_line, seconds
 
 
 def codes(values, edges):

@@ -31,7 +31,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from tensors import Query, flat_sum_rate, once, one_line, seconds
+from binding import Query
+from tensors import flat_sum_rate, once, one_line, seconds
 
 LEAST_MEDIAN, LEAST_RATIO, LEAST_SPEED_UP = 0.75, 0.3, 0.9
 PARTS = (32, 6, 1)  # PyTorch gets 1/32 of the rows, and then more. The first part is also checked.

@@ -71,25 +71,17 @@ __attribute__((noinline)) static void read_sum(const hs_summation *sum, hs_cell 
     }
 }
 
-HS_INLINE void finish_pairs(hs_finish_kind kind, const hs_finisher *given, const uint64_t *pairs,
-                            void *first, void *second, int count)
-{
-    const hs_finisher finisher = {.kind = kind,
-                                  .type = HS_F64,
-                                  .count = PAIR_AT(0),
-                                  .sum = PAIR_AT(1),
-                                  .squares = PAIR_AT(2),
-                                  .paired_sum = PAIR_AT(3),
-                                  .paired_squares = PAIR_AT(4),
-                                  .products = PAIR_AT(5),
-                                  .scale = given->scale,
-                                  .offset = given->offset};
-    HS_EACH (i, count)
-        hs_finish_cell(&finisher, kind, (hs_cell){pairs + i, CHUNK}, first, second, i);
-}
+/* The finisher of the second step. */
+#define OF_PAIRS(KIND)                                                                    \
+    {                                                                                     \
+        .kind = HS_FINISH_##KIND, .type = HS_F64, .count = PAIR_AT(0), .sum = PAIR_AT(1), \
+        .squares = PAIR_AT(2), .paired_sum = PAIR_AT(3), .paired_squares = PAIR_AT(4),    \
+        .products = PAIR_AT(5), .scale = 1                                                \
+    }
 
-HS_INLINE void finish_sums(hs_finish_kind kind, const hs_finisher *finisher, const hs_state *state,
-                           double *first, double *second)
+HS_INLINE void finish_sums(hs_finish_kind kind, const hs_finisher *of_pairs,
+                           const hs_finisher *finisher, const hs_state *state, double *first,
+                           double *second)
 {
     const hs_summation *sums[SUMS] = {&finisher->count,          &finisher->sum,
                                       &finisher->squares,        &finisher->paired_sum,
@@ -104,7 +96,8 @@ HS_INLINE void finish_sums(hs_finish_kind kind, const hs_finisher *finisher, con
             else if (start == 0)
                 fill_pairs(sums[s]->fixed, pairs + s * 2 * CHUNK, count);
         }
-        finish_pairs(kind, finisher, pairs, first + start, second ? second + start : NULL, count);
+        HS_EACH (i, count)
+            hs_finish_cell(of_pairs, kind, (hs_cell){pairs + i, CHUNK}, first, second, start + i);
     }
 }
 
@@ -122,13 +115,23 @@ HS_INLINE uint32_t finish_cells(hs_finish_kind kind, const hs_finisher *given, h
     return greatest;
 }
 
+__attribute__((noinline)) static uint32_t
+finish_any(const hs_finisher *finisher, const hs_state *state, void *first, void *second)
+{
+    return finish_cells(finisher->kind, finisher, *state, first, second);
+}
+
+/* Only the sums of values that were not packed take two steps. */
 #define DEFINE_LOOP(KIND)                                                              \
     __attribute__((flatten)) static uint32_t finish_##KIND(                            \
         const hs_finisher *finisher, const hs_state *state, void *first, void *second) \
     {                                                                                  \
         if (HS_FINISH_##KIND < HS_FINISH_SUM || HS_FINISH_##KIND > HS_FINISH_SLOPE)    \
             return finish_cells(HS_FINISH_##KIND, finisher, *state, first, second);    \
-        finish_sums(HS_FINISH_##KIND, finisher, state, first, second);                 \
+        if (finisher->scale != 1 || finisher->offset != 0)                             \
+            return finish_any(finisher, state, first, second);                         \
+        static const hs_finisher of_pairs = OF_PAIRS(KIND);                            \
+        finish_sums(HS_FINISH_##KIND, &of_pairs, finisher, state, first, second);      \
         return 0;                                                                      \
     }
 HS_FINISH_KINDS(DEFINE_LOOP)
