@@ -168,7 +168,7 @@ static bool open_inputs(h5sift_query *query)
         prepared->catalog_options.scratch = scratch_folder(query);
         mentions = prepared->catalog_options.scratch ? hs_script_mentions(query->script) : NULL;
     }
-    if (!hs_comm_agree(comm, mentions != NULL))
+    if (!hs_comm_agree(comm, mentions != NULL) || !mentions)
         return false;
     prepared->catalog = hs_catalog_open(comm, &prepared->catalog_options, mentions);
     if (!prepared->catalog)

@@ -112,8 +112,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     hs_script *script = hs_script_create();
     CHECK(script);
     if (hs_script_add(script, (const char *)data, size, "fuzzed")) {
-        hs_job_options options = {
-            .exact = size % 2, .dry_run = true, .memory = HS_MIB, .state_bytes = HS_KIB};
+        hs_job_options options = {.spill = HS_SPILL_NEVER, /* There is no host to spill to. */
+                                  .exact = size % 2,
+                                  .dry_run = true,
+                                  .memory = HS_MIB,
+                                  .state_bytes = HS_KIB};
         hs_job *job = hs_job_create(script, &sample_names, &options);
         CHECK(job && hs_script_mentions(script));
         dry_run_job(job);

@@ -146,3 +146,11 @@ def test_opens_do_not_grow_with_ranks_times_files(sift):
 
     together, sift.ranks = opens(), 1
     assert len(files) <= together <= 2 * opens()
+
+
+@pytest.mark.unsanitized
+def test_thousands_of_selections_hold_the_budget(sift):
+    job = "\n".join(f"s{k} = select k where k == {k}" for k in range(3000))
+    run_within_budget(sift, {"k": np.arange(10_000)}, job)
+    with h5py.File(sift.output) as file:
+        same([file[f"s{k}/k"][()] for k in range(0, 3000, 99)], np.arange(0, 3000, 99)[:, None])

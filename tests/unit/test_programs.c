@@ -19,7 +19,8 @@ static hs_pass *first_pass(const char *text)
 {
     hs_job_destroy(job);
     hs_script_destroy(script);
-    hs_job_options options = {.dry_run = true, .memory = HS_GIB, .state_bytes = 64 * HS_KIB};
+    hs_job_options options = {
+        .dry_run = true, .spill = HS_SPILL_NEVER, .memory = HS_GIB, .state_bytes = 64 * HS_KIB};
     CHECK((script = hs_script_create()) && hs_script_add(script, text, strlen(text), NULL));
     CHECK((job = hs_job_create(script, &sample_names, &options)));
     return next_pass();
