@@ -26,6 +26,7 @@ def write(path, dimensions, variables, variant=VARIANTS[0], **attributes):
                 name, values.dtype, axes.split(), fill_value=given.pop("_FillValue", None)
             )
             variable.set_auto_maskandscale(False)
+            variable.set_auto_chartostring(False)
             variable.setncatts(given)
             if values.size:
                 variable[...] = values
@@ -194,13 +195,14 @@ def test_files_join_along_names_which_label_the_result(sift):
         dimensions = {"time": 3, "station": len(names), "length": rows.shape[1]}
         variables = {
             "time": ("time", np.arange(3.0)),
-            "station": ("station length", rows),
+            "station": ("station length", rows, {"_Encoding": "utf-8"}),
             "t": ("time station", np.full((3, len(names)), k, "f4")),
         }
         paths.append(write(sift.folder / f"{k}.nc", dimensions, variables))
     same(sift(paths, "r = sum(t) over time")["r"], [0, 0, 3, 6, 6])
     with netcdf.Dataset(sift.output) as file:
         assert list(file["station"][:]) == ["ab", "c", "def", "g", "h"]
+        assert "_Encoding" not in file["station"].ncattrs()
 
 
 def test_unwritten_values_are_missing(sift):

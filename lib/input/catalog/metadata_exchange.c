@@ -86,7 +86,7 @@ static bool choose_join_axes(const exchange *c, pending_file *d)
         if (is_coordinate && object->compared &&
             (object->join_axis == HS_NONE || hs_join_rule_is_open(rule) ||
              c->catalog->has_stacks) &&
-            format->digest_names && !format->digest_names(&d->metadata_reader, object))
+            !format->digest_names(&d->metadata_reader, object))
             return false;
     }
     return hs_join_rule_compare(&d->metadata_reader, &c->rule, c->differs);

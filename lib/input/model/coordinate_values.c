@@ -3,12 +3,15 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "input/model/byte_order.h"
 #include "input/model/conventions.h"
 #include "input/model/convert.h"
 
 /* A coordinate of up to WHOLE_LENGTH values is read whole for its range, a block at a time. */
 enum { BLOCK_VALUES = 2048, WHOLE_LENGTH = 8 * BLOCK_VALUES };
+
+#define MOST_STRING_BYTES (64 * HS_MIB)
 
 int hs_sample_places(int64_t length, int64_t *places)
 {
@@ -23,6 +26,26 @@ uint64_t hs_digest_text(uint64_t digest, const char *text, size_t most)
     for (size_t k = 0; text && k < most && text[k]; k++)
         digest = hs_hash_word(digest, (uint8_t)text[k]);
     return hs_hash_word(digest, 0);
+}
+
+bool hs_keep_strings(hs_arena *arena, const char *const *texts, int64_t count,
+                     hs_file_object *coordinate)
+{
+    const char **valid = HS_NEW(arena, const char *, count);
+    int64_t size = 1;
+    for (int64_t k = 0; valid && k < count; k++) {
+        if (!(valid[k] = hs_valid_utf8(arena, texts[k] ? texts[k] : "")))
+            return false;
+        size = hs_max(size, (int64_t)strlen(valid[k]));
+    }
+    if (!valid || size * count > MOST_STRING_BYTES)
+        return valid != NULL;
+    char *strings = hs_arena_allocate(arena, count, (size_t)size);
+    for (int64_t k = 0; strings && k < count; k++)
+        strncpy(strings + k * size, valid[k], (size_t)size);
+    coordinate->strings = strings;
+    coordinate->string_size = (int32_t)size;
+    return strings != NULL;
 }
 
 /* Reads and decodes up to BLOCK_VALUES values. Returns their type, which has 8 bytes, or HS_BYTES

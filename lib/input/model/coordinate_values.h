@@ -22,4 +22,11 @@ void hs_read_ends(hs_metadata_reader *reader, hs_file_object *coordinate);
 bool hs_read_range_of(hs_metadata_reader *reader, const hs_file_object *coordinate,
                       double range[2]);
 
+/* Every rank holds a coordinate's strings, whether or not a result keeps them. */
+#define HS_MOST_STRINGS (INT64_C(1) << 20)
+/* Sets a coordinate's `strings` to the texts, padded to the longest, unless that takes too much
+ * memory. */
+bool hs_keep_strings(hs_arena *arena, const char *const *texts, int64_t count,
+                     hs_file_object *coordinate);
+
 #endif

@@ -72,10 +72,10 @@ struct hs_format {
     bool (*read_places)(hs_metadata_reader *reader, const hs_dataset *dataset,
                         const int64_t *places, int count, void *records);
     /* Sets the digests of a coordinate of variable-length strings, from all its names, and does
-     * nothing to any other coordinate. It is NULL if the format has no such strings. */
+     * nothing to any other coordinate. */
     bool (*digest_names)(hs_metadata_reader *reader, hs_file_object *coordinate);
     /* Sets the `strings` of such a coordinate, unless it has several axes, is very large or cannot
-     * be read, and does nothing to any other. It is NULL if the format has no such strings. */
+     * be read, and does nothing to any other. */
     bool (*read_strings)(hs_metadata_reader *reader, hs_file_object *coordinate);
 };
 

@@ -286,6 +286,8 @@ static bool read_names(hs_metadata_reader *reader, const hs_cdf_variable *variab
     if (!key || !describe_names(reader, variable, &object) ||
         !hs_remember_object(reader, key, &object, index))
         return false;
+    /* They pass for strings of variable length, since netCDF's tools misread fixed ones. */
+    object.dataset.record.fields->kind = HS_FIELD_UNUSABLE;
     object.dimensions->coordinate = *index;
     return true;
 }
@@ -382,6 +384,56 @@ static bool read_places(hs_metadata_reader *reader, const hs_dataset *dataset,
     return true;
 }
 
+/* ---- Coordinates of names ---- */
+
+/* Returns the names without the NULs or blanks that pad them, or NULL on failure. */
+static const char **read_all_names(hs_metadata_reader *reader, const hs_dataset *dataset)
+{
+    enum { BLOCK = 1024 };
+    int64_t count = dataset->extent[0];
+    int64_t size = dataset->record.size;
+    char *rows = hs_arena_allocate(reader->arena, count, (size_t)size);
+    const char **names = rows ? HS_NEW(reader->arena, const char *, count) : NULL;
+    for (int64_t done = 0; names && done < count; done += BLOCK) {
+        int64_t places[BLOCK];
+        for (int k = 0; k < BLOCK; k++)
+            places[k] = done + k;
+        if (!read_places(reader, dataset, places, (int)hs_min(BLOCK, count - done),
+                         rows + done * size))
+            return NULL;
+    }
+    for (int64_t k = 0; names && k < count; k++) {
+        const char *row = rows + k * size;
+        int length = (int)strnlen(row, (size_t)size);
+        while (length > 0 && row[length - 1] == ' ')
+            length--;
+        if (!(names[k] = hs_arena_format(reader->arena, "%.*s", length, row)))
+            return NULL;
+    }
+    return names;
+}
+
+static bool digest_names(hs_metadata_reader *reader, hs_file_object *coordinate)
+{
+    hs_field *field = coordinate->dataset.record.fields;
+    if (coordinate->problem || field->kind != HS_FIELD_UNUSABLE)
+        return true;
+    const char **names = read_all_names(reader, &coordinate->dataset);
+    for (int64_t k = 0; names && k < coordinate->dataset.extent[0]; k++)
+        field->digest = hs_digest_text(field->digest, names[k], SIZE_MAX);
+    field->float32_digest = field->digest;
+    return names != NULL;
+}
+
+static bool read_strings(hs_metadata_reader *reader, hs_file_object *coordinate)
+{
+    const hs_dataset *dataset = &coordinate->dataset;
+    if (dataset->record.fields->kind != HS_FIELD_UNUSABLE || dataset->extent[0] > HS_MOST_STRINGS)
+        return true;
+    const char **names = read_all_names(reader, dataset);
+    return names && hs_keep_strings(reader->arena, names, dataset->extent[0], coordinate);
+}
+
 const hs_format *hs_netcdf3_format(void)
 {
     static const hs_format format = {.open = open_file,
@@ -391,6 +443,8 @@ const hs_format *hs_netcdf3_format(void)
                                      .read_object = read_object,
                                      .list_variables = list_variables,
                                      .sample_dimension = sample_dimension,
-                                     .read_places = read_places};
+                                     .read_places = read_places,
+                                     .digest_names = digest_names,
+                                     .read_strings = read_strings};
     return &format;
 }

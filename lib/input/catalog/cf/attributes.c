@@ -7,7 +7,8 @@
 static const char *const general[] = {"standard_name", "long_name",    "cell_methods",
                                       "coordinates",   "grid_mapping", "Conventions"};
 
-/* xarray makes strings of an array of characters by its `_Encoding`. */
+/* xarray makes strings of an array of characters by its `_Encoding`. It fails if strings have that
+ * too, so it comes last here, where it can be left out. */
 static const char *const of_coordinates[] = {"axis", "positive", "_Encoding"};
 
 /* These are the attributes of CF's appendix F, and then those in which GDAL and others keep a whole
@@ -111,11 +112,13 @@ static bool copy_attributes(hs_arena *arena, const hs_file_object *object, const
 bool hs_copy_names(hs_arena *arena, const hs_file_object *object, hs_annotations *cf)
 {
     hs_quantity *quantity = &cf->quantity;
+    bool is_decoded = object->strings != NULL;
     return hs_copy_text(arena, object, "standard_name", &quantity->standard_name) &&
            hs_copy_text(arena, object, "long_name", &quantity->long_name) &&
            hs_copy_text(arena, object, "cell_methods", &quantity->cell_methods) &&
            hs_copy_text(arena, object, "positive", &quantity->positive) &&
-           copy_attributes(arena, object, of_coordinates, HS_COUNT_OF(of_coordinates), cf);
+           copy_attributes(arena, object, of_coordinates, HS_COUNT_OF(of_coordinates) - is_decoded,
+                           cf);
 }
 
 bool hs_copy_projection(hs_arena *arena, const hs_file_object *object, hs_annotations *cf)

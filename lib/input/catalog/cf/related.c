@@ -127,8 +127,7 @@ static bool complete_coordinate(hs_metadata_reader *reader, int32_t index, bool 
     bool in_doubt = hs_join_rule_is_open(place.rule);
     bool has_strings = needed || (is_auxiliary && object->compared) ||
                        (in_doubt && elements_of(object) <= MOST_NAMES_IN_DOUBT);
-    if (has_strings && !object->strings && reader->format->read_strings &&
-        !reader->format->read_strings(reader, object))
+    if (has_strings && !object->strings && !reader->format->read_strings(reader, object))
         return false;
     return !(needed || in_doubt) ||
            (relate(reader, index, "bounds", HS_RELATED_BOUNDS, place.rule) &&
