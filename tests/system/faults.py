@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 
 from harness import Stored, random, read_all, same
@@ -68,10 +69,11 @@ def messages(text):
 class Job:
     """Two passes with every kind of sink, whose output replaces an earlier one."""
 
-    def __init__(self, sift, length=30_011, compression="gzip"):
-        self.sift, self.x = sift, random(length)
+    def __init__(self, sift, length=30_011, compression="gzip", compress=False):
+        self.sift, self.x, self.compress = sift, random(length), compress
         source = sift.write({"x": Stored(self.x, chunks=(1000,), compression=compression)})
         self.arguments = (source.name, "-e", STATEMENTS, "-o", sift.output)
+        self.arguments += ("--compress",) * compress
         earlier = [sift.program, "--device=cpu", source, "-e", "n = count(x)", "-o", sift.output]
         assert sift.finish(sift.spawn(earlier)).returncode == 0
         self.earlier = sift.output_bytes()
@@ -109,4 +111,11 @@ class Job:
         same(out["s/index"], np.flatnonzero(x > 0))
         same(out["h"], np.histogram(x, np.linspace(-4, 4, 9))[0])
         same(out["above"], (x[x.argmax() + 1 :] > 0).sum())
+        with h5py.File(self.sift.output) as file:
+            assert (file["s/x"].compression == "gzip") == self.compress
         self.earlier = self.sift.output_bytes()
+
+
+def compressing_job(sift):
+    """Its columns are just large enough to be compressed, in two chunks each."""
+    return Job(sift, 270_001, None, compress=True)

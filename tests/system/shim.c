@@ -2,7 +2,8 @@
  *
  * SHIM is "CALL COUNT RANK ERRNO". The call of that kind with that count, from 1, writes the
  * process's id into the file "struck". It then fails with ERRNO; or if that is 0, it waits until
- * the file is removed. Calls from MPI, HDF5 and other libraries neither count nor fail. */
+ * the file is removed. If COUNT is 0, each call adds a byte to the file "calls" instead. Calls from
+ * MPI, HDF5 and other libraries neither count nor fail. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +27,7 @@ static int segment_count;
 static char chosen_call[32];
 static atomic_long countdown;
 static int error_number;
+static bool only_counts;
 
 static int note_segments(struct dl_phdr_info *object, size_t size, void *context)
 {
@@ -49,6 +51,7 @@ __attribute__((constructor)) static void start(void)
     size_t length = strcspn(text, " ");
     (void)snprintf(chosen_call, sizeof chosen_call, "%.*s", (int)length, text);
     countdown = strtol(text + length, &text, 10);
+    only_counts = countdown == 0;
     long chosen_rank = strtol(text, &text, 10);
     error_number = (int)strtol(text, NULL, 10);
     if (chosen_rank == (rank ? strtol(rank, NULL, 10) : 0))
@@ -60,7 +63,15 @@ static bool fails(const char *call, const void *caller)
     bool ours = false;
     for (int k = 0; k < segment_count; k++)
         ours = ours || (uintptr_t)caller - segments[k].start < segments[k].bytes;
-    if (!ours || strcmp(call, chosen_call) != 0 || atomic_fetch_sub(&countdown, 1) != 1)
+    if (!ours || strcmp(call, chosen_call) != 0)
+        return false;
+    if (only_counts) {
+        int tally = open("calls", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+        if (write(tally, ".", 1) != 1)
+            abort();
+        close(tally);
+    }
+    if (atomic_fetch_sub(&countdown, 1) != 1)
         return false;
     int file = open("struck", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     dprintf(file, "%d\n", getpid());

@@ -2,14 +2,16 @@
 
 import errno
 import itertools
+import os
 import resource
+import signal
 
 import h5py
 import netCDF4
 import numpy as np
 import pytest
 
-from faults import Job, shim
+from faults import Job, compressing_job, drafts, shim, stalled_process
 from harness import Stored, random, read_all, same, same_results
 
 MIB = 2**20
@@ -74,28 +76,83 @@ def test_incompressible_rows_hold_the_budget(sift):
 
 @pytest.mark.ranks(1, 3)
 def test_a_failure_in_any_phase_leaves_the_earlier_output(sift):
-    job = Job(sift, 700_001, None)
+    job = Job(sift, 700_001, None, compress=True)
     for turn, phase in enumerate(("compress", "layout", "write", "sync", "rename")):
         rank = (turn + 1) % sift.ranks
-        done = job.run({"H5SIFT_FAULT": f"{phase}:{rank}"}, "--compress")
+        done = job.run({"H5SIFT_FAULT": f"{phase}:{rank}"})
         job.check_failed(done, f"rank {rank} fail in phase {phase}")
-    job.check_succeeded(job.run(None, "--compress"))
-    assert is_compressed(sift, "s/x")
+    job.check_succeeded(job.run())
 
 
 @pytest.mark.ranks(1, 2)
 def test_a_disk_that_fills_up_at_any_write(sift):
     """The budget is so small that rows, fragments and compressed chunks all go to scratch."""
-    job, mark = Job(sift, 700_001, None), sift.folder / "struck"
+    job, mark = Job(sift, 700_001, None, compress=True), sift.folder / "struck"
     for step in itertools.count():
         fault = shim("write", 1 + step**2, sift.ranks - 1, errno.ENOSPC)
-        done = job.run(fault, "--compress", "--memory=1M", "--threads=2")
+        done = job.run(fault, "--memory=1M", "--threads=2")
         if not mark.exists():
             break
         mark.unlink()
         job.check_failed(done, "No space left")
     job.check_succeeded(done)
     assert step > 3
+
+
+def calls_until_second_column(job, call, *options):
+    """Counts the last rank's calls, up to where it has compressed the first column."""
+    rank = job.sift.ranks - 1
+    done = job.run(shim(call, 0, rank) | {"H5SIFT_FAULT": f"compress:{rank}"}, *options)
+    job.check_failed(done, "phase compress")
+    return (job.sift.folder / "calls").stat().st_size
+
+
+@pytest.mark.ranks(1, 2)
+@pytest.mark.parametrize(
+    ("call", "error", "memory"), [("allocate", errno.ENOMEM, "1G"), ("read", errno.EIO, "1M")]
+)
+def test_each_call_from_the_compression_on(sift, call, error, memory):
+    """The reads are of scratch and all alike, and a launch under MPI is slow, so those leap."""
+    job, mark = compressing_job(sift), sift.folder / "struck"
+    options, failures = ("--threads=2", f"--memory={memory}"), 0
+    first = calls_until_second_column(job, call, *options)
+    for count in itertools.count(first, 1 if (sift.ranks, call) == (1, "allocate") else 7):
+        done = job.run(shim(call, count, sift.ranks - 1, error), *options)
+        if done.returncode == 0:
+            job.check_succeeded(done)
+        else:
+            job.check_failed(done)
+            failures += 1
+        if not mark.exists():
+            break
+        mark.unlink()
+    assert failures
+
+
+def test_threads_that_do_not_start(sift):
+    """The scans have one tile, so the first thread that is started is one that compresses."""
+    job = compressing_job(sift)
+    done = job.run(shim("thread", error=errno.EAGAIN) | {"H5SIFT_TILE_BYTES": "9999999"}, "--threads=2")
+    assert (sift.folder / "struck").exists()
+    (job.check_failed if done.returncode else job.check_succeeded)(done)
+
+
+@pytest.mark.ranks(1, 2)
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda n: n.name)
+def test_a_signal_while_compressing(sift, number):
+    """It comes as the second column's first chunk or fragment goes to scratch."""
+    job, options = compressing_job(sift), ("--threads=1", "--memory=1M")
+    count = calls_until_second_column(job, "write", *options) + 1
+    process = job.start(shim("write", count, sift.ranks - 1), *options)
+    os.kill(stalled_process(sift.folder, process), number)
+    assert not drafts(sift.folder)
+    (sift.folder / "struck").unlink()
+    done = sift.finish(process)
+    if number == signal.SIGTERM:
+        job.check_failed(done, "SIGTERM")
+    assert done.returncode != 0
+    job.check_intact()
+    assert not drafts(sift.folder)
 
 
 def test_a_result_of_known_size_is_refused_before_the_work(sift):

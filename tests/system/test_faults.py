@@ -16,6 +16,7 @@ from faults import (
     ENDLESS,
     ENDLESS_STATEMENTS,
     Job,
+    compressing_job,
     drafts,
     shim,
     stalled_process,
@@ -29,6 +30,11 @@ PHASES = ("plan", "allocate", "stream", "merge", "layout", "write", "sync", "ren
 @pytest.fixture
 def job(sift):
     return Job(sift)
+
+
+@pytest.fixture(params=[Job, compressing_job], ids=["plain", "compressed"])
+def each_job(sift, request):
+    return request.param(sift)
 
 
 @pytest.mark.ranks
@@ -116,14 +122,14 @@ def test_each_call_in_turn(sift, job, call, error):
 
 
 @pytest.mark.ranks(1, 3)
-def test_errors_of_the_file_system(sift, job):
+def test_errors_of_the_file_system(sift, each_job):
     last = sift.ranks - 1
     for call, rank, error, name in [
         ("reserve", 0, errno.EDQUOT, "out.h5"),
         ("sync", last, errno.EIO, "out.h5"),
         ("rename", 0, errno.EROFS, "out.h5"),
     ]:
-        job.check_failed(job.run(shim(call, 1, rank, error)), name, os.strerror(error))
+        each_job.check_failed(each_job.run(shim(call, 1, rank, error)), name, os.strerror(error))
 
 
 @pytest.mark.parametrize("call", ["reserve", "lock"])
@@ -133,33 +139,36 @@ def test_a_file_system_without(job, call):
 
 
 @pytest.mark.ranks(1, 3)
-def test_a_limit_on_the_size_of_files(sift):
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_limit_on_the_size_of_files(sift, compress):
     """The output is large, since the limit also holds for MPI's files of shared memory."""
-    job = Job(sift, 4_000_000, None)
+    job = Job(sift, 4_000_000, None, compress)
     launcher = sift.command()[: 3 if sift.ranks > 1 else 0]
-    limit = ["prlimit", f"--fsize={(job.x > 0).sum() * 16 * 3 // 4}"]
+    limit = ["prlimit", f"--fsize={(job.x > 0).sum() * (6 if compress else 12)}"]
     command = [*launcher, *limit, *sift.command(*job.arguments)[len(launcher) :]]
     job.check_failed(sift.finish(sift.spawn(command)), "out.h5", "too large")
 
 
-def test_no_room_even_for_the_header(job):
-    done = job.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
-    job.check_failed(done, "too large")
+def test_no_room_even_for_the_header(each_job):
+    done = each_job.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    each_job.check_failed(done, "too large")
     assert len(done.stderr.splitlines()) == 1
 
 
 @pytest.mark.ranks(1, 3)
-@pytest.mark.parametrize("spills", [False, True])
-def test_a_full_disk(sift, spills):
+@pytest.mark.parametrize("kind", ["plain", "spills", "compressed"])
+def test_a_full_disk(sift, kind):
     private = ["unshare", "--map-root-user", "--mount"]
     probe = [*private, "mount", "-t", "tmpfs", "none", sift.folder]
     if not shutil.which("unshare") or subprocess.run(probe, check=False).returncode:
         pytest.skip("mount namespaces are not allowed")
-    job = Job(sift)
+    spills = kind == "spills"
+    job = compressing_job(sift) if kind == "compressed" else Job(sift)
     sift.write({"x": Stored(None, shape=(2**26,), dtype="f8", fillvalue=1)}, "large.h5")
     script = """mkdir small && mount -t tmpfs -o size=100k none small && cp out.h5 small || exit 9
                 "$@"; status=$?; cp -a small/. .; exit $status"""
     arguments = ["large.h5", "--memory=64M"] if spills else ["in.h5"]
+    arguments += ["--compress"] * job.compress
     command = sift.command(*arguments, "-e", "s = select x where x > 0", "-o", "small/out.h5")
     done = sift.finish(sift.spawn([*private, "sh", "-c", script, "sh", *command]))
     job.check_failed(done, "No space left", "--scratch" if spills else "out.h5")
@@ -195,23 +204,23 @@ def test_a_signal_to_one_rank_while_streaming(sift, job, number):
 
 @pytest.mark.ranks(1, 3)
 @pytest.mark.parametrize("call", ["write", "sync"])
-def test_a_signal_while_writing(sift, job, call):
-    process = job.start(shim(call, rank=sift.ranks - 1))
+def test_a_signal_while_writing(sift, each_job, call):
+    process = each_job.start(shim(call, rank=sift.ranks - 1))
     os.kill(stalled_process(sift.folder, process), signal.SIGTERM)
     (sift.folder / "struck").unlink()
-    job.check_failed(sift.finish(process), "SIGTERM")
+    each_job.check_failed(sift.finish(process), "SIGTERM")
 
 
 @pytest.mark.ranks(1, 3)
 @pytest.mark.parametrize("call", ["write", "sync", "rename"])
-def test_a_killed_rank_and_the_same_job_again(sift, job, call):
+def test_a_killed_rank_and_the_same_job_again(sift, each_job, call):
     sift.env["SLURM_JOB_ID"] = 42
-    process = job.start(shim(call, rank=0 if call == "rename" else sift.ranks - 1))
+    process = each_job.start(shim(call, rank=0 if call == "rename" else sift.ranks - 1))
     os.kill(stalled_process(sift.folder, process), signal.SIGKILL)
     assert sift.finish(process).returncode != 0
-    job.check_intact()
+    each_job.check_intact()
     assert len(drafts(sift.folder)) == 1
-    job.check_succeeded(job.run())
+    each_job.check_succeeded(each_job.run())
     assert not drafts(sift.folder)
 
 
@@ -223,25 +232,25 @@ def test_sigterm_ends_a_rank_that_cannot_go_on(sift, job):
 
 
 @pytest.mark.ranks(3)
-def test_a_terminated_launcher(sift, job):
-    process = job.start(shim("sync", rank=1))
+def test_a_terminated_launcher(sift, each_job):
+    process = each_job.start(shim("sync", rank=1))
     stalled = stalled_process(sift.folder, process)
     process.terminate()
     assert sift.finish(process).returncode != 0
     wait_until(lambda: not os.path.exists(f"/proc/{stalled}/exe"))
-    job.check_intact()
-    job.check_succeeded(job.run())
+    each_job.check_intact()
+    each_job.check_succeeded(each_job.run())
     assert not drafts(sift.folder)
 
 
 @pytest.mark.ranks(1, 2)
-def test_two_writers_of_one_output(sift, job):
-    first = job.start(shim("sync"))
+def test_two_writers_of_one_output(sift, each_job):
+    first = each_job.start(shim("sync"))
     stalled_process(sift.folder, first)
-    same(sift("in.h5", "other = min(x)")["other"], job.x.min())
+    same(sift("in.h5", "other = min(x)")["other"], each_job.x.min())
     assert len(drafts(sift.folder)) == 1
     (sift.folder / "struck").unlink()
-    job.check_succeeded(sift.finish(first))
+    each_job.check_succeeded(sift.finish(first))
     assert not drafts(sift.folder)
 
 
