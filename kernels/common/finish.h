@@ -212,9 +212,9 @@ HS_INLINE hs_weights hs_weights_of(hs_double_double total)
     return weights;
 }
 
-/* Returns the covariance of a and b in one cell, given their sums and that of their products. A
- * small cell takes longer to finish than to read, so intermediate results are not normalised. */
-HS_MAY_INLINE double hs_covariance(hs_weights weights, hs_double_double a, hs_double_double b,
+/* Returns the covariance of a and b in one cell times its weights, given their sums and that of
+ * their products. A small cell takes longer to finish than to read, so intermediate results are not normalised. */
+HS_MAY_INLINE double hs_comoment(hs_weights weights, hs_double_double a, hs_double_double b,
                                    hs_double_double products)
 {
     const hs_double_double count = weights.total;
@@ -231,25 +231,33 @@ HS_MAY_INLINE double hs_covariance(hs_weights weights, hs_double_double a, hs_do
     double deviations =
         high + (hs_sum_error(products.high, -part, high) + (products.low - part_low));
     /* What is left below this is rounding error, as when the values are all equal. */
-    if (fabs(deviations) <= 0x1p-100 * fabs(products.high))
-        return 0;
-    return deviations / count.high;
+    return fabs(deviations) <= 0x1p-100 * fabs(products.high) ? 0 : deviations;
 }
 
-HS_INLINE double hs_variance(hs_weights weights, hs_double_double sum, hs_double_double squares)
+HS_INLINE double hs_own_comoment(hs_weights weights, hs_double_double sum, hs_double_double squares)
 {
     /* Squares that have overflowed sum to NaN where their rounding errors are infinite too. */
     if (!isfinite(squares.high))
         squares.high = INFINITY;
-    return hs_covariance(weights, sum, sum, squares);
+    return hs_comoment(weights, sum, sum, squares);
+}
+
+/* Turns a comoment into a covariance. A GPU takes far longer to divide zero or NaN than another
+ * number. */
+HS_INLINE double hs_per_weight(double comoment, hs_weights weights)
+{
+    if (comoment == 0 || !isfinite(comoment))
+        return comoment;
+    return comoment / weights.total.high;
 }
 
 HS_FOR_ANY(hs_finisher)
 HS_INLINE double hs_finish_variance(const hs_finisher *finisher, hs_cell cell)
 {
-    return hs_variance(hs_weights_of(hs_read_sum(cell, &finisher->count)),
-                       hs_read_sum(cell, &finisher->sum), hs_read_sum(cell, &finisher->squares)) *
-           (finisher->scale * finisher->scale);
+    hs_weights count = hs_weights_of(hs_read_sum(cell, &finisher->count));
+    double comoment = hs_own_comoment(count, hs_read_sum(cell, &finisher->sum),
+                                      hs_read_sum(cell, &finisher->squares));
+    return hs_per_weight(comoment, count) * (finisher->scale * finisher->scale);
 }
 
 HS_INLINE double hs_correlation(double shared, double a, double b)
@@ -273,14 +281,15 @@ HS_MAY_INLINE double hs_finish_pair(const hs_finisher *finisher, hs_cell cell)
     hs_weights count = hs_weights_of(hs_read_sum(cell, &finisher->count));
     hs_double_double a = hs_read_sum(cell, &finisher->sum);
     hs_double_double b = hs_read_sum(cell, &finisher->paired_sum);
-    double shared = hs_covariance(count, a, b, hs_read_sum(cell, &finisher->products));
+    double shared = hs_comoment(count, a, b, hs_read_sum(cell, &finisher->products));
     if (finisher->kind == HS_FINISH_COVARIANCE)
-        return shared;
-    double of_b = hs_variance(count, b, hs_read_sum(cell, &finisher->paired_squares));
+        return hs_per_weight(shared, count);
+    /* The weights cancel in a ratio of comoments, but for their sign. */
+    double of_b = hs_own_comoment(count, b, hs_read_sum(cell, &finisher->paired_squares));
     if (finisher->kind == HS_FINISH_SLOPE)
-        return of_b == 0 || !isfinite(of_b) ? NAN : shared / of_b;
-    return hs_correlation(shared, hs_variance(count, a, hs_read_sum(cell, &finisher->squares)),
-                          of_b);
+        return of_b == 0 || !isfinite(of_b) ? NAN : shared / of_b + 0.0;
+    return hs_correlation(count.total.high < 0 ? 0 - shared : shared,
+                          hs_own_comoment(count, a, hs_read_sum(cell, &finisher->squares)), of_b);
 }
 
 /* Turns the word of an extreme back into a key, since a MIN holds complements. */

@@ -94,6 +94,16 @@ template <bool ONE_BATCH> struct hs_compensated_sum {
         sum += term;
     }
 
+    /* The same for a * b, which must be exact. Fused into the two additions that take it, the
+     * product costs nothing. */
+    HS_METHOD void add_product(double a, double b)
+    {
+        double total = fma(a, b, sum);
+        double taken = total - sum;
+        errors += (sum - (total - taken)) + fma(a, b, -taken);
+        sum = total;
+    }
+
     HS_METHOD void get_words(uint64_t *words) const
     {
         words[0] = hs_f64_bits(sum);
@@ -270,12 +280,16 @@ template <int LIMBS> struct hs_exact_sum {
         const double sign = of_high_half((__double2hiint(x) & INT32_MIN) | one);
         double rest = fabs(x);
         recent[0] = fma(cut(rest, powers[0]), sign, recent[0]);
-        recent[1] = fma(cut(rest, powers[1]), sign, recent[1]);
+        const double second = hs_add_down(rest, powers[1]) - powers[1];
+        recent[1] = fma(second, sign, recent[1]);
         /* Two limbs hold all the bits of most float32 values, and three those of float64. */
+        if (second == rest)
+            return;
+        rest -= second;
         double power = powers[1];
         HS_UNROLL
         for (int limb = 2; limb < LIMBS; limb++) {
-            if (rest == 0)
+            if (limb > 2 && rest == 0)
                 break;
             power = next_power(power, fold.limb_bits);
             const double middle = 1.5 * power;

@@ -285,6 +285,18 @@ static void print_zeroed(const printer *p, int32_t r, int32_t k, bool *is_zeroed
     print_value(p, k);
 }
 
+/* Whether a fold adds products of two float32, which are exact. In a shallow cell, fusing those
+ * would cost more than it saves, since its first term needs no addition. */
+static bool fuses_product(const printer *p, const hs_reducer *reducer, const hs_fold *fold)
+{
+    if (fold->kind != HS_FOLD_SUM_PAIR || reducer->bin_axes > 0 || p->variant->is_shallow)
+        return false;
+    const hs_instruction *values = p->plan->values;
+    const hs_instruction *product = &values[fold->value];
+    return product->op == HS_OP_MULTIPLY_F64 && values[product->operands[0]].op == HS_OP_TO_F64_F32 &&
+           values[product->operands[1]].op == HS_OP_TO_F64_F32;
+}
+
 static void print_folds(const printer *p, int32_t r)
 {
     const hs_reducer *reducer = &p->plan->reducers[r];
@@ -297,6 +309,11 @@ static void print_folds(const printer *p, int32_t r)
             print_zeroed(p, r, reducer->folds[k].value, is_zeroed);
     }
     for (int k = 0; k < reducer->fold_count; k++) {
+        if (fuses_product(p, reducer, &reducer->folds[k])) {
+            const int32_t *factors = p->plan->values[reducer->folds[k].value].operands;
+            PRINT(p, "            r%df%d[j %% Walk::CELLS].add_product(v%d, v%d);\n", r, k, factors[0], factors[1]);
+            continue;
+        }
         if (has_table(p, reducer))
             PRINT(p, "            r%d.add<R%dF%d>(%d, row%d, r%df%d", r, r, k, k, r, r, k);
         else if (takes_zeros(p, reducer, &reducer->folds[k]))
