@@ -5,6 +5,7 @@
 
 enum {
     MOST_WAVES = 16,
+    SHALLOW_WAVES = 48,
     BLOCK_ROW_BITS = 30,     /* A block takes about 2^30 rows at most, which 32 bits can count. */
     MOST_MERGED_PARTS = 9000 /* One block merges a cell's parts. */
 };
@@ -50,7 +51,7 @@ static void choose_shallow_grid(int64_t wave, hs_fitted_kernel *fitted)
 {
     hs_walk_args *walk = &fitted->args.walk;
     int64_t batch_cells = fitted->threads / (int64_t)walk->bins * fitted->variant.cells;
-    fitted->blocks = hs_min(hs_ceil_div(walk->kept, batch_cells), MOST_WAVES * wave);
+    fitted->blocks = hs_min(hs_ceil_div(walk->kept, batch_cells), SHALLOW_WAVES * wave);
     walk->groups = (uint32_t)fitted->blocks;
     walk->parts = 1;
 }
