@@ -213,9 +213,10 @@ HS_INLINE hs_weights hs_weights_of(hs_double_double total)
 }
 
 /* Returns the covariance of a and b in one cell times its weights, given their sums and that of
- * their products. A small cell takes longer to finish than to read, so intermediate results are not normalised. */
+ * their products. A small cell takes longer to finish than to read, so intermediate results are not
+ * normalised. */
 HS_MAY_INLINE double hs_comoment(hs_weights weights, hs_double_double a, hs_double_double b,
-                                   hs_double_double products)
+                                 hs_double_double products)
 {
     const hs_double_double count = weights.total;
     double mean = b.high * weights.reciprocal;

@@ -1,6 +1,6 @@
 """Every statistic, for each type, choice of kept axes and clause, on arrays that are on the GPU.
 
-    python3 tests/bench/sweep.py build/lib/api/libh5sift.so [--only REGEX] [--sample N] [--table FILE]
+    python3 tests/bench/sweep.py build/lib/api/libh5sift.so [--only REGEX] [--sample N]
 
 A case is named like var/int16/middle/where. Its `ratio` is the bytes that it reads and writes, over
 its time, as a share of the rate of a flat sum. `torch` is its speed-up over eager PyTorch. Where

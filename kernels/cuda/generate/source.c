@@ -293,7 +293,8 @@ static bool fuses_product(const printer *p, const hs_reducer *reducer, const hs_
         return false;
     const hs_instruction *values = p->plan->values;
     const hs_instruction *product = &values[fold->value];
-    return product->op == HS_OP_MULTIPLY_F64 && values[product->operands[0]].op == HS_OP_TO_F64_F32 &&
+    return product->op == HS_OP_MULTIPLY_F64 &&
+           values[product->operands[0]].op == HS_OP_TO_F64_F32 &&
            values[product->operands[1]].op == HS_OP_TO_F64_F32;
 }
 
@@ -311,7 +312,8 @@ static void print_folds(const printer *p, int32_t r)
     for (int k = 0; k < reducer->fold_count; k++) {
         if (fuses_product(p, reducer, &reducer->folds[k])) {
             const int32_t *factors = p->plan->values[reducer->folds[k].value].operands;
-            PRINT(p, "            r%df%d[j %% Walk::CELLS].add_product(v%d, v%d);\n", r, k, factors[0], factors[1]);
+            PRINT(p, "            r%df%d[j %% Walk::CELLS].add_product(v%d, v%d);\n", r, k,
+                  factors[0], factors[1]);
             continue;
         }
         if (has_table(p, reducer))
