@@ -73,7 +73,7 @@ static void add_reducer_needs(const hs_kernel_plan *plan, const hs_reducer *redu
         if (fold->kind == HS_FOLD_SUM_EXACT) {
             needs->cell_registers += 12 + 2 * (int)hs_max(fold->limbs, HS_USUAL_LIMBS);
             needs->other_registers += 24;
-            needs->row_instructions += 50;
+            needs->row_instructions += 24;
         } else if (binned && is_private) {
             fold_registers += 1 + 3 * hs_fold_words(fold);
             needs->row_instructions += 8 * hs_fold_words(fold);
