@@ -214,6 +214,10 @@ void hs_execution_trim(hs_execution *execution)
     for (int32_t s = 0; s < execution->task->scan.selector_count; s++)
         release_block(execution, &execution->task->selected[s], &execution->selected_blocks[s],
                       false);
+    /* Quantiles that every rank holds have been copied out of their store. */
+    for (int32_t s = 0; s < execution->task->scan.selector_count; s++)
+        if (execution->task->selected[s].spanning && execution->task->selected[s].shared)
+            release_store(&execution->task->selected[s]);
 }
 
 void hs_execution_destroy(hs_execution *execution)

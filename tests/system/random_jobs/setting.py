@@ -18,8 +18,6 @@ CONDITIONS = {
     "tight memory": lambda s: s.tight_memory,
     "spilled results": lambda s: s.spills,
     "spilled results on several ranks": lambda s: s.spills and s.ranks > 1,
-    "quantiles by narrowing": lambda s: s.narrows,
-    "quantiles in one pass on several ranks": lambda s: not s.narrows and s.ranks > 1,
     "--exact": lambda s: s.exact,
     "without --exact": lambda s: not s.exact,
     "H5Dread": lambda s: s.through_hdf5,

@@ -219,7 +219,7 @@ static void TYPED(sort_strip)(STRIP *strip)
 HS_INLINE double TYPED(ranked)(const STRIP *strip, int lane, int64_t rank, int bias)
 {
     KEY value = ((const KEY *)&strip->rows[rank])[lane];
-    return IS_FLOAT ? sign_zero(value, rank, strip->negatives[lane]) : (double)(value + bias);
+    return IS_FLOAT ? sign_zero(value, rank, strip->negatives[lane]) : (double)value + bias;
 }
 
 static void TYPED(write_quantile)(const STRIP *strip, const hs_quantile_rows *rows,
