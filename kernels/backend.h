@@ -148,6 +148,9 @@ typedef struct {
     void (*precompile)(const hs_scan *scan, const hs_tile *likely, int device, hs_compile_log *log);
     /* Destroys the current device's context, for the whole process. */
     void (*reset_device)(void);
+    /* From a call with true to its match with false, some released memory is kept for later
+     * allocations. The device must not be reset meanwhile. */
+    void (*keep_released)(bool keeps);
     void *(*allocate_pinned)(int64_t bytes);
     void (*release_pinned)(void *memory);
     /* An executor has two events, 0 and 1. Waiting for one returns when the work before its

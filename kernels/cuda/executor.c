@@ -12,6 +12,7 @@
 #include "cuda/decode/copy_strided.h"
 #include "cuda/decode/inflate.h"
 #include "cuda/device/error.h"
+#include "cuda/device/pool.h"
 #include "cuda/generate/launch.h"
 #include "cuda/interpret/launch.h"
 #include "cuda/quantiles.h"
@@ -148,9 +149,11 @@ static bool allocate_memory(hs_executor *executor, int64_t tile_elements)
     if (allocator.used == 0)
         return true;
     size_t counter_bytes = (size_t)counter_count(executor->sinks.scan) * sizeof(uint64_t);
-    cudaError_t status = cudaMalloc((void **)&executor->memory, (size_t)allocator.used);
+    cudaError_t status =
+        hs_pool_allocate(HS_DEVICE_MEMORY, allocator.used, (void **)&executor->memory);
     if (!status)
-        status = cudaMallocHost((void **)&executor->fetched, counter_bytes);
+        status =
+            hs_pool_allocate(HS_PINNED_MEMORY, (int64_t)counter_bytes, (void **)&executor->fetched);
     if (!status)
         status = cudaMemsetAsync(executor->memory, 0, (size_t)zeroed, executor->sinks.queue.stream);
     if (!hs_cuda_check(status, "allocate its working memory"))
@@ -176,10 +179,8 @@ static void close_executor(hs_executor *executor)
     cudaEvent_t events[] = {executor->events[0], executor->events[1], executor->done};
     for (int k = 0; k < HS_COUNT_OF(events) && events[k]; k++)
         (void)cudaEventDestroy(events[k]);
-    if (executor->memory)
-        (void)cudaFree(executor->memory);
-    if (executor->fetched)
-        (void)cudaFreeHost(executor->fetched);
+    hs_cuda_release(executor->memory);
+    hs_cuda_release_pinned(executor->fetched);
     if (executor->workspace.device_program)
         hs_device_program_release(executor->workspace.device_program);
     hs_arena_free(&executor->arena);
@@ -414,6 +415,7 @@ const hs_backend *hs_gpu_backend(void)
                                        .use_device = hs_cuda_use_device,
                                        .precompile = precompile,
                                        .reset_device = hs_cuda_reset_device,
+                                       .keep_released = hs_pool_keep_released,
                                        .allocate = hs_cuda_allocate,
                                        .release = hs_cuda_release,
                                        .executor_bytes = executor_bytes,

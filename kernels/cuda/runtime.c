@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "cuda/device/error.h"
+#include "cuda/device/pool.h"
 #include "cuda/state.h"
 
 enum { OLDEST_CAPABILITY = 75 };
@@ -88,26 +89,25 @@ static bool allocated(cudaError_t status, int64_t bytes, const char *kind)
 void *hs_cuda_allocate(int64_t bytes)
 {
     void *memory = NULL;
-    return allocated(cudaMalloc(&memory, (size_t)hs_max(bytes, 1)), bytes, "its") ? memory : NULL;
+    cudaError_t status = hs_pool_allocate(HS_DEVICE_MEMORY, bytes, &memory);
+    return allocated(status, bytes, "its") ? memory : NULL;
 }
 
 void hs_cuda_release(void *memory)
 {
-    if (memory)
-        (void)cudaFree(memory);
+    hs_pool_release(HS_DEVICE_MEMORY, memory);
 }
 
 void *hs_cuda_allocate_pinned(int64_t bytes)
 {
     void *memory = NULL;
-    cudaError_t status = cudaMallocHost(&memory, (size_t)hs_max(bytes, 1));
+    cudaError_t status = hs_pool_allocate(HS_PINNED_MEMORY, bytes, &memory);
     return allocated(status, bytes, "the host's") ? memory : NULL;
 }
 
 void hs_cuda_release_pinned(void *memory)
 {
-    if (memory)
-        (void)cudaFreeHost(memory);
+    hs_pool_release(HS_PINNED_MEMORY, memory);
 }
 
 int hs_cuda_device_of(const void *memory)

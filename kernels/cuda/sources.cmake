@@ -1,7 +1,7 @@
 # These lists are separate from CMakeLists.txt because tests/emulation builds them for the host.
 set(cuda_host_sources
   executor.c runtime.c
-  device/error.c device/index_map.c device/sink_states.c device/sink_traits.c
+  device/error.c device/index_map.c device/pool.c device/sink_states.c device/sink_traits.c
   interpret/arguments.c interpret/device_program.c interpret/launch.c interpret/program.c
   interpret/workspace.c
   generate/batch.c generate/block.c generate/finishers.c generate/grid.c generate/kernels.c

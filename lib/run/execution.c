@@ -23,6 +23,9 @@
 #define IN_PLACE_TILE_BYTES (4 * HS_MIB)
 /* For each fetch, so that many columns do not mean tiny reads. */
 #define LEAST_READ_BYTES (32 * HS_KIB)
+/* A reduction of arrays on the GPU copies one that is on the host, such as an earlier result, whole
+ * if it is no larger than this. */
+#define MOST_UPLOADED_BYTES (64 * HS_MIB)
 
 static bool group_fetches(hs_execution *execution)
 {
@@ -70,8 +73,12 @@ static const hs_data_path *choose_path(const hs_execution *execution)
     bool resident =
         execution->rank->device_arrays && !hs_find_overhang(execution->task, &whole, &axis, &cut) &&
         hs_product(execution->task->scan.shape.extent, execution->schedule.split_axis) == 1;
-    for (int32_t f = 0; f < execution->fetches.list.count; f++)
-        resident &= execution->fetches.list.items[f].array->on_device;
+    for (int32_t f = 0; f < execution->fetches.list.count; f++) {
+        const hs_fetch *fetch = &execution->fetches.list.items[f];
+        resident &= fetch->array->on_device ||
+                    (!fetch->layout && execution->task->scan.selector_count == 0 &&
+                     hs_fetch_bytes(fetch, whole.extent) <= MOST_UPLOADED_BYTES);
+    }
     return resident ? &hs_resident_path : &hs_gpu_path;
 }
 
@@ -323,6 +330,8 @@ bool hs_execution_begin(hs_execution *execution)
             hs_precompile(execution);
         ok = hs_gpu_await(&rank->gpu);
         seconds[H5SIFT_STAGE_DEVICE_START] += hs_seconds() - began;
+        if (ok && rank->device_arrays)
+            hs_gpu_keep_released(&rank->gpu);
         ok = ok && hs_ready_first_feeder(execution);
     }
     return hs_comm_agree(rank->comm, ok);

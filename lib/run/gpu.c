@@ -46,12 +46,22 @@ bool hs_gpu_await(hs_gpu *gpu)
     return hs_gpu_enter(gpu);
 }
 
+void hs_gpu_keep_released(hs_gpu *gpu)
+{
+    if (!gpu->keeps_released)
+        hs_gpu_backend()->keep_released(true);
+    gpu->keeps_released = true;
+}
+
 void hs_gpu_stop(hs_gpu *gpu)
 {
     join_starter(gpu);
     if (gpu->executor && hs_gpu_enter(gpu))
         hs_gpu_backend()->close(gpu->executor);
     gpu->executor = NULL;
+    if (gpu->keeps_released)
+        hs_gpu_backend()->keep_released(false);
+    gpu->keeps_released = false;
     gpu->state = HS_GPU_IDLE;
 }
 

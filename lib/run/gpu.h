@@ -23,7 +23,7 @@ typedef struct {
     int choice;
     hs_error why_absent;
     pthread_t starter;
-    bool to_join;
+    bool to_join, keeps_released;
     hs_executor *executor;
 } hs_gpu;
 
@@ -31,6 +31,8 @@ typedef struct {
 void hs_gpu_start(hs_gpu *gpu, int choice);
 /* Waits for the start, and makes the device current for this thread. Fails if there is none. */
 bool hs_gpu_await(hs_gpu *gpu);
+/* Has a READY device keep released memory until hs_gpu_stop, so that later runs find it. */
+void hs_gpu_keep_released(hs_gpu *gpu);
 /* Makes the GPU idle again. Its context is not destroyed. */
 void hs_gpu_stop(hs_gpu *gpu);
 

@@ -214,6 +214,21 @@ cudaError_t cudaSetDevice(int device)
     return (size_t)device < visible_devices().size() ? cudaSuccess : cudaErrorInvalidValue;
 }
 
+/* All devices share one memory here. */
+cudaError_t cudaGetDevice(int *device)
+{
+    *device = 0;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSynchronize()
+{
+    guard held(lock);
+    for (cudaStream_t stream : streams)
+        drain(*stream);
+    return cudaSuccess;
+}
+
 cudaError_t cudaDeviceReset()
 {
     return cudaSuccess;

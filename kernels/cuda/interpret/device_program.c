@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "cuda/device/error.h"
+#include "cuda/device/pool.h"
 
 static pthread_mutex_t device_programs_lock = PTHREAD_MUTEX_INITIALIZER;
 static hs_device_program *device_programs;
@@ -86,8 +87,9 @@ static bool build(hs_device_program *device_program, cudaStream_t stream)
     send_all(device_program, &to);
     if (to.allocator.used == 0)
         return true;
-    if (!hs_cuda_check(cudaMalloc((void **)&device_program->memory, (size_t)to.allocator.used),
-                       "hold the program and its tables"))
+    if (!hs_cuda_check(
+            hs_pool_allocate(HS_DEVICE_MEMORY, to.allocator.used, (void **)&device_program->memory),
+            "hold the program and its tables"))
         return false;
     to.allocator = hs_gpu_suballocator(device_program->memory);
     send_all(device_program, &to);
@@ -96,8 +98,7 @@ static bool build(hs_device_program *device_program, cudaStream_t stream)
 
 static void destroy(hs_device_program *device_program)
 {
-    if (device_program->memory)
-        (void)cudaFree(device_program->memory);
+    hs_pool_release(HS_DEVICE_MEMORY, device_program->memory);
     hs_arena_free(&device_program->arena);
     free(device_program);
 }
