@@ -10,6 +10,9 @@
 enum {
     LEAST_COST = 4,
     LEAST_REPEATS = 8,
+    /* Arrays in memory are scanned so quickly that only much work repays another pass. */
+    LEAST_COST_IN_PLACE = 24,
+    LEAST_REPEATS_IN_PLACE = 1024,
     LEAST_ELEMENTS = 1 << 17 /* a smaller scan is quicker than another pass */
 };
 
@@ -17,6 +20,7 @@ typedef struct {
     hs_job *job;
     const hs_sink *sink;
     int64_t elements;
+    int32_t least_cost, least_repeats;
     bool waits;
 } hoister;
 
@@ -52,12 +56,12 @@ static int32_t hoist_node(void *context, int32_t node)
     hoister *state = context;
     hs_job *job = state->job;
     const hs_node *at = hs_node_at(&job->graph, node);
-    if (at->cost < LEAST_COST)
+    if (at->cost < state->least_cost)
         return node;
     int32_t otherwise = at->flags & HS_HAS_UNEVEN ? HS_DESCEND : node;
     hs_shape shape = own_shape(&state->sink->shape, at->varies);
     int64_t elements = hs_product(shape.extent, shape.axes);
-    if (elements * LEAST_REPEATS > state->elements || at->flags & HS_HAS_PER_PASS)
+    if (elements > state->elements / state->least_repeats || at->flags & HS_HAS_PER_PASS)
         return at->flags & HS_HAS_PER_PASS ? HS_DESCEND : otherwise;
     hs_entry *entry = hs_memo_entry(job, (hs_memo_key){HS_MEMO_HOISTED, {node}, &shape, NULL});
     if (!entry)
@@ -81,10 +85,17 @@ static int32_t hoist_node(void *context, int32_t node)
 /* A sink that waits keeps its nodes, so that it finds the same ones when it is tried again. */
 bool hs_hoist(hs_job *job, hs_sink *sink)
 {
-    hoister state = {job, sink, hs_product(sink->shape.extent, sink->shape.axes), false};
+    bool in_place = job->options.in_place && !sink->always_hoists;
+    /* A job on arrays in memory can be run again without planning if it keeps to one pass. */
+    bool is_first_pass = job->running.count == 0;
+    hoister state = {.job = job,
+                     .sink = sink,
+                     .elements = hs_product(sink->shape.extent, sink->shape.axes),
+                     .least_cost = in_place ? LEAST_COST_IN_PLACE : LEAST_COST,
+                     .least_repeats = in_place ? LEAST_REPEATS_IN_PLACE : LEAST_REPEATS};
     hs_visitor visitor = {&state, hoist_node, NULL};
     for (int replace = 0; replace <= 1 && !state.waits; replace++) {
-        if ((job->options.in_place && !sink->always_hoists) || state.elements < LEAST_ELEMENTS)
+        if ((in_place && is_first_pass) || state.elements < LEAST_ELEMENTS)
             break;
         hs_start_walk(&job->graph);
         hs_walk_sink(&job->graph, &visitor, sink, replace);
