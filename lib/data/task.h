@@ -74,6 +74,9 @@ typedef struct hs_sink_result {
     /* The selector keeps every element and has its scan to itself, so the scan may be put off and
      * run later on any part of its shape. */
     bool deferred;
+    /* If not 0, the reducer's cells are matrices of this many rows and columns, which the result
+     * has transposed. The pipeline does that to `columns` that are `on_device`. */
+    int64_t transposed[2];
     /* The finisher, and after it those of the statistics that share the reducer. Each writes the
      * one or two columns after those of the one before. */
     const hs_finisher *finisher;

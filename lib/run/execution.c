@@ -165,6 +165,7 @@ static void release_total(hs_execution *execution, int32_t r, bool result_too)
         total->gpu.words = NULL;
     }
     release_block(execution, result, &execution->reduced_blocks[r], result_too);
+    release_block(execution, result, &total->transposed, result_too);
 }
 
 static void release_store(hs_sink_result *result)

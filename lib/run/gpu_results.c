@@ -88,6 +88,45 @@ bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, 
     return !total->is_finished || hs_heed_remarks(result->finisher, total->remarks);
 }
 
+/* Returns the space for the list of copies. */
+static hs_strided_copy *lay_out_transposed(const hs_sink_result *result, hs_suballocator *layout,
+                                           void **columns)
+{
+    lay_out_columns(result, result->rows, layout, columns);
+    return HS_SUBALLOCATE(layout, hs_strided_copy, result->column_count);
+}
+
+bool hs_transpose_on_gpu(hs_execution *execution, int32_t reducer)
+{
+    const hs_sink_result *result = &execution->task->reduced[reducer];
+    int64_t rows = result->transposed[0];
+    int64_t length = result->transposed[1];
+    if (!result->on_device || rows < 2 || result->rows == 0)
+        return true;
+    const hs_backend *backend = hs_gpu_backend();
+    hs_executor *executor = hs_gpu_executor(&execution->rank->gpu);
+    void *columns[HS_MAX_FINISHED_COLUMNS] = {NULL};
+    hs_strided_copy copies[HS_MAX_FINISHED_COLUMNS];
+    hs_suballocator layout = hs_worker_suballocator(NULL);
+    lay_out_transposed(result, &layout, columns);
+    if (!executor || !ready_block(execution, &execution->totals[reducer].transposed, &layout))
+        return false;
+    hs_strided_copy *list = lay_out_transposed(result, &layout, columns);
+    for (int32_t k = 0; k < result->column_count && k < HS_COUNT_OF(copies); k++) {
+        int64_t size = result->sizes[k];
+        copies[k] = (hs_strided_copy){.to = columns[k],
+                                      .from = result->columns[k],
+                                      .axes = 3,
+                                      .element_size = result->sizes[k],
+                                      .extent = {result->rows / (rows * length), length, rows},
+                                      .to_strides = {rows * length * size, rows * size, size},
+                                      .from_strides = {rows * length * size, size, length * size}};
+        result->columns[k] = columns[k];
+    }
+    return backend->copy(executor, list, copies, result->column_count * (int64_t)sizeof *list) &&
+           backend->copy_strided(executor, list, result->column_count) && backend->wait(executor);
+}
+
 /* Returns the space for values that come from the host. */
 static void *lay_out_quantiles(const hs_quantile_request *request, bool uploads,
                                hs_suballocator *layout, hs_cell_quantiles *quantiles)

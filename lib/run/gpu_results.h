@@ -16,6 +16,9 @@ bool hs_finish_with_worker(hs_worker *worker, int32_t reducer);
  * value for the empty cells. */
 bool hs_finish_on_gpu(hs_execution *execution, int32_t reducer, void **columns, bool *complete);
 
+/* Transposes a reducer's finished columns, if it asks for that and they have stayed on the GPU. */
+bool hs_transpose_on_gpu(hs_execution *execution, int32_t reducer);
+
 /* Selects the quantiles that a selector asks for, and points *results at them on the GPU. Unless
  * the execution has a row_holder, the selector's rows must have been stored. It discards them. */
 bool hs_select_quantiles(hs_execution *execution, int32_t selector, void **results);

@@ -176,7 +176,7 @@ static bool merge_totals(hs_execution *execution)
         rank->report.mpi_device_buffers |= on_gpu && info->ranks > 1;
         result->rows = total->host.cells;
         if (ok && (result->shared || info->rank == 0))
-            ok = finish_total(execution, r);
+            ok = finish_total(execution, r) && hs_transpose_on_gpu(execution, r);
     }
     return hs_comm_agree(rank->comm, ok);
 }

@@ -360,9 +360,12 @@ static bool place_cells(hs_reduction *reduction, bool batched)
     int64_t cells = hs_product(shape.extent, shape.axes);
     bool spills = cells > 1 && hs_should_spill(job, state_bytes);
     bool held = job->current->used && !spills && !batched;
-    /* Cells are arranged on the host, and only once all are finished. */
-    request->shared = held || batched || hs_needs_arranging(job->current->grouping);
-    request->streamed = !request->shared && divisible && (job->options.dry_run || cells > 0) &&
+    /* Cells are arranged only once all are finished, and on a GPU only for a lone rank's arrays. */
+    bool is_arranged = hs_find_transposition(job->current->grouping, &shape, request->transposed);
+    request->shared =
+        held || batched || (is_arranged && !(job->options.in_place && job->options.ranks == 1));
+    request->streamed = !request->shared && !is_arranged && divisible &&
+                        (job->options.dry_run || cells > 0) &&
                         state_bytes > (double)job->options.state_bytes;
     bool makes_room = job->options.crowded && !held && cells > 1;
     reduction->stored = batched || (!request->streamed && (spills || makes_room));

@@ -20,6 +20,17 @@ bool hs_needs_arranging(const hs_grouping *grouping)
     return moved_binning(grouping) != NULL;
 }
 
+bool hs_find_transposition(const hs_grouping *grouping, const hs_shape *shape, int64_t extents[2])
+{
+    const hs_binning *moved = moved_binning(grouping);
+    if (!moved)
+        return false;
+    int axis = moved->result_axis;
+    extents[0] = hs_product(shape->extent + axis + 1, grouping->cell_axes - axis - 1);
+    extents[1] = shape->extent[axis];
+    return true;
+}
+
 /* It is inlined with a constant size, so that each memcpy becomes one move. */
 HS_INLINE void transpose(char *to, const char *from, int64_t rows, int64_t columns, int64_t size)
 {
@@ -32,13 +43,13 @@ HS_INLINE void transpose(char *to, const char *from, int64_t rows, int64_t colum
 
 bool hs_arrange_cells(const hs_grouping *grouping, const hs_shape *shape, void *column, int size)
 {
-    const hs_binning *moved = moved_binning(grouping);
-    if (!moved || !column)
+    int64_t extents[2];
+    if (!column || !hs_find_transposition(grouping, shape, extents))
         return true;
-    int axis = moved->result_axis;
+    int axis = moved_binning(grouping)->result_axis;
     int axes = grouping->cell_axes;
-    int64_t periods = shape->extent[axis];
-    int64_t rows = hs_product(shape->extent + axis + 1, axes - axis - 1);
+    int64_t rows = extents[0];
+    int64_t periods = extents[1];
     int64_t cell_bytes = size * hs_product(shape->extent + axes, shape->axes - axes);
     int64_t bytes = rows * periods * cell_bytes;
     if (periods == 1 || bytes == 0)

@@ -8,6 +8,10 @@
 /* Says whether the reducer's cells are in another order than the result's. */
 bool hs_needs_arranging(const hs_grouping *grouping);
 
+/* The same for a result of this shape. If so, arranging transposes matrices, whose rows and columns
+ * it puts in `extents`. */
+bool hs_find_transposition(const hs_grouping *grouping, const hs_shape *shape, int64_t extents[2]);
+
 /* Puts a column of the reducer's cells, each of `size` bytes, in the order of a result of this
  * shape. It does nothing if the column is NULL. */
 bool hs_arrange_cells(const hs_grouping *grouping, const hs_shape *shape, void *column, int size);
