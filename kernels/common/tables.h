@@ -20,14 +20,20 @@ HS_INLINE int64_t hs_table_bytes(const hs_table *table)
     return table->count * (table->narrow ? table->narrow : 8);
 }
 
-/* Returns the bits of an element of a plain array, extended with zeros. Any index is safe. */
-HS_INLINE uint64_t hs_table_at(const hs_table *table, int64_t index)
+/* Returns the bits of an element of a plain array, extended with zeros. Any index is safe. `narrow`
+ * is the table's, for a caller that knows it as a constant. */
+HS_INLINE uint64_t hs_narrow_table_at(const hs_table *table, int narrow, int64_t index)
 {
     if ((uint64_t)index >= (uint64_t)table->count)
         return table->vacant;
-    if (table->narrow == 1)
+    if (narrow == 1)
         return ((const uint8_t *)table->words)[index];
-    return table->narrow ? ((const uint32_t *)table->words)[index] : table->words[index];
+    return narrow ? ((const uint32_t *)table->words)[index] : table->words[index];
+}
+
+HS_INLINE uint64_t hs_table_at(const hs_table *table, int64_t index)
+{
+    return hs_narrow_table_at(table, table->narrow, index);
 }
 
 /* Returns the index of the last element that is at most x in a sorted array of int64, or -1. It is

@@ -52,6 +52,14 @@ def cases(n=2**28):
     def speed():
         return (x * x + y * y + z * z).sqrt()
 
+    def months():
+        dates = np.datetime64("2000-01-01") + np.arange(len(daily))
+        month = torch.from_numpy(dates.astype("M8[M]").astype("i8") - 360).cuda()
+        sums = torch.zeros(int(month[-1]) + 1, daily.shape[1], dtype=torch.float64, device="cuda")
+        return sums.index_add_(0, month, daily.double())
+
+    daily, days = x.view(4096, -1), torch.arange(4096.0, device="cuda")[:, None]
+    table, places = w[:1000], torch.randint(1000, (n,), dtype=torch.int32, device="cuda")
     xyz = {"x": x, "y": y, "z": z}
     return {
         "speed_histogram": (
@@ -134,6 +142,18 @@ def cases(n=2**28):
             {"a": frames},
             rings,
             0.4,
+        ),
+        "small_table": (
+            "r = sum(table[i] * x)",
+            {"table": table, "i": places, "x": x},
+            lambda: (table[places] * x).sum(dtype=torch.float64),
+            0.5,
+        ),
+        "monthly_sums": (
+            't = days + 0; t@units = "days since 2000-01-01"; r = sum(f) over 0 by monthly(t)',
+            {"f": daily, "days": days},
+            months,
+            0.5,
         ),
         "exact_sum": ("exact: r = sum(x)", {"x": x}, lambda: x.sum(dtype=torch.float64), 0.6),
     }

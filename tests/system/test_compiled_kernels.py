@@ -173,3 +173,40 @@ def test_no_kernel_spills(emulated, sift, capability, shared_kib, seed, tmp_path
         spills = re.findall(r"(\d+) bytes spill", text)
         assert f"for 'sm_{capability}'" in text, f"{log}:\n{text}"
         assert set(spills) == {"0"}, f"{log}:\n{text}"
+
+
+def test_large_tables_of_float32_sums(sift):
+    """Such sums are kept in fixed point, which must lose neither large nor small values."""
+    sift.env["H5SIFT_KERNELS"] = "compiled"
+    dice, n = np.random.default_rng(1), 40000
+    k = np.where(dice.random(n) < 0.5, 7, dice.integers(-5, 20005, n)).astype("i4")
+    # The sums of bin 7 are so far above the first values that they wrap around.
+    x = np.where(k == 7, 2.0**20, 1) * dice.uniform(1, 2, n)
+    x[:20000] = dice.uniform(1, 2, 20000)
+    wild = dice.normal(size=n) * 10.0 ** dice.integers(-44, 37, n)
+    arrays = {"k": k, "up": x.astype("f4"), "down": -x.astype("f4"), "wild": wild.astype("f4")}
+    names = ("up", "down", "wild")
+    job = "\n".join(f"sum_{name} = sum({name}) by k from 0 to 19999" for name in names)
+    out = sift(arrays, job)
+    inside = (k >= 0) & (k < 20000)
+    for name in names:
+        values = arrays[name][inside].astype("f8")
+        want, sizes = (np.bincount(k[inside], v, 20000) for v in (values, abs(values)))
+        assert np.all(abs(out[f"sum_{name}"] - want) <= 1e-12 * sizes)
+
+
+@pytest.mark.parametrize("bins", [40, 900])
+def test_bins_that_come_in_runs(sift, bins):
+    sift.env["H5SIFT_KERNELS"] = "compiled"
+    x, time = random(1000 * 37).reshape(1000, 37).astype("f8"), np.arange(1000.0)[:, None]
+    x[::7, ::3] = np.nan
+    time[500:520] = time[100:120]
+    job = f"m = mean(x) over 0 by time bins {bins} from 45 to 945"
+    out = sift({"x": x, "time": time}, job)
+    edges = np.linspace(45, 945, bins + 1)
+    for column, got in zip(x.T, out["m"], strict=True):
+        valid = ~np.isnan(column)
+        sums, counts = (
+            np.histogram(time[valid, 0], edges, weights=w)[0] for w in (column[valid], None)
+        )
+        np.testing.assert_allclose(got, sums / np.where(counts, counts, np.nan), 1e-12, 1e-12)

@@ -4,15 +4,13 @@
  * in the L2 cache, and on a busy bin they run one at a time. So each block keeps its own table in
  * shared memory, whose atomics are a hundred times as fast, and adds it to the state once.
  *
- * Two things still slow a table. Lanes whose words lie in one bank take turns. And only 32-bit
- * atomics are native, so adding a float is a compare-and-swap, which has to start again whenever
- * another thread got in first. Both are met by replication: an entry has as many copies as fit, and
- * threads use different ones. With kept axes, a block also has an entry for each of its kept
- * indices. All the slots of a bin lie side by side in the order of the threads, so with 32 of them
- * each lane has a bank to itself:
+ * Two things still slow a table. Lanes whose words lie in one bank take turns. And threads that
+ * add floats to one word make each other start again (atomic_folds.cuh). Both are met by
+ * replication: an entry has as many copies as fit, and threads use different ones. With kept axes,
+ * a block also has an entry for each of its kept indices. All the slots of a bin lie side by side
+ * in the order of the threads, so with 32 of them each lane has a bank to itself:
  *
- *     slot = ((bin * warp copies + warp copy) * kept indices + kept index) * lane copies + lane
- * copy
+ *     slot = ((bin * warp copies + warp copy) * kept indices + kept index) * copies + lane copy
  *
  * With few bins, replication goes all the way. Each thread has a PRIVATE copy, and needs no
  * atomics.
@@ -22,119 +20,38 @@
  * - IN_SLABS. Neighbouring blocks read the same data, mostly from the L2 cache, and each takes only
  *   the elements in its own slab of the bins.
  * - CACHED. The table holds the first bins, and a hashed cache of others. An entry of the cache
- * goes to the first bin that asks, and busy bins tend to ask first. The rest use global atomics. */
+ *   goes to the first bin that asks, and busy bins tend to ask first. The rest use global atomics.
+ *   A table that fits only without copies is placed so too, since its first bins can then sum
+ *   float32 in fixed point. The few rows that are out of that range go the way of the other bins.
+ *
+ * With RUNS, a cell's consecutive rows are likely to have the same bin, as days have the same
+ * month. A thread then adds them in registers, and goes to the table only when the bin changes. */
 #ifndef HS_CUDA_DEVICE_HISTOGRAM_CUH
 #define HS_CUDA_DEVICE_HISTOGRAM_CUH
 
-#include "cuda/device/accumulators.cuh"
+#include "cuda/device/atomic_folds.cuh"
 #include "cuda/device/bin_lookup.cuh"
 #include "cuda/device/tallies.h"
 
-/* Whether ARGMAX's words beat those in memory. */
-HS_DEVICE bool hs_beats(const uint64_t *words, const uint64_t *held, int64_t plane)
+/* Names a fold for a generic lambda, with its number and its first word. */
+template <typename Accumulator> struct hs_fold_place {
+    typedef Accumulator type;
+    int number, word;
+};
+
+template <typename Accumulator, typename T>
+HS_DEVICE void hs_words_of(uint64_t *words, T x, int64_t position)
 {
-    uint64_t key = hs_load_volatile(held);
-    return words[0] > key || (words[0] == key && words[1] > hs_load_volatile(held + plane));
+    Accumulator::words_of(x, position, words);
 }
 
-/* hs_fold_merge by atomics, in shared or global memory. No atomic covers both words of ARGMAX, so
- * the few rows that beat them take a lock. The position is written first, so that a thread which
- * sees a key never sees an older position with it. */
-template <hs_fold_kind KIND, bool IN_SHARED>
-HS_DEVICE void hs_merge_atomically(uint64_t *into, int64_t plane, const uint64_t *words,
-                                   uint32_t *lock)
-{
-    if constexpr (KIND <= HS_FOLD_SUM_INT) {
-        hs_atomic_add(into, words[0]);
-    } else if constexpr (KIND == HS_FOLD_SUM_FLOAT) {
-        hs_atomic_add((double *)into, hs_f64_from_bits(words[0]));
-    } else if constexpr (KIND == HS_FOLD_SUM_PAIR) {
-        double x = hs_f64_from_bits(words[0]);
-        double before = hs_atomic_add((double *)into, x);
-        double error = hs_sum_error(before, x, before + x) + hs_f64_from_bits(words[1]);
-        if (error != 0)
-            hs_atomic_add((double *)(into + plane), error);
-    } else if constexpr (KIND < HS_FOLD_ARGMAX) {
-        if (words[0] > hs_load_volatile(into))
-            hs_atomic_max(into, words[0]);
-    } else {
-        while (hs_beats(words, into, plane)) {
-            if (hs_set_if_zero(lock, 1U) != 0)
-                continue;
-            hs_fence<IN_SHARED>();
-            if (hs_beats(words, into, plane)) {
-                hs_atomic_store(into + plane, words[1]);
-                hs_fence<IN_SHARED>();
-                hs_atomic_store(into, words[0]);
-                hs_fence<IN_SHARED>();
-            }
-            hs_atomic_store(lock, 0U);
-        }
-    }
-}
-
-/* One fold's planes in a table. Integer sums lie in 32-bit planes, of which a count needs only
- * one, since a block takes fewer than 2^32 rows. ARGMAX has a plane of locks after its words. */
-template <typename Accumulator> struct hs_table_fold {
-    static constexpr hs_fold_kind KIND = Accumulator::KIND;
-    static constexpr int WORDS = Accumulator::WORDS;
-    static constexpr bool NARROW = Accumulator::IS_COUNT;
-    char *memory;
-    uint32_t slots;
-
-    HS_METHOD void add(uint32_t slot, const uint64_t *words) const
-    {
-        if constexpr (NARROW) {
-            if (words[0] != 0)
-                hs_atomic_add((uint32_t *)memory + slot, (uint32_t)words[0]);
-        } else if constexpr (KIND == HS_FOLD_SUM_INT) {
-            uint32_t low = (uint32_t)words[0];
-            uint32_t carry = hs_atomic_add((uint32_t *)memory + slot, low) + low < low;
-            uint32_t high = (uint32_t)(words[0] >> 32) + carry;
-            if (high != 0)
-                hs_atomic_add((uint32_t *)memory + slots + slot, high);
-        } else {
-            hs_merge_atomically<KIND, true>((uint64_t *)memory + slot, slots, words,
-                                            (uint32_t *)memory + 4 * slots + slot);
-        }
-    }
-
-    HS_METHOD void get(uint32_t slot, uint64_t *words) const
-    {
-        const uint32_t *halves = (const uint32_t *)memory + slot;
-        if constexpr (KIND <= HS_FOLD_SUM_INT)
-            words[0] = halves[0] | (NARROW ? 0 : (uint64_t)halves[slots] << 32);
-        HS_UNROLL
-        for (int w = 0; KIND > HS_FOLD_SUM_INT && w < WORDS; w++)
-            words[w] = ((const uint64_t *)memory)[w * slots + slot];
-    }
-
-    HS_METHOD void set(uint32_t slot, const uint64_t *words) const
-    {
-        HS_UNROLL
-        for (int half = 0; KIND <= HS_FOLD_SUM_INT && half < (NARROW ? 1 : 2); half++)
-            ((uint32_t *)memory)[half * slots + slot] = (uint32_t)(words[0] >> 32 * half);
-        HS_UNROLL
-        for (int w = 0; KIND > HS_FOLD_SUM_INT && w < WORDS; w++)
-            ((uint64_t *)memory)[w * slots + slot] = words[w];
-    }
-};
-
-/* Where one row goes. A row that is not in the table has the slot of a spare entry, which follows
- * the direct ones, since adding to that is often cheaper than a branch. */
-struct hs_bin_target {
-    bool in_table, in_state;
-    uint32_t slot;
-    uint64_t cell;
-};
-
-template <int WORDS> struct hs_slot_words {
-    uint64_t at[WORDS];
-};
-
-/* A block's table for one reducer. Barriers must follow the constructor and precede `store`. */
-template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
+/* A block's table for one reducer. A barrier must follow the constructor, and another must come
+ * between `end_runs` and `store`. */
+template <typename Walk, hs_bins_placement PLACEMENT, bool RUNS, typename... Folds>
+struct hs_binned_reducer {
     static constexpr bool HAS_ALL_BINS = PLACEMENT <= HS_BINS_PRIVATE;
+    static constexpr int WORDS = (Folds::WORDS + ...);
+    static constexpr bool ONLY_COUNTS = ((Folds::KIND == HS_FOLD_COUNT) && ...);
     const hs_reducer_args &args;
     uint32_t *locks;
     uint32_t first_bin = 0; /* of the block's slab */
@@ -142,15 +59,19 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
     /* For each of the thread's kept indices, its slot among those, and its bin 0 in the state. */
     uint32_t own_slots[Walk::CELLS] = {};
     uint64_t own_cells[Walk::CELLS];
+    bool has_cells; /* A thread past the last cell may be given the rows of another. */
+    hs_fixed_point fixed[sizeof...(Folds)];
+    uint32_t run_bins[Walk::CELLS];
+    uint64_t run_words[Walk::CELLS][WORDS] = {};
 
     HS_METHOD hs_binned_reducer(const Walk &walk, const hs_reducer_args &given,
                                 uint32_t *state_locks)
-        : args(given), locks(state_locks)
+        : args(given), locks(state_locks), has_cells(walk.has_cell(0))
     {
         if (PLACEMENT == HS_BINS_IN_SLABS)
             first_bin = walk.slab * args.direct;
         if (HAS_ALL_BINS)
-            width = walk.block_cells() << (args.lane_copy_bits + args.warp_copy_bits);
+            width = args.width;
         uint32_t lane_copy = walk.along() & ((1 << args.lane_copy_bits) - 1);
         uint32_t warp_copy = hs_warp_id() & ((1 << args.warp_copy_bits) - 1);
         HS_UNROLL
@@ -160,10 +81,20 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
                 own_slots[c] =
                     (warp_copy * walk.block_cells() + kept) << args.lane_copy_bits | lane_copy;
             own_cells[c] = walk.kept_offset(args.cell, walk.loaded_kept(c));
+            run_bins[c] = no_bin();
         }
         HS_NO_UNROLL
         for (int k = hs_thread(); k < args.table_bytes / (int)sizeof(uint4); k += blockDim.x)
             ((uint4 *)tallies())[k] = {};
+    }
+
+    template <typename Fold>
+    static constexpr bool IS_FIXED = PLACEMENT == HS_BINS_CACHED && !RUNS && hs_sums_float32<Fold>;
+
+    template <typename Action> HS_METHOD static void for_each_fold(Action act)
+    {
+        int number = 0, word = 0;
+        ((act(hs_fold_place<Folds>{number++, word}), word += Folds::WORDS), ...);
     }
 
     HS_METHOD uint32_t *tallies() const
@@ -175,6 +106,13 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
     HS_METHOD uint32_t *tags() const
     {
         return tallies() + HS_TALLY_WORDS;
+    }
+
+    /* A row that has no bin in the table goes to a spare entry, which follows the direct ones,
+     * since adding to that is often cheaper than a branch. */
+    HS_METHOD uint32_t no_bin() const
+    {
+        return HAS_ALL_BINS ? args.direct : ~0U;
     }
 
     template <int AXES> HS_METHOD uint32_t flat_bin(const int32_t (&codes)[AXES]) const
@@ -205,32 +143,27 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
         return false;
     }
 
-    /* Finds where row j goes, or tallies it. `wanted` says that it exists and passes `where`. */
+    /* Returns a row's bin, or tallies it. `wanted` says that it exists and passes `where`. */
     template <typename... Lookups>
-    HS_METHOD hs_bin_target admit(int j, bool wanted, bool present, const Lookups &...lookups) const
+    HS_METHOD uint32_t admit(int, bool wanted, bool present, const Lookups &...lookups) const
     {
-        const uint32_t spare = args.direct;
-        const uint32_t no_bin = HAS_ALL_BINS ? spare : ~0U;
-        uint32_t bin = wanted ? flat_bin({lookups.guess...}) : no_bin;
+        wanted &= PLACEMENT != HS_BINS_CACHED || has_cells;
+        uint32_t bin = wanted ? flat_bin({lookups.guess...}) : no_bin();
         if (__builtin_expect(wanted & !(present & ... & lookups.is_certain), 0)) {
             const int32_t codes[] = {lookups.code()...};
-            bin = check(present, codes) ? flat_bin(codes) : no_bin;
+            bin = has_cells && check(present, codes) ? flat_bin(codes) : no_bin();
         }
-        uint32_t entry = hs_opaque(bin) - first_bin;
-        entry = HAS_ALL_BINS || entry < spare ? entry : spare;
-        bool in_state = false;
-        if (PLACEMENT == HS_BINS_CACHED && entry == spare && bin != no_bin) {
-            uint32_t place = hs_cache_entry(bin, args.cached);
-            in_state = args.cached == 0 || !hs_claim(tags() + place, bin + 1);
-            entry = in_state ? spare : spare + 1 + place;
-        }
-        return {entry != spare, in_state, entry * width + own_slots[j % Walk::CELLS],
-                own_cells[j % Walk::CELLS] + bin};
+        return hs_opaque(bin);
     }
 
     template <typename Accumulator> HS_METHOD hs_table_fold<Accumulator> planes(int number) const
     {
         return {hs_dynamic_shared() + args.folds[number].table_at, args.slots};
+    }
+
+    template <typename Place> HS_METHOD auto planes_at(Place at) const
+    {
+        return planes<typename Place::type>(at.number);
     }
 
     template <hs_fold_kind KIND>
@@ -241,33 +174,118 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
         hs_merge_atomically<KIND, false>(into, args.plane, words, locks + cell % HS_STATE_LOCKS);
     }
 
-    /* Reads a private slot. A row reads all its folds before it adds to any, so that the reads
-     * overlap. */
-    template <typename Accumulator>
-    HS_METHOD hs_slot_words<Accumulator::WORDS> read(int number, const hs_bin_target &target) const
+    HS_METHOD static void merge_words(uint64_t *into, const uint64_t *words)
     {
-        hs_slot_words<Accumulator::WORDS> held = {};
-        if (PLACEMENT == HS_BINS_PRIVATE)
-            planes<Accumulator>(number).get(target.slot, held.at);
-        return held;
+        for_each_fold([&](auto at) {
+            const hs_fold fold = hs_fold_of(decltype(at)::type::KIND, {});
+            hs_fold_merge(&fold, into + at.word, 1, words + at.word, 1);
+        });
     }
 
-    template <typename Accumulator, typename T>
-    HS_METHOD void add(int number, const hs_bin_target &target,
-                       hs_slot_words<Accumulator::WORDS> held, T x, int64_t position) const
+    /* All folds are read before any is written, so that the reads overlap. */
+    HS_METHOD void add_privately(uint32_t slot, const uint64_t *words) const
     {
-        uint64_t words[Accumulator::WORDS];
-        Accumulator::words_of(x, position, words);
-        const auto table = planes<Accumulator>(number);
-        if (PLACEMENT == HS_BINS_PRIVATE) {
-            const hs_fold fold = hs_fold_of(Accumulator::KIND, {});
-            hs_fold_merge(&fold, held.at, 1, words, 1);
-            table.set(target.slot, held.at);
-        } else if (Accumulator::KIND == HS_FOLD_COUNT || target.in_table) {
-            table.add(target.slot, words);
+        uint64_t held[WORDS];
+        for_each_fold([&](auto at) { planes_at(at).get(slot, held + at.word); });
+        merge_words(held, words);
+        for_each_fold([&](auto at) { planes_at(at).set(slot, held + at.word); });
+    }
+
+    /* The spare entry of a fold in fixed point holds its anchor. */
+    template <typename Fold> HS_METHOD uint32_t *anchor(int number) const
+    {
+        return (uint32_t *)planes<Fold>(number).memory + 2 * args.direct;
+    }
+
+    HS_METHOD void add_directly(uint32_t bin, uint64_t own_cell, const uint64_t *words) const
+    {
+        for_each_fold([&](auto at) {
+            if constexpr (IS_FIXED<typename decltype(at)::type>) {
+                const hs_fixed_point &point = fixed[at.number];
+                int wraps = point.add((uint32_t *)planes_at(at).memory, bin,
+                                      (float)hs_f64_from_bits(words[at.word]));
+                if (__builtin_expect(wraps != 0, 0)) {
+                    const uint64_t lost = hs_f64_bits(point.value_of(wraps * 0x1p64));
+                    add_to_state<HS_FOLD_SUM_FLOAT>(at.number, own_cell + bin, &lost);
+                }
+            } else {
+                planes_at(at).add(bin, words + at.word);
+            }
+        });
+    }
+
+    HS_METHOD void add_through_cache(uint32_t bin, uint64_t own_cell, const uint64_t *words) const
+    {
+        const uint32_t place = hs_cache_entry(bin, args.cached);
+        if (args.cached > 0 && hs_claim(tags() + place, bin + 1)) {
+            for_each_fold(
+                [&](auto at) { planes_at(at).add(args.direct + 1 + place, words + at.word); });
+            return;
         }
-        if (target.in_state)
-            add_to_state<Accumulator::KIND>(number, target.cell, words);
+        for_each_fold([&](auto at) {
+            add_to_state<decltype(at)::type::KIND>(at.number, own_cell + bin, words + at.word);
+        });
+    }
+
+    HS_METHOD void add_if_cached(uint32_t bin, uint64_t own_cell, const uint64_t *words)
+    {
+        bool is_direct = bin < args.direct;
+        for_each_fold([&](auto at) {
+            typedef typename decltype(at)::type Fold;
+            if constexpr (IS_FIXED<Fold>) {
+                const float x = (float)hs_f64_from_bits(words[at.word]);
+                if (__builtin_expect(fixed[at.number].scale == 0, 0) && is_direct && x != 0)
+                    fixed[at.number].agree(anchor<Fold>(at.number), x);
+                is_direct &= fixed[at.number].holds(x);
+            }
+        });
+        if (is_direct)
+            add_directly(bin, own_cell, words);
+        else if (bin != no_bin())
+            add_through_cache(bin, own_cell, words);
+    }
+
+    HS_METHOD void add_to_bin(uint32_t bin, uint32_t own_slot, uint64_t own_cell,
+                              const uint64_t *words)
+    {
+        const uint32_t spare = args.direct;
+        const uint32_t entry = HAS_ALL_BINS || bin - first_bin < spare ? bin - first_bin : spare;
+        if constexpr (PLACEMENT == HS_BINS_CACHED) {
+            add_if_cached(bin, own_cell, words);
+        } else if constexpr (PLACEMENT == HS_BINS_PRIVATE) {
+            add_privately(entry * width + own_slot, words);
+        } else if constexpr (ONLY_COUNTS && WORDS == 1 && HAS_ALL_BINS) {
+            /* A row of bytes has time for only eight instructions, so its address takes one. */
+            uint32_t at = hs_multiply_add(entry, 4 * width, 4 * own_slot + args.folds[0].table_at);
+            hs_atomic_add((uint32_t *)(hs_dynamic_shared() + at), (uint32_t)words[0]);
+        } else if (ONLY_COUNTS || entry != spare) {
+            for_each_fold(
+                [&](auto at) { planes_at(at).add(entry * width + own_slot, words + at.word); });
+        }
+    }
+
+    /* Adds row j, with the bin that `admit` gave and the words of all its folds. */
+    HS_METHOD void add(int j, uint32_t bin, const uint64_t *words)
+    {
+        const int c = j % Walk::CELLS;
+        if constexpr (!RUNS) {
+            add_to_bin(bin, own_slots[c], own_cells[c], words);
+        } else if (bin == run_bins[c]) {
+            merge_words(run_words[c], words);
+        } else if (bin != no_bin()) {
+            add_to_bin(run_bins[c], own_slots[c], own_cells[c], run_words[c]);
+            run_bins[c] = bin;
+            HS_UNROLL
+            for (int w = 0; w < WORDS; w++)
+                run_words[c][w] = words[w];
+        }
+    }
+
+    HS_METHOD void end_runs()
+    {
+        HS_UNROLL
+        for (int c = 0; RUNS && c < Walk::CELLS; c++)
+            add_to_bin(run_bins[c], own_slots[c], own_cells[c], run_words[c]);
     }
 
     /* Merges copies pairwise. There are `groups` groups of slots, which `first_slot` finds, and
@@ -294,7 +312,7 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
 
     /* The whole block adds one fold of its table to the state. The state has bins innermost and the
      * table has kept indices innermost, so lanes take runs of four bins, a sector of the state. */
-    template <typename Accumulator> HS_METHOD void store(const Walk &walk, int number) const
+    template <typename Accumulator> HS_METHOD void store_fold(const Walk &walk, int number) const
     {
         const auto table = planes<Accumulator>(number);
         const uint32_t cells = walk.block_cells();
@@ -304,6 +322,9 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
         auto slot_of = [=, step = width](uint32_t entry, uint32_t kept) {
             return entry * step + (kept << lane_bits);
         };
+        hs_fixed_point point;
+        if (IS_FIXED<Accumulator> && *anchor<Accumulator>(number) != 0)
+            point.set_anchor(*anchor<Accumulator>(number));
         if constexpr (HAS_ALL_BINS) {
             merge_copies(table, entries, cell_bits + lane_bits + args.warp_copy_bits,
                          cell_bits + lane_bits, [=](uint32_t entry) { return slot_of(entry, 0); });
@@ -320,7 +341,10 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
             if (entry >= entries || bin >= args.bins || walk.block_kept + kept >= walk.args.kept)
                 continue;
             uint64_t words[Accumulator::WORDS];
-            table.get(slot_of(entry, kept), words);
+            if (IS_FIXED<Accumulator> && entry < args.direct)
+                words[0] = hs_f64_bits(point.get((const uint32_t *)table.memory, entry));
+            else
+                table.get(slot_of(entry, kept), words);
             uint64_t cell = walk.kept_offset(args.cell, walk.block_kept + kept) + bin;
             if (args.overwrites) {
                 HS_UNROLL
@@ -330,6 +354,11 @@ template <typename Walk, hs_bins_placement PLACEMENT> struct hs_binned_reducer {
                 add_to_state<Accumulator::KIND>(number, cell, words);
             }
         }
+    }
+
+    HS_METHOD void store(const Walk &walk) const
+    {
+        for_each_fold([&](auto at) { store_fold<typename decltype(at)::type>(walk, at.number); });
     }
 
     /* The blocks of all slabs see the same rows, so only the first one's tallies count. */

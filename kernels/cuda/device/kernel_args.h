@@ -105,6 +105,7 @@ typedef struct {
         __extension__ struct {
             uint32_t bins;           /* of all axes together */
             uint32_t direct, cached; /* entries of a block's table, for each kept index */
+            uint32_t width;          /* the slots of one entry */
             uint32_t slots;          /* all entries with their copies, rounded up to even */
             int32_t lane_copy_bits, warp_copy_bits; /* An entry has 2^bits copies for each. */
             /* The table starts with tallies, then the cache's tags. */

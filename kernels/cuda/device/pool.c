@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/integers.h"
 #include "base/memory.h"
 
 enum { MOST_BLOCKS = 64 };

@@ -88,34 +88,64 @@ static void add_reducer_needs(const hs_kernel_plan *plan, const hs_reducer *redu
             needs->row_instructions += 4 * hs_fold_words(fold);
         }
     }
-    needs->other_registers += fold_registers;
+    needs->other_registers += fold_registers + (variant->has_runs ? 1 + 2 * reducer->words : 0);
+}
+
+/* Marks the values that may differ between kept indices. With none kept, those are the values that
+ * come from an array. */
+static void mark_varying(const hs_kernel_plan *plan, const hs_kernel_variant *variant, bool *varies)
+{
+    for (int32_t k = 0; k < plan->value_count; k++) {
+        const hs_instruction *value = &plan->values[k];
+        varies[k] = plan->kept_axes == 0
+                        ? value->op == HS_OP_LOAD
+                        : (value->op == HS_OP_LOAD || value->op == HS_OP_POSITION) &&
+                              !(variant->layouts[value->entry] & HS_COLUMN_BROADCAST);
+        for (int n = 0; n < 3; n++)
+            varies[k] |= value->operands[n] != HS_NONE && varies[value->operands[n]];
+    }
 }
 
 static int count_shared_instructions(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
 {
     bool varies[HS_KERNEL_VALUES];
+    mark_varying(plan, variant, varies);
     int instructions = 0;
-    for (int32_t k = 0; plan->kept_axes != 0 && k < plan->value_count; k++) {
-        const hs_instruction *value = &plan->values[k];
-        varies[k] = (value->op == HS_OP_LOAD || value->op == HS_OP_POSITION) &&
-                    !(variant->layouts[value->entry] & HS_COLUMN_BROADCAST);
-        for (int n = 0; n < 3; n++)
-            varies[k] |= value->operands[n] != HS_NONE && varies[value->operands[n]];
-        instructions += varies[k] ? 0 : instructions_of(value);
-    }
+    for (int32_t k = 0; plan->kept_axes != 0 && k < plan->value_count; k++)
+        instructions += varies[k] ? 0 : instructions_of(&plan->values[k]);
     return instructions;
 }
 
-/* Counts are as fast with atomics, and need no more than a copy for each lane. */
-static bool suits_private_tables(const hs_kernel_plan *plan)
+static bool has_only_counts(const hs_kernel_plan *plan)
 {
     bool only_counts = true;
     for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
         for (int k = 0; r->bin_axes > 0 && k < r->fold_count; k++)
             only_counts &= hs_fold_type(plan, &r->folds[k]) == HS_BOOL;
     }
-    return plan->scan_selector == HS_NONE && !only_counts && hs_most_bins(plan) <= PRIVATE_BINS &&
-           hs_cell_table_bytes(plan) <= THREAD_PRIVATE_BYTES;
+    return only_counts;
+}
+
+/* Counts are as fast with atomics, and need no more than a copy for each lane. */
+static bool suits_private_tables(const hs_kernel_plan *plan)
+{
+    return plan->scan_selector == HS_NONE && !has_only_counts(plan) &&
+           hs_most_bins(plan) <= PRIVATE_BINS && hs_cell_table_bytes(plan) <= THREAD_PRIVATE_BYTES;
+}
+
+/* Bins that follow from a coordinate or a position, and not from the data, tend to come in runs. */
+static bool suits_runs(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
+{
+    bool varies[HS_KERNEL_VALUES];
+    mark_varying(plan, variant, varies);
+    bool suits = plan->scan_selector == HS_NONE && !variant->is_shallow &&
+                 !variant->has_private_tables && !has_only_counts(plan);
+    for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
+        suits &= r->bin_axes > 0;
+        for (int axis = 0; axis < r->bin_axes; axis++)
+            suits &= !varies[r->bin_codes[axis]];
+    }
+    return suits;
 }
 
 static plan_needs estimate_needs(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
@@ -234,12 +264,13 @@ static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *ne
         hs_plan_has_bins(plan) ? 1 : CELL_REGISTERS / hs_max(needs->cell_registers, 1);
     variant->cells = variant->vector = 1;
     /* A radius that is the same in every frame, say, is computed once for several frames. */
-    if (hs_plan_has_bins(plan) && !variant->has_private_tables &&
+    if (hs_plan_has_bins(plan) && !variant->has_private_tables && !fitted->split.kept_is_inner &&
         needs->shared_instructions >= 32 &&
         needs->row_instructions - needs->shared_instructions <= 32 && needs->row_registers <= 4 &&
         SHARED_WORK_CELLS * hs_cell_table_bytes(plan) <= 60 * 1024) {
         variant->cells = SHARED_WORK_CELLS;
         variant->depth = needs->row_registers == 1 && needs->shared_instructions <= 64 ? 4 : 2;
+        variant->has_runs = false;
         return;
     }
     /* Lanes come in powers of two, so across three kept indices a quarter would be idle. */
@@ -259,8 +290,9 @@ static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *ne
     variant->depth = (int16_t)(rows / variant->cells);
     if (hs_plan_has_bins(plan) && !variant->has_private_tables)
         trade_rows_for_threads(needs, variant);
-    variant->has_full_loop =
-        !hs_plan_has_bins(plan) && rows * needs->row_instructions <= FULL_LOOP_INSTRUCTIONS;
+    variant->has_full_loop = hs_plan_has_bins(plan)
+                                 ? fitted->row_bytes <= 2
+                                 : rows * needs->row_instructions <= FULL_LOOP_INSTRUCTIONS;
 }
 
 static bool is_packed(const hs_kernel_plan *plan, const hs_output *output)
@@ -336,6 +368,7 @@ static void choose_bounds(const hs_kernel_plan *plan, const plan_needs *needs,
 void hs_choose_batch(const hs_kernel_plan *plan, const hs_tile *tile, hs_fitted_kernel *fitted)
 {
     fitted->variant.has_private_tables = !fitted->variant.is_shallow && suits_private_tables(plan);
+    fitted->variant.has_runs = suits_runs(plan, &fitted->variant);
     plan_needs needs = estimate_needs(plan, &fitted->variant);
     fitted->row_bytes = 0;
     for (int32_t k = 0; k < plan->columns.count; k++)

@@ -108,8 +108,23 @@ static void place_large_table(const hs_kernel_plan *plan, int64_t capacity,
     bool is_vast = slabs > MOST_SLABS;
     table->cached = is_vast ? 1U << hs_bits_for(4096, capacity / (slot_bytes + 4) - 2)
                             : (uint32_t)hs_min(CACHE_ENTRIES, slots / 8);
-    table->direct =
-        is_vast ? 0 : (uint32_t)(slots - hs_ceil_div(table->cached * (slot_bytes + 4), slot_bytes));
+    slots -= hs_ceil_div(table->cached * (slot_bytes + 4), slot_bytes);
+    table->direct = is_vast ? 0 : (uint32_t)hs_min(slots, table->bins);
+}
+
+/* Floats are slowest to add in a table that has no room for copies. It must leave room for a cache.
+ */
+static bool gains_from_fixed_point(const hs_kernel_plan *plan, int64_t capacity,
+                                   const hs_fitted_kernel *fitted)
+{
+    const hs_reducer *reducer = &plan->reducers[0];
+    bool sums_float32 = false;
+    for (const hs_fold *fold = reducer->folds; fold < reducer->folds + reducer->fold_count; fold++)
+        sums_float32 |= fold->kind == HS_FOLD_SUM_FLOAT && hs_fold_type(plan, fold) == HS_F32;
+    int64_t bytes = hs_cell_table_bytes(plan);
+    return sums_float32 && plan->reducer_count == 1 && plan->scan_selector == HS_NONE &&
+           plan->kept_axes == 0 && !fitted->variant.has_runs && bytes > capacity / 4 &&
+           bytes <= capacity * 7 / 8;
 }
 
 /* Extremes are seldom written once they are found, and copies would each have to find them. Integer
@@ -133,14 +148,16 @@ static int choose_copy_bits(const hs_reducer *reducer, int64_t most, const hs_qu
 }
 
 /* Gives a table its place after the shared memory that is taken so far. */
-static void lay_out_table(const hs_kernel_plan *plan, int32_t number, hs_fitted_kernel *fitted)
+static void lay_out_table(const hs_kernel_plan *plan, int32_t number, bool is_padded,
+                          hs_fitted_kernel *fitted)
 {
     const hs_reducer *reducer = &plan->reducers[number];
     hs_reducer_args *table = &fitted->args.reducers[number];
     int64_t cells = fitted->variant.placements[number] == HS_BINS_CACHED ? 1 : block_cells(fitted);
-    int64_t slots = (table->direct + 1 + table->cached) * cells
-                    << (table->lane_copy_bits + table->warp_copy_bits);
-    table->slots = (uint32_t)hs_round_up(slots, 2);
+    table->width = (uint32_t)((cells << table->warp_copy_bits) + is_padded)
+                   << table->lane_copy_bits;
+    table->slots =
+        (uint32_t)hs_round_up((table->direct + 1 + table->cached) * (int64_t)table->width, 2);
     table->tallies_at = fitted->shared_bytes;
     int64_t at = table->tallies_at + hs_round_up(4 * ((int64_t)HS_TALLY_WORDS + table->cached), 8);
     for (int k = 0; k < reducer->fold_count; k++) {
@@ -157,7 +174,11 @@ static void lay_out_tables(const hs_kernel_plan *plan, const hs_queue *queue, in
                            int64_t room, bool has_tables, hs_fitted_kernel *fitted)
 {
     const hs_walk_args *walk = &fitted->args.walk;
-    int64_t bytes = hs_cell_table_bytes(plan) * block_cells(fitted);
+    /* A warp adds to one of its threads' cells at a time. With an odd number of cells to an entry,
+     * that cell's bins spread over all banks. */
+    bool is_padded = has_tables && fitted->variant.cells > 1 &&
+                     hs_cell_table_bytes(plan) * (block_cells(fitted) + 1) <= capacity;
+    int64_t bytes = hs_cell_table_bytes(plan) * (block_cells(fitted) + is_padded);
     for (int32_t k = 0; k < plan->reducer_count; k++) {
         const hs_reducer *reducer = &plan->reducers[k];
         hs_reducer_args *table = &fitted->args.reducers[k];
@@ -172,15 +193,15 @@ static void lay_out_tables(const hs_kernel_plan *plan, const hs_queue *queue, in
         } else if (fitted->variant.has_private_tables) {
             fitted->variant.placements[k] = HS_BINS_PRIVATE;
             copy_bits = walk->lane_bits + walk->warp_bits;
-        } else if (bytes > capacity) {
+        } else if (bytes > capacity || gains_from_fixed_point(plan, capacity, fitted)) {
             place_large_table(plan, capacity, fitted);
         } else {
             copy_bits =
                 choose_copy_bits(reducer, hs_min(room, capacity) / hs_max(bytes, 1), queue, fitted);
         }
-        table->lane_copy_bits = (int32_t)hs_min(copy_bits, walk->lane_bits);
-        table->warp_copy_bits = copy_bits - table->lane_copy_bits;
-        lay_out_table(plan, k, fitted);
+        table->lane_copy_bits = (int16_t)hs_min(copy_bits, walk->lane_bits);
+        table->warp_copy_bits = (int16_t)(copy_bits - table->lane_copy_bits);
+        lay_out_table(plan, k, is_padded, fitted);
     }
 }
 
@@ -225,6 +246,9 @@ void hs_arrange_block(const hs_kernel_plan *plan, const hs_queue *queue, int64_t
     /* A table whose entries outnumber the rows costs more to empty than it saves. */
     bool has_tables =
         hs_plan_has_bins(plan) && (walk->kept == 1 || 8 * walk->reduced >= hs_most_bins(plan));
+    /* Runs go to the state so seldom that a table is not worth narrowing the warp's loads for. */
+    if (fitted->variant.has_runs && fitted->split.kept_is_inner)
+        has_tables &= hs_min(walk->kept, WARP) * hs_cell_table_bytes(plan) <= capacity;
     bool is_private = fitted->variant.has_private_tables;
     while (is_private && fitted->threads * hs_cell_table_bytes(plan) > capacity)
         fitted->threads /= 2;

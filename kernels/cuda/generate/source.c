@@ -123,22 +123,30 @@ static void print_accumulator(const printer *p, const hs_reducer *reducer, const
     }
 }
 
+static void declare_table(const printer *p, int32_t r)
+{
+    PRINT(p, "    hs_binned_reducer<Walk, %s, %s", placement_names[p->variant->placements[r]],
+          truth(p->variant->has_runs));
+    for (int k = 0; k < p->plan->reducers[r].fold_count; k++)
+        PRINT(p, ", R%dF%d", r, k);
+    PRINT(p, "> r%d(walk, args.reducers[%d], args.locks);\n", r, r);
+}
+
 static void declare_reducer(const printer *p, int32_t r)
 {
     const hs_reducer *reducer = &p->plan->reducers[r];
-    if (has_table(p, reducer))
-        PRINT(p, "    hs_binned_reducer<Walk, %s> r%d(walk, args.reducers[%d], args.locks);\n",
-              placement_names[p->variant->placements[r]], r, r);
-    else if (reducer->bin_axes > 0)
-        PRINT(p, "    hs_bin_reducer<Walk, %d> r%d(walk, args.reducers[%d]);\n", reducer->bin_axes,
-              r, r);
-    else
-        PRINT(p, "    hs_axis_reducer<Walk> r%d = {args.reducers[%d]};\n", r, r);
     for (int k = 0; k < reducer->fold_count; k++) {
         PRINT(p, "    typedef ");
         print_accumulator(p, reducer, &reducer->folds[k]);
         PRINT(p, " R%dF%d;\n", r, k);
     }
+    if (has_table(p, reducer))
+        declare_table(p, r);
+    else if (reducer->bin_axes > 0)
+        PRINT(p, "    hs_bin_reducer<Walk, %d> r%d(walk, args.reducers[%d]);\n", reducer->bin_axes,
+              r, r);
+    else
+        PRINT(p, "    hs_axis_reducer<Walk> r%d = {args.reducers[%d]};\n", r, r);
     if (p->plan->finishers[r])
         hs_print_finisher(p->out, p->plan->finishers[r], r);
 }
@@ -223,8 +231,9 @@ static void print_value(const printer *p, int32_t k)
     else if (value->op == HS_OP_BIN)
         PRINT(p, "bin%d.code();\n", k);
     else if (value->op == HS_OP_GATHER)
-        PRINT(p, "%s((%s)hs_table_at(&args.tables[%d], v%d));\n", types[value->type].convert,
-              types[value->type].stored, value->entry, operands[0]);
+        PRINT(p, "%s((%s)hs_narrow_table_at(&args.tables[%d], %d, v%d));\n",
+              types[value->type].convert, types[value->type].stored, value->entry,
+              p->plan->scan->tables[p->plan->tables.entries[value->entry]].narrow, operands[0]);
     else
         PRINT(p, "%s(&args.tables[%d], v%d);\n",
               value->op == HS_OP_MEMBER ? "hs_set_has" : "hs_table_search", value->entry,
@@ -240,6 +249,17 @@ static void print_operand(const printer *p, int32_t value, const char *otherwise
         PRINT(p, ", v%d", value);
 }
 
+static void print_lookups(const printer *p, const hs_reducer *reducer)
+{
+    for (int axis = 0; axis < reducer->bin_axes; axis++) {
+        int32_t code = reducer->bin_codes[axis];
+        if (p->plan->values[code].op == HS_OP_BIN)
+            PRINT(p, ", bin%d", code);
+        else
+            PRINT(p, ", hs_known_bin(v%d)", code);
+    }
+}
+
 static void print_admission(const printer *p, int32_t r)
 {
     const hs_reducer *reducer = &p->plan->reducers[r];
@@ -249,20 +269,13 @@ static void print_admission(const printer *p, int32_t r)
     print_operand(p, reducer->present, "true");
     if (reducer->present != HS_NONE && hs_is_float(p->plan->values[reducer->present].type))
         PRINT(p, " == v%d", reducer->present);
-    for (int axis = 0; axis < reducer->bin_axes; axis++) {
-        int32_t code = reducer->bin_codes[axis];
-        if (p->plan->values[code].op == HS_OP_BIN)
-            PRINT(p, ", bin%d", code);
-        else
-            PRINT(p, ", hs_known_bin(v%d)", code);
-    }
+    print_lookups(p, reducer);
     PRINT(p, ");\n");
 }
 
-static bool takes_zeros(const printer *p, const hs_reducer *reducer, const hs_fold *fold)
+static bool takes_zeros(const hs_fold *fold)
 {
-    return !has_table(p, reducer) &&
-           (fold->kind == HS_FOLD_SUM_PAIR || fold->kind == HS_FOLD_SUM_EXACT);
+    return fold->kind == HS_FOLD_SUM_PAIR || fold->kind == HS_FOLD_SUM_EXACT;
 }
 
 /* A row that does not count must add zero to each sum. The moments of a variance are sums and
@@ -298,15 +311,32 @@ static bool fuses_product(const printer *p, const hs_reducer *reducer, const hs_
            values[product->operands[1]].op == HS_OP_TO_F64_F32;
 }
 
+/* Prints what one row adds to the folds in a table. */
+static void print_words(const printer *p, int32_t r)
+{
+    const hs_reducer *reducer = &p->plan->reducers[r];
+    PRINT(p, "            uint64_t words%d[r%d.WORDS];\n", r, r);
+    for (int k = 0, word = 0; k < reducer->fold_count;
+         word += hs_fold_words(&reducer->folds[k++])) {
+        PRINT(p, "            hs_words_of<R%dF%d>(words%d + %d", r, k, r, word);
+        print_operand(p, reducer->folds[k].value, "true");
+        print_operand(p, reducer->folds[k].position, "0");
+        PRINT(p, ");\n");
+    }
+}
+
 static void print_folds(const printer *p, int32_t r)
 {
     const hs_reducer *reducer = &p->plan->reducers[r];
-    for (int k = 0; has_table(p, reducer) && k < reducer->fold_count; k++)
-        PRINT(p, "            auto r%df%d = r%d.read<R%dF%d>(%d, row%d);\n", r, k, r, r, k, k, r);
+    if (has_table(p, reducer)) {
+        print_words(p, r);
+        PRINT(p, "            r%d.add(j, row%d, words%d);\n", r, r, r);
+        return;
+    }
     bool is_zeroed[HS_KERNEL_VALUES] = {false};
     PRINT(p, "            {\n");
     for (int k = 0; k < reducer->fold_count; k++) {
-        if (takes_zeros(p, reducer, &reducer->folds[k]))
+        if (takes_zeros(&reducer->folds[k]))
             print_zeroed(p, r, reducer->folds[k].value, is_zeroed);
     }
     for (int k = 0; k < reducer->fold_count; k++) {
@@ -316,9 +346,7 @@ static void print_folds(const printer *p, int32_t r)
                   factors[0], factors[1]);
             continue;
         }
-        if (has_table(p, reducer))
-            PRINT(p, "            r%d.add<R%dF%d>(%d, row%d, r%df%d", r, r, k, k, r, r, k);
-        else if (takes_zeros(p, reducer, &reducer->folds[k]))
+        if (takes_zeros(&reducer->folds[k]))
             PRINT(p, "            r%df%d[j %% Walk::CELLS].add(r%d.args.folds[%d], true", r, k, r,
                   k);
         else
@@ -452,12 +480,10 @@ static void print_stores(const printer *p, int32_t r)
         print_finishing(p, r);
         PRINT(p, "    } else {\n");
     }
-    for (int k = 0; k < reducer->fold_count; k++) {
-        if (has_table(p, reducer))
-            PRINT(p, "    r%d.store<R%dF%d>(walk, %d);\n", r, r, k, k);
-        else
-            PRINT(p, "    r%d.store(walk, %d, r%df%d);\n", r, k, r, k);
-    }
+    if (has_table(p, reducer))
+        PRINT(p, "    r%d.store(walk);\n", r);
+    for (int k = 0; !has_table(p, reducer) && k < reducer->fold_count; k++)
+        PRINT(p, "    r%d.store(walk, %d, r%df%d);\n", r, k, r, k);
     if (may_finish)
         PRINT(p, "    }\n");
 }
@@ -488,6 +514,8 @@ static void print_body(const printer *p)
     declare_accumulators(p);
     PRINT(p, "%s", barrier);
     print_loop(p);
+    for (int32_t r = 0; p->variant->has_runs && r < plan->reducer_count; r++)
+        PRINT(p, "    r%d.end_runs();\n", r);
     PRINT(p, "%s", barrier);
     for (int32_t r = 0; r < plan->reducer_count; r++)
         print_stores(p, r);
@@ -502,7 +530,9 @@ static void print_kernel(const printer *p)
         PRINT(p, "#include \"cuda/device/shallow.cuh\"\n");
     if (plan->scan_selector != HS_NONE)
         PRINT(p, "#include \"cuda/device/filter.cuh\"\n");
-    PRINT(p, "#include \"cuda/device/histogram.cuh\"\n#include \"cuda/device/reduction.cuh\"\n\n");
+    if (hs_plan_has_bins(plan) || plan->bins.count > 0)
+        PRINT(p, "#include \"cuda/device/histogram.cuh\"\n");
+    PRINT(p, "#include \"cuda/device/reduction.cuh\"\n\n");
     int blocks = p->variant->blocks;
     PRINT(p, "extern \"C\" __global__ void __launch_bounds__(%d, %d", p->variant->threads, blocks);
     if (blocks > 1)

@@ -10,7 +10,7 @@ typedef struct {
     int16_t cells, depth, vector; /* the shape of a thread's batch: see device/walk.cuh */
     int16_t kept_jumps, reduced_jumps;
     int16_t threads, blocks; /* the launch bounds */
-    int16_t is_shallow, has_private_tables;
+    int16_t is_shallow, has_private_tables, has_runs;
     int16_t has_full_loop;              /* see device/walk.cuh */
     int16_t finishing;                  /* a bit for each reducer that has a finisher in the plan */
     uint8_t layouts[HS_KERNEL_COLUMNS]; /* HS_COLUMN_ flags */

@@ -1,0 +1,162 @@
+/* Folds that many threads add to: in a reducer's state, or in a block's table in shared memory.
+ *
+ * Global memory has atomics for all sums and extremes. Shared memory adds only 32-bit integers
+ * natively, so an integer sum there is two halves and a carry, and adding a float is a
+ * compare-and-swap, which has to start again whenever another thread got in first. */
+#ifndef HS_CUDA_DEVICE_ATOMIC_FOLDS_CUH
+#define HS_CUDA_DEVICE_ATOMIC_FOLDS_CUH
+
+#include "cuda/device/accumulators.cuh"
+
+/* Whether ARGMAX's words beat those in memory. */
+HS_DEVICE bool hs_beats(const uint64_t *words, const uint64_t *held, int64_t plane)
+{
+    uint64_t key = hs_load_volatile(held);
+    return words[0] > key || (words[0] == key && words[1] > hs_load_volatile(held + plane));
+}
+
+/* hs_fold_merge by atomics, in shared or global memory. No atomic covers both words of ARGMAX, so
+ * the few rows that beat them take a lock. The position is written first, so that a thread which
+ * sees a key never sees an older position with it. */
+template <hs_fold_kind KIND, bool IN_SHARED>
+HS_DEVICE void hs_merge_atomically(uint64_t *into, int64_t plane, const uint64_t *words,
+                                   uint32_t *lock)
+{
+    if constexpr (KIND <= HS_FOLD_SUM_INT) {
+        hs_atomic_add(into, words[0]);
+    } else if constexpr (KIND == HS_FOLD_SUM_FLOAT) {
+        hs_atomic_add((double *)into, hs_f64_from_bits(words[0]));
+    } else if constexpr (KIND == HS_FOLD_SUM_PAIR) {
+        double x = hs_f64_from_bits(words[0]);
+        double before = hs_atomic_add((double *)into, x);
+        double error = hs_sum_error(before, x, before + x) + hs_f64_from_bits(words[1]);
+        if (error != 0)
+            hs_atomic_add((double *)(into + plane), error);
+    } else if constexpr (KIND < HS_FOLD_ARGMAX) {
+        if (words[0] > hs_load_volatile(into))
+            hs_atomic_max(into, words[0]);
+    } else {
+        while (hs_beats(words, into, plane)) {
+            if (hs_set_if_zero(lock, 1U) != 0)
+                continue;
+            hs_fence<IN_SHARED>();
+            if (hs_beats(words, into, plane)) {
+                hs_atomic_store(into + plane, words[1]);
+                hs_fence<IN_SHARED>();
+                hs_atomic_store(into, words[0]);
+                hs_fence<IN_SHARED>();
+            }
+            hs_atomic_store(lock, 0U);
+        }
+    }
+}
+
+/* One fold's planes in a table. Integer sums lie in 32-bit planes, of which a count needs only
+ * one, since a block takes fewer than 2^32 rows. ARGMAX has a plane of locks after its words. */
+template <typename Accumulator> struct hs_table_fold {
+    static constexpr hs_fold_kind KIND = Accumulator::KIND;
+    static constexpr int WORDS = Accumulator::WORDS;
+    static constexpr bool NARROW = Accumulator::IS_COUNT;
+    char *memory;
+    uint32_t slots;
+
+    HS_METHOD void add(uint32_t slot, const uint64_t *words) const
+    {
+        if constexpr (NARROW) {
+            if (words[0] != 0)
+                hs_atomic_add((uint32_t *)memory + slot, (uint32_t)words[0]);
+        } else if constexpr (KIND == HS_FOLD_SUM_INT) {
+            uint32_t low = (uint32_t)words[0];
+            uint32_t carry = hs_atomic_add((uint32_t *)memory + slot, low) + low < low;
+            uint32_t high = (uint32_t)(words[0] >> 32) + carry;
+            if (high != 0)
+                hs_atomic_add((uint32_t *)memory + slots + slot, high);
+        } else {
+            hs_merge_atomically<KIND, true>((uint64_t *)memory + slot, slots, words,
+                                            (uint32_t *)memory + 4 * slots + slot);
+        }
+    }
+
+    HS_METHOD void get(uint32_t slot, uint64_t *words) const
+    {
+        const uint32_t *halves = (const uint32_t *)memory + slot;
+        if constexpr (KIND <= HS_FOLD_SUM_INT)
+            words[0] = halves[0] | (NARROW ? 0 : (uint64_t)halves[slots] << 32);
+        HS_UNROLL
+        for (int w = 0; KIND > HS_FOLD_SUM_INT && w < WORDS; w++)
+            words[w] = ((const uint64_t *)memory)[w * slots + slot];
+    }
+
+    HS_METHOD void set(uint32_t slot, const uint64_t *words) const
+    {
+        HS_UNROLL
+        for (int half = 0; KIND <= HS_FOLD_SUM_INT && half < (NARROW ? 1 : 2); half++)
+            ((uint32_t *)memory)[half * slots + slot] = (uint32_t)(words[0] >> 32 * half);
+        HS_UNROLL
+        for (int w = 0; KIND > HS_FOLD_SUM_INT && w < WORDS; w++)
+            ((uint64_t *)memory)[w * slots + slot] = words[w];
+    }
+};
+
+template <typename Accumulator> inline constexpr bool hs_sums_float32 = false;
+template <> inline constexpr bool hs_sums_float32<hs_sum<HS_FOLD_SUM_FLOAT, HS_F32, double>> = true;
+
+/* A sum of float32 values in fixed point, which native atomics add four times as fast as a float.
+ * A value has 24 bits, so 64 hold it exactly over 38 powers of two. The first value that a block
+ * meets anchors that range, and one that lies outside it has to be added elsewhere. */
+struct hs_fixed_point {
+    static constexpr uint32_t BELOW = 17, ABOVE = 20; /* powers of two from the anchor */
+    uint32_t least = 0x80000000U; /* the bits of the least magnitude; at first none is in range */
+    float scale = 0;
+
+    HS_METHOD bool holds(float x) const
+    {
+        uint32_t magnitude = hs_f32_bits(x) & 0x7fffffffU;
+        return (magnitude - least < (BELOW + ABOVE + 1) << 23) | (magnitude == 0);
+    }
+
+    HS_METHOD void set_anchor(uint32_t exponent)
+    {
+        least = (exponent - BELOW) << 23;
+        scale = hs_f32_from_bits((127 + 127 + 23 + BELOW - exponent) << 23);
+    }
+
+    /* Takes the block's anchor, or makes x that. Its limits keep the scale a normal float. */
+    HS_METHOD void agree(uint32_t *anchor, float x)
+    {
+        uint32_t own = (uint32_t)hs_min(hs_max(hs_f32_bits(x) >> 23 & 0xff, 40), 230);
+        uint32_t agreed = hs_set_if_zero(anchor, own);
+        set_anchor(agreed == 0 ? own : agreed);
+    }
+
+    /* The halves of a slot change places in every other row of banks, so that both use all. */
+    HS_METHOD static uint32_t low_half(uint32_t slot)
+    {
+        return 2 * slot + (slot >> 4 & 1);
+    }
+
+    /* Adds x to a slot. Returns 1 or -1 if the sum wrapped around, upwards or downwards. */
+    HS_METHOD int add(uint32_t *halves, uint32_t slot, float x) const
+    {
+        const uint64_t units = (uint64_t)(int64_t)(x * scale);
+        const uint32_t low = (uint32_t)units;
+        const uint32_t carry = hs_atomic_add(halves + low_half(slot), low) + low < low;
+        const uint32_t high = (uint32_t)(units >> 32) + carry;
+        const uint32_t before = hs_atomic_add(halves + (low_half(slot) ^ 1), high);
+        const bool wraps = (int32_t)((before ^ (before + high)) & (high ^ (before + high))) < 0;
+        return !wraps ? 0 : (int32_t)high < 0 ? -1 : 1;
+    }
+
+    HS_METHOD double value_of(double units) const
+    {
+        return units * hs_f64_from_bits((uint64_t)(1023 + 127 - (hs_f32_bits(scale) >> 23)) << 52);
+    }
+
+    HS_METHOD double get(const uint32_t *halves, uint32_t slot) const
+    {
+        uint64_t units = halves[low_half(slot)] | (uint64_t)halves[low_half(slot) ^ 1] << 32;
+        return value_of((double)(int64_t)units);
+    }
+};
+
+#endif
