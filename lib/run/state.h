@@ -23,7 +23,7 @@ typedef struct {
     bool host_used;   /* The host's words must be cleared before another run. */
     bool is_finished; /* The worker has finished it on the GPU, with these remarks. */
     uint64_t remarks;
-    void *transposed;      /* The GPU's memory for hs_transpose_on_gpu, or NULL. */
+    void *transposed; /* The GPU's memory for hs_transpose_on_gpu, or NULL. */
     /* The finished values, if a run has needed them on the host. */
     void *host_columns[HS_MAX_FINISHED_COLUMNS];
 } hs_total;

@@ -91,8 +91,9 @@ static bool arrange_columns(const hs_reduction *reduction)
     hs_shape shape = hs_frame_shape(reduction->result_frame);
     if (!sink)
         return hs_arrange_cells(grouping, &shape, (void *)result->data, result->size);
-    for (int32_t k = 0;
-         k < sink->request.column_count && !(sink->result && sink->result->on_device); k++)
+    if (sink->result && sink->result->on_device) /* The pipeline has arranged them there. */
+        return true;
+    for (int32_t k = 0; k < sink->request.column_count; k++)
         if (!hs_arrange_cells(grouping, &shape, hs_column_of(reduction->job, sink, k),
                               sink->request.sizes[k]))
             return false;

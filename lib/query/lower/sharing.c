@@ -74,10 +74,10 @@ static bool may_share(const hs_sink *sink)
 static hs_entry *entry_of(sharing *state, const hs_sink *sink)
 {
     const hs_reducer *reducer = &sink->reducer;
-    int32_t key[5 + 2 * HS_MAX_BIN_AXES] = {sink->request.shared, sink->request.streamed,
-                                            (int32_t)reducer->kept_axes, reducer->where,
-                                            reducer->present};
-    int length = 5;
+    int32_t key[6 + 2 * HS_MAX_BIN_AXES] = {
+        sink->request.shared,        sink->request.streamed, sink->request.transposed[1] > 0,
+        (int32_t)reducer->kept_axes, reducer->where,         reducer->present};
+    int length = 6;
     for (int axis = 0; axis < reducer->bin_axes; axis++) {
         key[length++] = reducer->bin_codes[axis];
         key[length++] = reducer->bin_counts[axis];
