@@ -77,9 +77,10 @@ struct hs_binned_reducer {
         HS_UNROLL
         for (int c = 0; c < Walk::CELLS; c++) {
             uint32_t kept = (uint32_t)(walk.kept(c) - walk.block_kept);
+            /* The compiler would otherwise compute this again for every row. */
             if (HAS_ALL_BINS)
-                own_slots[c] =
-                    (warp_copy * walk.block_cells() + kept) << args.lane_copy_bits | lane_copy;
+                own_slots[c] = hs_opaque(
+                    (warp_copy * walk.block_cells() + kept) << args.lane_copy_bits | lane_copy);
             own_cells[c] = walk.kept_offset(args.cell, walk.loaded_kept(c));
             run_bins[c] = no_bin();
         }

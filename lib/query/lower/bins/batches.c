@@ -55,9 +55,12 @@ static bool is_too_large(const hs_reduction *reduction, const hs_binning *binnin
     const hs_reducer *reducer = &reduction->sink->reducer;
     if (binning->axis.extent < 2)
         return false;
+    /* Batches are stored on the host, which cells that can stay on a GPU need never reach. */
+    bool stays_whole = job->options.ranks == 1 && job->options.state_bytes == INT64_MAX;
     if (binning->replaces != HS_NONE)
         return state_bytes_of(reduction) >
-               (double)hs_min(PERIOD_STATE_BYTES, job->options.memory / 4);
+               (double)hs_min(stays_whole ? INT64_MAX : PERIOD_STATE_BYTES,
+                              job->options.memory / 4);
     return 8.0 * reducer->words * (double)hs_cell_count(reducer, NULL, 0) >
            (double)job->options.memory;
 }
