@@ -52,7 +52,7 @@ class Axes:
         return self.count(True)
 
     def total(self, *factors):
-        """The sum of a product. Einsum needs no temporary array, and is the faster on short rows."""
+        """The sum of a product. Einsum needs no temporary array, and is faster on short rows."""
         factors = [*factors, *self.factors]
         dtype = np.result_type(*map(wide, factors))
         if len(factors) == 1 and self.shape[-1] > 8:
