@@ -10,7 +10,7 @@ enum { CHUNK = 128 };
 
 HS_INLINE uint64_t top_bit(hs_type type)
 {
-    return UINT64_C(1) << (8 * hs_type_size(type) - 1);
+    return UINT64_C(1) << (8 * hs_type_size(type) + 63) % 64;
 }
 
 HS_INLINE uint64_t all_bits(hs_type type)
@@ -328,7 +328,7 @@ HS_INLINE bool add_narrow(hs_type type, narrow_key *keys, uint32_t flip, const v
     HS_INLINE void add_ranks_##Word(void *words, int64_t cell, Word flip, const void *values, \
                                     int count)                                                \
     {                                                                                         \
-        typedef Word __attribute__((may_alias)) rank;                                         \
+        typedef __typeof__(flip) __attribute__((may_alias)) rank;                             \
         rank *keys = (rank *)words + cell;                                                    \
         HS_EACH (i, count) {                                                                  \
             Word key = ((const Word *)values)[i] ^ flip;                                      \
@@ -435,7 +435,7 @@ static void widen(const hs_extreme_input *input, int64_t cells)
     const uint64_t base = how.base - (hs_type_size(input->type) < 4);
     const bool ranks = input->full && !hs_is_float(input->type);
     const int size = ranks ? hs_type_size(input->type) : 4;
-    uint32_t narrow[CHUNK];
+    uint32_t narrow[CHUNK] = {0};
     while (cells > 0) {
         int64_t count = hs_min(cells, CHUNK);
         cells -= count;
