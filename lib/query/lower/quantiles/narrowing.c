@@ -70,9 +70,10 @@ typedef struct {
     int64_t least_value; /* gives the keys where the pass has none */
 } range_digits;
 
-static range_digits digits_of(const hs_narrowing *narrowing, const hs_sink_result *result,
-                              int64_t range, int digit_bits)
+static range_digits digits_of(const cell_targets *cell, const hs_sink_result *result, int64_t range,
+                              int digit_bits)
 {
+    const hs_narrowing *narrowing = cell->narrowing;
     int64_t first = range << digit_bits;
     void *const *column = result->columns;
     range_digits digits = {1 << digit_bits, (const uint64_t *)*column++ + first,
@@ -81,7 +82,7 @@ static range_digits digits_of(const hs_narrowing *narrowing, const hs_sink_resul
         digits.inverted_least = (const uint64_t *)*column++ + first;
         digits.greatest = (const uint64_t *)*column++ + first;
     }
-    if (narrowing->weighted) {
+    if (cell->total) {
         digits.weights = (const double *)column[0] + first;
         digits.weight_errors = (const double *)column[1] + first;
     }
@@ -160,7 +161,7 @@ static bool narrow_cell(hs_narrowing *narrowing, int64_t number, const hs_sink_r
     cell_targets cell = targets_of(narrowing, number);
     int64_t first_range = number * hs_ranges_per_cell(narrowing);
     if (!narrowing->counted &&
-        !count_digits(&cell, digits_of(narrowing, result, first_range, digit_bits)))
+        !count_digits(&cell, digits_of(&cell, result, first_range, digit_bits)))
         return false;
     uint64_t *low = narrowing->low + number * narrowing->count;
     uint64_t *span = narrowing->span + number * narrowing->count;
@@ -169,7 +170,7 @@ static bool narrow_cell(hs_narrowing *narrowing, int64_t number, const hs_sink_r
         hs_target *target = &cell.targets[k];
         if (target->range == HS_NONE)
             continue;
-        range_digits digits = digits_of(narrowing, result, first_range + target->range, digit_bits);
+        range_digits digits = digits_of(&cell, result, first_range + target->range, digit_bits);
         int digit = cell.total ? follow_weight(&cell, k, &digits) : follow_rank(&cell, k, &digits);
         if (digits.counts[digit] == 0)
             return fail_on_change(narrowing);
