@@ -132,7 +132,9 @@ def test_each_call_from_the_compression_on(sift, call, error, memory):
 def test_threads_that_do_not_start(sift):
     """The scans have one tile, so the first thread that is started is one that compresses."""
     job = compressing_job(sift)
-    done = job.run(shim("thread", error=errno.EAGAIN) | {"H5SIFT_TILE_BYTES": "9999999"}, "--threads=2")
+    done = job.run(
+        shim("thread", error=errno.EAGAIN) | {"H5SIFT_TILE_BYTES": "9999999"}, "--threads=2"
+    )
     assert (sift.folder / "struck").exists()
     (job.check_failed if done.returncode else job.check_succeeded)(done)
 
