@@ -1,3 +1,4 @@
 h5sift_module(plan
-  SOURCES bands.c box.c chunk_count.c decoding.c fetch.c schedule.c spanning.c tiling.c windows.c
+  SOURCES bands.c box.c chunk_count.c crossing.c decoding.c fetch.c schedule.c spanning.c
+    tiling.c windows.c
   USES hs_data)

@@ -201,8 +201,9 @@ static int64_t follow_strides(const hs_access *access, int first, const hs_box *
     return offset;
 }
 
-void hs_view_in_slab(const hs_access *access, const hs_slab *slab, int64_t record_size,
-                     const void *records, const hs_box *box, hs_view *view)
+void hs_view_in_transposed_slab(const hs_access *access, const hs_slab *slab, int inner,
+                                int64_t record_size, const void *records, const hs_box *box,
+                                hs_view *view)
 {
     const hs_array *array = access->array;
     int64_t offset = array->storage ? array->offset : 0;
@@ -210,7 +211,8 @@ void hs_view_in_slab(const hs_access *access, const hs_slab *slab, int64_t recor
         return;
     offset += follow_strides(access, slab->axes, box, view);
     int64_t stride = record_size;
-    for (int d = slab->axes - 1; d >= 0; d--) {
+    for (int place = slab->axes - 1; place >= 0; place--) {
+        int d = place == slab->axes - 1 ? inner : place + (place >= inner);
         if (slab->count[d] == 1)
             continue;
         offset += (first_index(access, d, box) - slab->start[d]) / slab->step[d] * stride;
@@ -219,6 +221,12 @@ void hs_view_in_slab(const hs_access *access, const hs_slab *slab, int64_t recor
         stride *= slab->count[d];
     }
     view->data = (const char *)records + offset;
+}
+
+void hs_view_in_slab(const hs_access *access, const hs_slab *slab, int64_t record_size,
+                     const void *records, const hs_box *box, hs_view *view)
+{
+    hs_view_in_transposed_slab(access, slab, slab->axes - 1, record_size, records, box, view);
 }
 
 /* A rank's part of a distributed array starts at its own first row. */

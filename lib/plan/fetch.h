@@ -57,6 +57,10 @@ bool hs_find_overhang(const hs_task *task, const hs_box *box, int *axis, int64_t
 /* The view of a column within a box, given that `records` holds a slab that covers the box. */
 void hs_view_in_slab(const hs_access *access, const hs_slab *slab, int64_t record_size,
                      const void *records, const hs_box *box, hs_view *view);
+/* The same, if the records are stored as if the slab's axis `inner` were its last. */
+void hs_view_in_transposed_slab(const hs_access *access, const hs_slab *slab, int inner,
+                                int64_t record_size, const void *records, const hs_box *box,
+                                hs_view *view);
 /* The view of a POSITION, or of an array in memory. */
 void hs_view_in_place(const hs_access *access, const hs_box *box, hs_view *view);
 

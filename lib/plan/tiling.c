@@ -7,6 +7,7 @@
 
 #include "data/chunk_grid.h"
 #include "data/spanning.h"
+#include "plan/crossing.h"
 #include "plan/spanning.h"
 
 #define STATE_BYTES HS_MIB              /* A tile's cells should stay in a core's cache. */
@@ -16,6 +17,8 @@
 enum {
     LEAST_ELEMENTS = 8192, /* No tile is made smaller just to keep its cells in cache. */
     TILES_A_THREAD = 4,
+    SQUARE_DEPTH = 16, /* How much larger a square tile is, so that its rows are worth a read. */
+    SQUARE_IN_MEMORY = 256, /* The side of a square tile that is evaluated where it lies. */
     MOST_TOUCHED = 4, /* A tile of a narrow slice may decode this many times its usual size. */
     DEPTH = 6,        /* How much larger a tile may be if its cells exceed the cache. */
     HALO_SHARE = 8,   /* A tile is this many times as deep as the overlap of shifted slices. */
@@ -304,6 +307,8 @@ static int64_t measure(const chooser *c, const hs_tiling_options *options)
     for (int32_t f = 0; f < c->fetches->list.count; f++) {
         const hs_storage_layout *layout = c->fetches->list.items[f].layout;
         bytes += layout ? layout->reader_bytes : 0;
+        if (hs_transposed_axis(c->task, &c->fetches->list.items[f], tiling->fast_axis) != HS_NONE)
+            bytes += hs_fetch_bytes(&c->fetches->list.items[f], tiling->extent);
     }
     int64_t copies = 0;
     for (int32_t r = 0; r < scan->reducer_count; r++) {
@@ -366,6 +371,46 @@ static int64_t choose_target_elements(const chooser *c, const hs_tiling_options 
     return hs_max((int64_t)(tile_bytes * (elements / bytes)), 1);
 }
 
+static bool is_encoded(const hs_fetch *fetch)
+{
+    return fetch->layout && fetch->layout->whole_chunks;
+}
+
+/* Makes the tile long along the fastest axis of every large operand, if those axes differ. Rows
+ * that are selected count as one more operand, in C order. Encoded chunks have no fastest axis to
+ * the reader, so they alone call for no square. */
+static void make_square(const chooser *c, const hs_tiling_options *options)
+{
+    hs_tiling *tiling = c->tiling;
+    int fast = hs_fastest_axis(c->task, tiling->largest);
+    for (int axis = 0; c->task->scan.selector_count > 0 && axis < c->shape->axes; axis++)
+        fast = c->shape->extent[axis] > 1 ? axis : fast;
+    tiling->fast_axis = fast;
+    double whole = (double)record_bytes(c, c->shape->extent, false);
+    int64_t minor = hs_fetch_bytes(tiling->largest, c->shape->extent) / MINOR_SHARE;
+    hs_axis_set sides = 0;
+    for (int32_t f = 0; f < c->fetches->list.count; f++) {
+        const hs_fetch *fetch = &c->fetches->list.items[f];
+        if (hs_crossed_axis(c->task, fetch, fast) != HS_NONE &&
+            hs_fetch_bytes(fetch, c->shape->extent) >= minor &&
+            !(is_encoded(fetch) && is_encoded(tiling->largest)))
+            sides |= 1U << fast | 1U << hs_fastest_axis(c->task, fetch);
+    }
+    if (!sides)
+        return;
+    double fitting = (double)options->memory / options->threads / 2 / whole *
+                     (double)hs_product(c->shape->extent, c->shape->axes);
+    double elements = fmin((double)choose_target_elements(c, options, SQUARE_DEPTH), fitting);
+    int64_t side = (int64_t)pow(fmax(elements, 1), 1.0 / __builtin_popcount(sides));
+    if (record_bytes(c, c->shape->extent, true) == 0)
+        side = hs_min(side, SQUARE_IN_MEMORY);
+    for (int axis = 0; axis < c->shape->axes; axis++) {
+        int64_t *extent = &tiling->extent[axis];
+        if (hs_has_axis(sides, axis))
+            *extent = hs_min(hs_round_up(side, *extent), c->shape->extent[axis]);
+    }
+}
+
 /* Quantiles need all values of a cell in one tile, whose cells are then streamed. */
 static void span_reduced_axes(chooser *c, const hs_tiling_options *options)
 {
@@ -390,7 +435,7 @@ void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
 {
     /* An empty scan is tiled as if it had one element along its empty axes: it may have cells. */
     hs_shape shape = task->scan.shape;
-    *tiling = (hs_tiling){0};
+    *tiling = (hs_tiling){.fast_axis = HS_NONE};
     for (int axis = 0; axis < shape.axes; axis++) {
         shape.extent[axis] = hs_max(shape.extent[axis], 1);
         tiling->extent[axis] = 1;
@@ -408,6 +453,8 @@ void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
     }
     if (task->spanning)
         span_reduced_axes(&c, options);
+    else if (tiling->largest && options->transposes)
+        make_square(&c, options);
     if (tiling->largest && !tiling->whole_chunks)
         make_contiguous(&c);
     /* Cells that exceed the cache cost more to load than the chunk that adds to them. A larger

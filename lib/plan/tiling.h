@@ -12,6 +12,7 @@ typedef struct {
     int64_t memory;         /* The budget for all of a rank's workers. */
     int64_t executor_bytes; /* What the backend allocates for each worker. */
     int threads, ranks;
+    bool transposes; /* Operands whose fastest axes differ get square tiles. */
 } hs_tiling_options;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     const hs_fetch *largest; /* The fetch with most bytes, or NULL if nothing is read. */
     bool whole_chunks;       /* The input is in chunks that must be decoded whole. */
     bool oversized;          /* Only a tile of far too many chunks cuts none of them. */
+    int fast_axis; /* A core reads all operands with this axis last, unless it is HS_NONE. */
     /* Tiles that agree along these axes add to the same cells of the largest reduction, and should
      * be taken one after another. */
     hs_axis_set kept_axes;

@@ -97,6 +97,7 @@ bool hs_execution_plan(hs_execution *execution)
         .executor_bytes = hs_cpu_backend()->executor_bytes(&execution->task->scan),
         .threads = rank->most_threads,
         .ranks = info->ranks,
+        .transposes = hs_environment_number("H5SIFT_TRANSPOSE", 1),
     };
     hs_choose_tiling(execution->task, &execution->fetches, &options, &execution->tiling);
     hs_schedule *schedule = &execution->schedule;

@@ -13,6 +13,10 @@ typedef struct {
     void *records;      /* NULL if the array is used where it is. */
     const void *mapped; /* If not NULL, a mapped view replaces `records` for this box. */
     hs_slab slab;
+    /* If there is a `spare` buffer, records pass through it and are stored with axis `inner` last.
+     */
+    void *spare;
+    int inner;
     bool stale; /* The slab has yet to be read. */
 } hs_input_buffer;
 

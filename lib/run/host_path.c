@@ -3,13 +3,28 @@
 #include "run/host_path.h"
 
 #include "plan/box.h"
+#include "plan/crossing.h"
 #include "run/policy.h"
+#include "run/transpose.h"
 #include "run/worker_setup.h"
 
 static bool enter(const hs_rank *rank)
 {
     (void)rank;
     return true;
+}
+
+static void lay_out(hs_worker *worker, hs_suballocator *host)
+{
+    const hs_execution *execution = worker->execution;
+    hs_lay_out_worker(worker, host, host);
+    for (int32_t f = 0; f < execution->fetches.list.count; f++) {
+        hs_input_buffer *input = &worker->inputs[f];
+        input->inner =
+            hs_transposed_axis(execution->task, input->fetch, execution->tiling.fast_axis);
+        if (input->inner != HS_NONE)
+            input->spare = hs_suballocate(host, hs_fetch_bytes(input->fetch, worker->extent));
+    }
 }
 
 static bool set_up(hs_worker *worker, int feeders)
@@ -21,13 +36,23 @@ static bool set_up(hs_worker *worker, int feeders)
     worker->claim_tiles = hs_cpu_claim_tiles(execution);
     worker->tile_counter = &execution->rank->report.cpu_tiles;
     hs_suballocator host = hs_worker_suballocator(NULL);
-    hs_lay_out_worker(worker, &host, &host);
+    lay_out(worker, &host);
     worker->host_block = hs_buffer_allocate(host.used);
     if (!worker->host_block)
         return false;
     host = hs_worker_suballocator(worker->host_block);
-    hs_lay_out_worker(worker, &host, &host);
+    lay_out(worker, &host);
     return hs_open_executor_and_reader(worker, 0, 0);
+}
+
+static bool load_input(hs_reader *reader, hs_input_buffer *input)
+{
+    hs_storage *storage = input->fetch->array->storage;
+    if (input->spare)
+        return hs_read_transposed(reader, storage, &input->slab, input->inner, input->spare,
+                                  input->records);
+    input->mapped = hs_map_slab(reader, storage, &input->slab);
+    return input->mapped || hs_read(reader, storage, &input->slab, input->records);
 }
 
 static bool load_inputs(hs_worker *worker)
@@ -37,9 +62,7 @@ static bool load_inputs(hs_worker *worker)
         if (!input->stale)
             continue;
         input->stale = false;
-        hs_storage *storage = input->fetch->array->storage;
-        input->mapped = hs_map_slab(worker->reader, storage, &input->slab);
-        if (!input->mapped && !hs_read(worker->reader, storage, &input->slab, input->records))
+        if (!load_input(worker->reader, input))
             return false;
     }
     return true;

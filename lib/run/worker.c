@@ -76,8 +76,10 @@ static void point_views(hs_worker *worker, const hs_box *box)
         int32_t f = execution->fetches.of_column[c];
         const hs_input_buffer *input = f == HS_NONE ? NULL : &worker->inputs[f];
         if (input && input->records)
-            hs_view_in_slab(access, &input->slab, input->fetch->record_size,
-                            input->mapped ? input->mapped : input->records, box, &worker->views[c]);
+            hs_view_in_transposed_slab(
+                access, &input->slab, input->spare ? input->inner : input->slab.axes - 1,
+                input->fetch->record_size, input->mapped ? input->mapped : input->records, box,
+                &worker->views[c]);
         else
             hs_view_in_place(access, box, &worker->views[c]);
     }

@@ -121,7 +121,7 @@ void hs_pack_band(const hs_copy_shape *shape, const hs_band_edges *edges, const 
     hs_destination source;
     hs_set_packed_strides(&source, band, shape->record_size);
     brick_cursor at = {.shape = shape, .edges = edges, .slab = &slab};
-    hs_transfer transfer;
+    hs_transfer transfer = {0};
     first_brick(&at);
     do {
         const char *from = records;

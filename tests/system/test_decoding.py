@@ -1,0 +1,201 @@
+"""Each chunk is decoded about once, whatever the slices, shifts, chunk shapes and budget, and
+--explain predicts how much that is. H5SIFT_DECODING_SEEDS=FIRST:END tries other seeds."""
+
+import os
+import re
+from dataclasses import dataclass
+
+import h5py
+import numpy as np
+import pytest
+from harness import Stored, same, same_results
+
+SEEDS = range(*map(int, os.environ.get("H5SIFT_DECODING_SEEDS", "0:24").split(":")))
+UNITS = {"B": 1, "KiB": 2**10, "MiB": 2**20}
+
+
+def whole_numbers(*shape, seed=0):
+    """Their sums are exact, in any order."""
+    return np.random.default_rng(seed).integers(0, 8, shape).astype("f4")
+
+
+def packed(values, chunks):
+    return Stored(values, chunks=chunks, compression="lzf")
+
+
+def run(sift, inputs, statements, *options):
+    """Returns the results, the bytes that all ranks decoded, and what --explain said."""
+    results, report = sift.reporting(inputs, statements, *options)
+    assert report["ranks"][0]["passes"] == 1
+    plan = sift.attempt(inputs, statements, "--explain", *options).stdout
+    decoded = sum(rank["decoded_bytes"] for rank in report["ranks"])
+    number, unit = re.search(r"decodes about ([\d.]+) (\w+)", plan).groups()
+    assert 1 / 1.5 <= float(number) * UNITS[unit] / decoded <= 1.5, (decoded, statements, plan)
+    return results, decoded, plan
+
+
+@dataclass
+class Dataset:
+    """Remembers which of its elements the statements read."""
+
+    name: str
+    values: np.ndarray
+    chunks: tuple
+    read: np.ndarray
+
+    def take(self, slices):
+        self.read[slices] = True
+        text = (":".join("" if n is None else str(n) for n in (s.start, s.stop, s.step)) for s in slices)
+        return f"{self.name}[{', '.join(text)}]", self.values[slices].astype("f8")
+
+    def needed_bytes(self, files):
+        """Of the chunks that hold anything that is read. Each file has its own grid."""
+        count = 0
+        for touched in np.array_split(self.read, files):
+            for axis, length in enumerate(self.chunks):
+                touched = np.logical_or.reduceat(touched, range(0, touched.shape[axis], length), axis)
+            count += touched.sum()
+        return count * np.prod(self.chunks) * self.values.itemsize
+
+
+class Job:
+    """A few random statements of one kind, over two datasets that are chunked at random."""
+
+    def __init__(self, seed):
+        self.random = np.random.default_rng(seed)
+        self.files = self.pick(1, 1, 3)
+        self.shape = (3 * self.pick(20, 33, 50), self.pick(48, 61, 80), self.pick(64, 75))
+        self.a, self.b = (self.dataset(name, seed) for name in "ab")
+        self.statements, self.expected = [], {}
+        kinds = (self.regions, self.shifts, self.pairs, self.medians)
+        kinds[seed % len(kinds)]()
+
+    def pick(self, *choices):
+        return choices[self.random.integers(len(choices))]
+
+    def dataset(self, name, seed):
+        steps, rows, columns = self.shape[0] // self.files, *self.shape[1:]
+        box = (self.pick(3, 7, 16), self.pick(10, 16, rows), self.pick(16, 25, columns))
+        chunks = self.pick((1, rows, columns), (steps, 8, 8), (steps, 1, columns), box, box)
+        values = whole_numbers(*self.shape, seed=seed + ord(name))
+        return Dataset(name, values, chunks, np.zeros(self.shape, bool))
+
+    def inputs(self):
+        return [
+            {d.name: packed(np.array_split(d.values, self.files)[k], d.chunks) for d in (self.a, self.b)}
+            for k in range(self.files)
+        ]
+
+    def counts(self):
+        return [self.pick(n, n - 1, n // 2, n // 3) for n in self.shape]
+
+    def slices(self, counts):
+        def along(count, extent):
+            step = self.pick(1, 1, 1, 1, -1, min(extent // count, 3))
+            span = (count - 1) * abs(step) + 1
+            first = int(self.random.integers(extent - span + 1))
+            if step > 0:
+                return slice(first, first + span, step)
+            return slice(first + span - 1, first - 1 if first else None, step)
+
+        return tuple(map(along, counts, self.shape))
+
+    def reduce(self, text, values, statistic="sum", over=None):
+        over = over or self.pick((0,), (1, 2), (0, 1, 2), (2,))
+        name = f"r{len(self.statements)}"
+        self.statements.append(f"{name} = {statistic}({text}) over {', '.join(map(str, over))}")
+        self.expected[name] = getattr(np, statistic)(values, over)
+
+    def regions(self):
+        for _ in range(self.pick(2, 6, 20)):
+            self.reduce(*self.a.take(self.slices(self.counts())))
+
+    def shifts(self):
+        counts = self.counts()
+        texts, values = zip(*(self.a.take(self.slices(counts)) for _ in range(self.pick(2, 3, 5))))
+        self.reduce(" * ".join(texts), np.prod(values, 0))
+
+    def pairs(self):
+        for _ in range(self.pick(1, 1, 4)):
+            counts = self.counts()
+            (a, x), (b, y) = (d.take(self.slices(counts)) for d in (self.a, self.b))
+            self.reduce(f"{a} * {b}", x * y)
+        self.statements.append(f"difference = {a} - {b}")
+        self.expected["difference"] = x - y
+
+    def medians(self):
+        self.reduce(*self.a.take(self.slices(self.counts())), "median", self.pick((0,), (1,)))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_slices_are_decoded_as_predicted(sift, seed):
+    job = Job(seed)
+    sift.ranks = 5 if seed % 9 == 8 else 1
+    sift.env["H5SIFT_TILE_BYTES"] = job.pick(None, 4096, 30_000)
+    sift.env["H5SIFT_WINDOW_BYTES"] = job.pick(None, 50_000)
+    options = ["--memory", job.pick("2M", "4M", "8M", "1G"), "--threads", job.pick(1, 3)]
+    results, decoded, plan = run(sift, job.inputs(), "\n".join(job.statements), *options)
+    for name, values in job.expected.items():
+        same(results[name], values)
+    needed = sum(dataset.needed_bytes(job.files) for dataset in (job.a, job.b))
+    assert needed <= decoded <= 2.5 * needed, plan
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 3)
+def test_regions_share_windows_of_a_dataset_that_exceeds_the_budget(sift):
+    t = whole_numbers(180, 96, 128)
+    statements = [f"r{k} = sum(t[:, {k}:{2 * k + 9}, {k}:]) over 1, 2" for k in range(12)]
+    statements.append("s = select t[:, 3, :] as t where t[:, 3, :] > 6")
+    inputs = {"t": packed(t, (1, 96, 128))}
+    results, decoded, plan = run(sift, inputs, ";".join(statements), "--memory", "8M", "--threads", 2)
+    for k in range(12):
+        same(results[f"r{k}"], t[:, k : 2 * k + 9, k:].sum((1, 2), "f8"))
+    same(results["s/t"], t[:, 3][t[:, 3] > 6])
+    assert decoded <= 1.2 * t.nbytes and "cached" in plan
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 3)
+def test_crossed_chunks_meet_through_scratch(sift):
+    t = whole_numbers(200, 96, 128)
+    inputs = {"maps": packed(t, (1, 96, 128)), "series": packed(t[::-1], (200, 8, 8))}
+    statement = "r = sum(abs(maps - series)) over 0"
+    results, decoded, plan = run(sift, inputs, statement, "--memory", "4M", "--threads", 2)
+    same(results["r"], abs(t - t[::-1]).sum(0, "f8"))
+    assert decoded == 2 * t.nbytes and plan.count("staged") == 1
+
+
+@pytest.mark.ranks(3)
+def test_one_rank_decodes_a_chunk_that_exceeds_the_budget(sift):
+    x = whole_numbers(600, 1000)
+    inputs = {"x": Stored(x, chunks=x.shape, compression="gzip", compression_opts=1)}
+    results, decoded, _ = run(sift, inputs, "r = sum(x) over 0", "--memory", "8M")
+    same(results["r"], x.sum(0, "f8"))
+    assert decoded == x.nbytes
+
+
+def test_every_way_gives_the_same_results(sift):
+    t = whole_numbers(40, 30, 20)
+    inputs = {"t": packed(t, (7, 8, 9))}
+    statements = """d = t[1:] - t[:-1]; a = t - t[0]; far = shift(t, 0, 50); near = shift(t, 1, -3)
+        r = rolling_sum(t, 0, 9); back = sum(t[::-3] * t[::3]) over 1; none = sum(t[:0]) over 0"""
+    expected = sift({"t": t}, statements)
+    sift.env |= {"H5SIFT_TILE_BYTES": 2000, "H5SIFT_WINDOW_BYTES": 10_000}
+    decoded = {}
+    for way in ("direct", "cached", "staged"):
+        sift.env["H5SIFT_DECODE"] = way
+        results, report = sift.reporting(inputs, statements, "--threads", 2)
+        same_results(results, expected)
+        decoded[way] = report["ranks"][0]["decoded_bytes"]
+    assert decoded["staged"] == 42 * 32 * 27 * 4 <= decoded["cached"] < decoded["direct"]
+
+
+@pytest.mark.ranks(1, 3)
+@pytest.mark.parametrize("way", ["cached", "staged"])
+def test_a_damaged_chunk_is_named_in_every_way(sift, way):
+    path = sift.write({"t": Stored(whole_numbers(40, 300), chunks=(4, 300), compression="gzip")})
+    with h5py.File(path, "r+") as file:
+        file["t"].id.write_direct_chunk((28, 0), b"not deflate")
+    sift.env |= {"H5SIFT_DECODE": way, "H5SIFT_TILE_BYTES": 1000, "H5SIFT_WINDOW_BYTES": 10_000}
+    sift.refuses(1, ["chunk at (28, 0)"], path, "d = t[1:] - t[:-1]", "--threads", 3)
