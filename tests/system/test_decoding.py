@@ -199,3 +199,24 @@ def test_a_damaged_chunk_is_named_in_every_way(sift, way):
         file["t"].id.write_direct_chunk((28, 0), b"not deflate")
     sift.env |= {"H5SIFT_DECODE": way, "H5SIFT_TILE_BYTES": 1000, "H5SIFT_WINDOW_BYTES": 10_000}
     sift.refuses(1, ["chunk at (28, 0)"], path, "d = t[1:] - t[:-1]", "--threads", 3)
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 3)
+def test_operands_whose_fastest_axes_differ(sift):
+    a = whole_numbers(3, 70, 90)
+    others = {f"b{size}": whole_numbers(90, 3, 70, seed=size).astype(f"u{size}") for size in (1, 2, 4, 8)}
+    path = sift.write({"a": a, "z": packed(others["b4"], (40, 2, 33))} | others)
+    with h5py.File(path, "r+") as file:
+        for axis, name in enumerate(("time", "y", "x")):
+            file[name] = np.arange(a.shape[axis])
+            file[name].make_scale(name)
+            for item in ("a", "z", *others):
+                file[item].dims[axis if item == "a" else (axis + 1) % 3].attach_scale(file[name])
+    statements = [f"s{name} = sum(a * {name}) over y" for name in others]
+    statements.append("d = a[:, 2:, ::-1] - z[::-1, :, 2:]")
+    turned = {name: values.transpose(1, 2, 0).astype("f8") for name, values in others.items()}
+    expected = {f"s{name}": (a * values).sum(1) for name, values in turned.items()}
+    expected["d"] = (a - turned["b4"])[:, 2:, ::-1]
+    sift.env["H5SIFT_TILE_BYTES"] = 2000
+    same_results(sift(path, ";".join(statements)), expected)

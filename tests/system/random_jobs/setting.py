@@ -21,6 +21,8 @@ CONDITIONS = {
     "--exact": lambda s: s.exact,
     "without --exact": lambda s: not s.exact,
     "H5Dread": lambda s: s.through_hdf5,
+    "cached chunks": lambda s: s.decode == "cached",
+    "staged chunks": lambda s: s.decode == "staged",
 }
 PERIOD = 16
 
@@ -34,6 +36,9 @@ class Setting:
     tight_memory: bool
     exact: bool
     through_hdf5: bool
+    decode: str | None
+    window_bytes: int | None
+    transposes: bool
     netcdf: bool  # whether the files say that netCDF wrote them
     libver: str
     spill: str | None
@@ -55,6 +60,9 @@ class Setting:
             tight_memory=deal(False, False, False, True),
             exact=deal(False, True),
             through_hdf5=deal(*[False] * 7, True),
+            decode=deal(None, None, None, "direct", "cached", "cached", "staged", "staged"),
+            window_bytes=deal(None, 2000, 2000, 30_000),
+            transposes=deal(True, True, True, False),
             netcdf=deal(False, True),
             libver=deal("earliest", "v110"),
             spill=deal(None, None, "always", "apart"),
@@ -81,6 +89,9 @@ class Setting:
         return {
             "H5SIFT_TILE_BYTES": self.tile_bytes,
             "H5SIFT_READ": read,
+            "H5SIFT_DECODE": self.decode,
+            "H5SIFT_WINDOW_BYTES": self.window_bytes,
+            "H5SIFT_TRANSPOSE": int(self.transposes),
             "H5SIFT_CELL_BYTES": 0 if self.narrows else None,
             "H5SIFT_SPILL": self.spill,
         }
