@@ -398,10 +398,14 @@ static void make_square(const chooser *c, const hs_tiling_options *options)
     }
     if (!sides)
         return;
+    tiling->square = true;
     double fitting = (double)options->memory / options->threads / 2 / whole *
                      (double)hs_product(c->shape->extent, c->shape->axes);
     double elements = fmin((double)choose_target_elements(c, options, SQUARE_DEPTH), fitting);
     int64_t side = (int64_t)pow(fmax(elements, 1), 1.0 / __builtin_popcount(sides));
+    /* With an odd number of cache lines in a row, the rows fall into different sets of the cache.
+     */
+    side = side < 64 ? side : (side / 16 | 1) * 16;
     if (record_bytes(c, c->shape->extent, true) == 0)
         side = hs_min(side, SQUARE_IN_MEMORY);
     for (int axis = 0; axis < c->shape->axes; axis++) {

@@ -21,6 +21,7 @@ typedef struct {
     const hs_fetch *largest; /* The fetch with most bytes, or NULL if nothing is read. */
     bool whole_chunks;       /* The input is in chunks that must be decoded whole. */
     bool oversized;          /* Only a tile of far too many chunks cuts none of them. */
+    bool square;             /* Tiles are long along the fastest axes of several operands. */
     int fast_axis; /* A core reads all operands with this axis last, unless it is HS_NONE. */
     /* Tiles that agree along these axes add to the same cells of the largest reduction, and should
      * be taken one after another. */

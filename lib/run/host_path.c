@@ -45,13 +45,16 @@ static bool set_up(hs_worker *worker, int feeders)
     return hs_open_executor_and_reader(worker, 0, 0);
 }
 
-static bool load_input(hs_reader *reader, hs_input_buffer *input)
+/* A square tile is never mapped, since the kernel would also map the pages between its rows. */
+static bool load_input(const hs_worker *worker, hs_input_buffer *input)
 {
+    hs_reader *reader = worker->reader;
     hs_storage *storage = input->fetch->array->storage;
     if (input->spare)
         return hs_read_transposed(reader, storage, &input->slab, input->inner, input->spare,
                                   input->records);
-    input->mapped = hs_map_slab(reader, storage, &input->slab);
+    if (!worker->execution->tiling.square)
+        input->mapped = hs_map_slab(reader, storage, &input->slab);
     return input->mapped || hs_read(reader, storage, &input->slab, input->records);
 }
 
@@ -62,7 +65,7 @@ static bool load_inputs(hs_worker *worker)
         if (!input->stale)
             continue;
         input->stale = false;
-        if (!load_input(worker->reader, input))
+        if (!load_input(worker, input))
             return false;
     }
     return true;

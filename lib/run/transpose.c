@@ -1,49 +1,100 @@
-/* The slab is read in strips that fit a core's cache, and each is transposed in small blocks. */
+/* The slab is transposed in strips that fit a core's cache, and each strip in small blocks. */
 #include "run/transpose.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/memory.h"
-#include "input/model/vectorised.h"
 
 #define STRIP_BYTES (256 * HS_KIB)
 enum { BLOCK = 16 };
 
-/* A matrix, and the place for its transpose, whose rows are `to_length` records apart. */
+/* A matrix and the place for its transpose. Their rows begin so many records apart. */
 typedef struct {
     char *to;
     const char *from;
-    int64_t rows, columns, to_length;
+    int64_t rows, columns, to_pitch, from_pitch;
 } matrix;
 
-/* Rows that lie a power of two apart compete for one set of the cache. Copying a block's rows first
- * touches each of their cache lines only once. */
-HS_INLINE void transpose_block(const matrix *m, int64_t row, int64_t column, int64_t rows,
-                               int64_t columns, int64_t size)
+HS_INLINE void transpose_singly(matrix m, int64_t size)
 {
-    _Alignas(64) char block[BLOCK * BLOCK * 8];
-    for (int64_t i = 0; i < rows; i++)
-        memcpy(block + i * BLOCK * size, m->from + ((row + i) * m->columns + column) * size,
-               (size_t)(columns * size));
-    for (int64_t j = 0; j < columns; j++) {
-        char *to = m->to + ((column + j) * m->to_length + row) * size;
-        for (int64_t i = 0; i < rows; i++)
-            memcpy(to + i * size, block + (i * BLOCK + j) * size, (size_t)size);
+    for (int64_t j = 0; j < m.columns; j++) {
+        for (int64_t i = 0; i < m.rows; i++)
+            memcpy(m.to + (j * m.to_pitch + i) * size, m.from + (i * m.from_pitch + j) * size,
+                   (size_t)size);
     }
+}
+
+HS_INLINE matrix part_of(matrix m, int64_t row, int64_t column, int64_t side, int64_t size)
+{
+    m.to += (column * m.to_pitch + row) * size;
+    m.from += (row * m.from_pitch + column) * size;
+    m.rows = hs_min(m.rows - row, side);
+    m.columns = hs_min(m.columns - column, side);
+    return m;
+}
+
+#ifdef __SSE2__
+HS_INLINE void interleave(__m128i *to, __m128i a, __m128i b, int64_t size)
+{
+    if (size == 1) {
+        to[0] = _mm_unpacklo_epi8(a, b);
+        to[1] = _mm_unpackhi_epi8(a, b);
+    } else if (size == 2) {
+        to[0] = _mm_unpacklo_epi16(a, b);
+        to[1] = _mm_unpackhi_epi16(a, b);
+    } else if (size == 4) {
+        to[0] = _mm_unpacklo_epi32(a, b);
+        to[1] = _mm_unpackhi_epi32(a, b);
+    } else {
+        to[0] = _mm_unpacklo_epi64(a, b);
+        to[1] = _mm_unpackhi_epi64(a, b);
+    }
+}
+
+/* Transposes a square whose n rows are one register each, by log2(n) perfect shuffles. */
+HS_INLINE void transpose_registers(matrix m, int64_t size)
+{
+    int64_t n = 16 / size;
+    __m128i rows[16];
+    __m128i shuffled[16];
+    for (int64_t i = 0; i < n; i++)
+        rows[i] = _mm_loadu_si128((const __m128i *)(m.from + i * m.from_pitch * size));
+    for (int64_t round = 1; round < n; round *= 2) {
+        for (int64_t i = 0; i < n / 2; i++)
+            interleave(shuffled + 2 * i, rows[i], rows[i + n / 2], size);
+        for (int64_t i = 0; i < n; i++)
+            rows[i] = shuffled[i];
+    }
+    for (int64_t i = 0; i < n; i++)
+        _mm_storeu_si128((__m128i *)(m.to + i * m.to_pitch * size), rows[i]);
+}
+#endif
+
+HS_INLINE void transpose_block(matrix m, int64_t size)
+{
+#ifdef __SSE2__
+    if (m.rows == BLOCK && m.columns == BLOCK) {
+        for (int64_t column = 0; column < BLOCK; column += 16 / size) {
+            for (int64_t row = 0; row < BLOCK; row += 16 / size)
+                transpose_registers(part_of(m, row, column, 16 / size, size), size);
+        }
+        return;
+    }
+#endif
+    transpose_singly(m, size);
 }
 
 HS_INLINE void transpose_sized(matrix m, int64_t size)
 {
     for (int64_t column = 0; column < m.columns; column += BLOCK) {
-        for (int64_t row = 0; row < m.rows; row += BLOCK) {
-            if (row + BLOCK <= m.rows && column + BLOCK <= m.columns)
-                transpose_block(&m, row, column, BLOCK, BLOCK, size);
-            else
-                transpose_block(&m, row, column, hs_min(BLOCK, m.rows - row),
-                                hs_min(BLOCK, m.columns - column), size);
-        }
+        for (int64_t row = 0; row < m.rows; row += BLOCK)
+            transpose_block(part_of(m, row, column, BLOCK, size), size);
     }
 }
 
-HS_VECTORISED static void transpose(matrix m, int64_t size)
+static void transpose(matrix m, int64_t size)
 {
     if (size == 1)
         transpose_sized(m, 1);
@@ -75,7 +126,8 @@ bool hs_read_transposed(hs_reader *reader, hs_storage *storage, const hs_slab *s
             return false;
         for (int64_t plane = 0; plane < planes; plane++)
             transpose((matrix){records + (plane * columns * length + done) * size,
-                               spare + plane * rows * columns * size, rows, columns, length},
+                               spare + plane * rows * columns * size, rows, columns, length,
+                               columns},
                       size);
     }
     return true;

@@ -218,5 +218,6 @@ def test_operands_whose_fastest_axes_differ(sift):
     turned = {name: values.transpose(1, 2, 0).astype("f8") for name, values in others.items()}
     expected = {f"s{name}": (a * values).sum(1) for name, values in turned.items()}
     expected["d"] = (a - turned["b4"])[:, 2:, ::-1]
-    sift.env["H5SIFT_TILE_BYTES"] = 2000
-    same_results(sift(path, ";".join(statements)), expected)
+    for tile_bytes in (2000, None):
+        sift.env["H5SIFT_TILE_BYTES"] = tile_bytes
+        same_results(sift(path, ";".join(statements)), expected)
