@@ -45,7 +45,9 @@ class Dataset:
 
     def take(self, slices):
         self.read[slices] = True
-        text = (":".join("" if n is None else str(n) for n in (s.start, s.stop, s.step)) for s in slices)
+        text = (
+            ":".join("" if n is None else str(n) for n in (s.start, s.stop, s.step)) for s in slices
+        )
         return f"{self.name}[{', '.join(text)}]", self.values[slices].astype("f8")
 
     def needed_bytes(self, files):
@@ -53,7 +55,9 @@ class Dataset:
         count = 0
         for touched in np.array_split(self.read, files):
             for axis, length in enumerate(self.chunks):
-                touched = np.logical_or.reduceat(touched, range(0, touched.shape[axis], length), axis)
+                touched = np.logical_or.reduceat(
+                    touched, range(0, touched.shape[axis], length), axis
+                )
             count += touched.sum()
         return count * np.prod(self.chunks) * self.values.itemsize
 
@@ -82,7 +86,10 @@ class Job:
 
     def inputs(self):
         return [
-            {d.name: packed(np.array_split(d.values, self.files)[k], d.chunks) for d in (self.a, self.b)}
+            {
+                d.name: packed(np.array_split(d.values, self.files)[k], d.chunks)
+                for d in (self.a, self.b)
+            }
             for k in range(self.files)
         ]
 
@@ -148,7 +155,9 @@ def test_regions_share_windows_of_a_dataset_that_exceeds_the_budget(sift):
     statements = [f"r{k} = sum(t[:, {k}:{2 * k + 9}, {k}:]) over 1, 2" for k in range(12)]
     statements.append("s = select t[:, 3, :] as t where t[:, 3, :] > 6")
     inputs = {"t": packed(t, (1, 96, 128))}
-    results, decoded, plan = run(sift, inputs, ";".join(statements), "--memory", "8M", "--threads", 2)
+    results, decoded, plan = run(
+        sift, inputs, ";".join(statements), "--memory", "8M", "--threads", 2
+    )
     for k in range(12):
         same(results[f"r{k}"], t[:, k : 2 * k + 9, k:].sum((1, 2), "f8"))
     same(results["s/t"], t[:, 3][t[:, 3] > 6])
@@ -205,7 +214,9 @@ def test_a_damaged_chunk_is_named_in_every_way(sift, way):
 @pytest.mark.ranks(1, 3)
 def test_operands_whose_fastest_axes_differ(sift):
     a = whole_numbers(3, 70, 90)
-    others = {f"b{size}": whole_numbers(90, 3, 70, seed=size).astype(f"u{size}") for size in (1, 2, 4, 8)}
+    others = {
+        f"b{size}": whole_numbers(90, 3, 70, seed=size).astype(f"u{size}") for size in (1, 2, 4, 8)
+    }
     path = sift.write({"a": a, "z": packed(others["b4"], (40, 2, 33))} | others)
     with h5py.File(path, "r+") as file:
         for axis, name in enumerate(("time", "y", "x")):
