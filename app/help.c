@@ -29,7 +29,7 @@ static const char option_list[] =
     "  --group PATH           where names start: a group or a table; may hold *\n"
     "  --plot DIR             draw DIR/NAME.png of 1-D and 2-D results, by gnuplot\n"
     "  --all                  do not abridge the listing or the printed results\n"
-    "  --explain              show passes, bytes, memory and shapes; read no data\n"
+    "  --explain              show passes, bytes, memory and shapes; do not run\n"
     "  --device auto|cpu|gpu  auto, the default, uses whatever is fastest\n"
     "  --mpi-buffers WHERE    auto, host or device; host keeps GPU memory from MPI\n"
     "  --threads N            for each rank (default: its share of the cores)\n"

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "api/bind.h"
+#include "api/explain.h"
 #include "api/results/results.h"
 #include "api/results/write.h"
 #include "api/state/call.h"
@@ -222,8 +223,9 @@ static bool note_reads(hs_preparation *prepared, const hs_execution *execution)
                 empty ? 0 : (int64_t)((double)layout->stored_bytes * touched_share(fetch, shape)),
             .decoded_bytes = (int64_t)(fetch->decoded_bytes + 0.5),
         };
-        const h5sift_planned_read *kept = hs_arena_copy(&prepared->arena, &read, sizeof read);
-        if (!read.path || !kept || !HS_APPEND(&prepared->arena, &prepared->reads, kept))
+        h5sift_planned_read *kept = hs_arena_copy(&prepared->arena, &read, sizeof read);
+        if (!read.path || !kept || !HS_APPEND(&prepared->arena, &prepared->reads, kept) ||
+            !hs_note_prunable(prepared, execution, fetch, kept))
             return false;
     }
     return true;
@@ -294,7 +296,7 @@ static bool dry_run_job(h5sift_query *query, footprint *memory)
     options.dry_run = true;
     hs_job_destroy(prepared->dry_run);
     prepared->dry_run = hs_job_create(query->script, &prepared->names, &options);
-    prepared->plan.passes = prepared->reads.count = 0;
+    prepared->plan.passes = prepared->reads.count = prepared->prunable_reads.count = 0;
     *memory = (footprint){0};
     for (hs_pass *pass = NULL; prepared->dry_run;) {
         if (!hs_job_next_pass(prepared->dry_run, &pass))
@@ -473,6 +475,6 @@ h5sift_status h5sift_explain(h5sift_query *query, const h5sift_plan **plan)
     bool ok = plan || hs_mistake("the place for the plan is NULL");
     if (!hs_comm_agree(query->rank.comm, ok) || !plan)
         return hs_end_call(query, false);
-    *plan = hs_prepare(query) ? &query->prepared.plan : NULL;
+    *plan = hs_prepare(query) && hs_prune_planned_reads(query) ? &query->prepared.plan : NULL;
     return hs_end_call(query, *plan != NULL);
 }

@@ -44,8 +44,11 @@ static bool run_pass(h5sift_query *query, hs_pass *pass)
         .pass = number, .passes = (int)hs_max(query->prepared.plan.passes, number + !pass->last)};
     rank->pass_began = hs_seconds();
     rank->pass_bytes = 0;
-    for (int32_t t = 0; t < pass->task_count; t++)
+    for (int32_t t = 0; t < pass->task_count; t++) {
+        if (!hs_execution_survey(executions[t]))
+            return false;
         rank->pass_bytes += hs_is_deferred(&pass->tasks[t]) ? 0 : executions[t]->bytes;
+    }
     hs_kept_workers kept = pass->last ? HS_KEEP_LAST : HS_KEEP_NONE;
     if (!hs_run_scans(executions, pass->task_count, outcome->only_pass ? HS_KEEP_ALL : kept))
         return false;

@@ -99,6 +99,8 @@ typedef struct hs_sink_result {
     hs_tallies tallies;   /* the totals over all ranks */
 } hs_sink_result;
 
+typedef struct hs_foreseen_conditions hs_foreseen_conditions;
+
 typedef struct {
     hs_scan scan;
     const hs_access *accesses; /* one per column of the scan */
@@ -107,7 +109,15 @@ typedef struct {
     const char *label;         /* names its results for progress and reports: "fast, spectrum" */
     /* That of any selector which has one, or NULL. They keep the same axes as streamed reducers. */
     const hs_spanning_request *spanning;
+    const hs_foreseen_conditions *foreseen; /* only in a dry run, if every sink has a condition */
 } hs_task;
+
+/* A dry run has no values for what it hoists, so it also gives a task's conditions as they were
+ * before. That shows how the scan will be pruned. */
+struct hs_foreseen_conditions {
+    hs_task task;        /* has a selector without outputs for each sink */
+    const bool *unknown; /* for each value: it stands for one that only a real run has */
+};
 
 /* Says whether a run passes over this scan. */
 static inline bool hs_is_deferred(const hs_task *task)

@@ -104,11 +104,39 @@ static bool needs_order(const hs_task *task, const hs_tiling *tiling)
     return ordered;
 }
 
+/* The elements that pruning leaves of the region's tiles that have this number along an axis. */
+static int64_t unpruned_elements(const hs_schedule *s, const hs_pruning *pruning, int axis,
+                                 int64_t tile, hs_box *slice)
+{
+    const hs_cuts *cuts = &s->cuts[axis];
+    int64_t end = s->region.start[axis] + s->region.extent[axis];
+    *slice = s->region;
+    slice->start[axis] = hs_max(hs_tile_start(cuts, cuts->first_tile + tile), slice->start[axis]);
+    slice->extent[axis] =
+        hs_min(hs_tile_start(cuts, cuts->first_tile + tile + 1), end) - slice->start[axis];
+    hs_box left = *slice;
+    return !hs_prunes(pruning) || hs_trim_box(pruning, &left) ? hs_box_elements(&left) : 0;
+}
+
+static bool prunes_along(const hs_pruning *pruning, int axis)
+{
+    return hs_prunes(pruning) && hs_has_axis(pruning->axes, axis);
+}
+
+static int64_t unpruned_tiles(const hs_schedule *s, const hs_pruning *pruning, int axis)
+{
+    int64_t tiles = s->cuts[axis].tile_count;
+    hs_box slice;
+    for (int64_t tile = 0; prunes_along(pruning, axis) && tile < s->cuts[axis].tile_count; tile++)
+        tiles -= unpruned_elements(s, pruning, axis, tile, &slice) == 0;
+    return hs_max(tiles, 1);
+}
+
 /* The outermost axis whose tiles divide evenly among the ranks, or else the one that comes
  * closest. The cells of a streamed reducer must each stay on one rank, so it allows only kept
  * axes. Returns HS_NONE if no axis is allowed. */
 static int choose_split_axis(const hs_task *task, const hs_tiling *tiling, const hs_schedule *s,
-                             int ranks)
+                             const hs_pruning *pruning, int ranks)
 {
     const hs_shape *shape = &task->scan.shape;
     int chosen = HS_NONE;
@@ -116,7 +144,7 @@ static int choose_split_axis(const hs_task *task, const hs_tiling *tiling, const
     for (int axis = 0; axis < shape->axes && best > EVEN_ENOUGH; axis++) {
         if (needs_order(task, tiling) && hs_product(shape->extent, axis) > MAX_BANDS)
             break;
-        int64_t tiles = hs_tile_total(&s->cuts[axis]);
+        int64_t tiles = unpruned_tiles(s, pruning, axis);
         double longest = (double)(hs_ceil_div(tiles, ranks) * ranks) / (double)tiles;
         if (longest < best && (!tiling->streamed || hs_has_axis(tiling->kept_axes, axis))) {
             best = longest;
@@ -126,26 +154,77 @@ static int choose_split_axis(const hs_task *task, const hs_tiling *tiling, const
     return chosen;
 }
 
-/* The tile boundary nearest to rank/ranks of the way along an axis. */
-static int64_t share_start(const hs_cuts *cuts, int64_t length, int rank, int ranks)
+/* The tile boundary nearest to rank/ranks of the way along an axis of the region. */
+static int64_t share_start(const hs_schedule *s, int axis, int rank, int ranks)
 {
-    int64_t even = length / ranks * rank + length % ranks * rank / ranks;
-    if (even >= length)
-        return length;
-    int64_t tile = tile_at(cuts, even);
-    int64_t before = hs_tile_start(cuts, tile);
-    int64_t after = hs_tile_start(cuts, tile + 1);
+    int64_t start = s->region.start[axis];
+    int64_t length = s->region.extent[axis];
+    int64_t even = start + length / ranks * rank + length % ranks * rank / ranks;
+    if (rank == 0 || even >= start + length)
+        return even;
+    int64_t tile = tile_at(&s->cuts[axis], even);
+    int64_t before = hs_max(hs_tile_start(&s->cuts[axis], tile), start);
+    int64_t after = hs_min(hs_tile_start(&s->cuts[axis], tile + 1), start + length);
     return even - before < after - even ? before : after;
 }
 
-static void take_share(hs_schedule *s, int axis, int64_t start, int64_t end)
+/* A streamed reducer must also finish the cells to which nothing is added. */
+static double slice_work(const hs_tiling *tiling, const hs_schedule *s, const hs_pruning *pruning,
+                         int axis, int64_t tile, hs_box *slice)
+{
+    int64_t elements = unpruned_elements(s, pruning, axis, tile, slice);
+    hs_box cells = hs_kept_box(slice, tiling->kept_axes);
+    return (double)elements + (tiling->streamed ? (double)hs_box_elements(&cells) : 0);
+}
+
+/* Sets where this rank's share and the next one's start, such that pruning leaves each as much.
+ * Tiles go to the rank whose share holds the middle of their work. */
+static void share_by_work(const hs_tiling *tiling, const hs_schedule *s, const hs_pruning *pruning,
+                          int axis, int rank, int ranks, int64_t starts[2])
+{
+    hs_box slice;
+    double total = 0;
+    for (int64_t tile = 0; tile < s->cuts[axis].tile_count; tile++)
+        total += slice_work(tiling, s, pruning, axis, tile, &slice);
+    starts[0] = starts[1] = s->region.start[axis];
+    double before = 0;
+    for (int64_t tile = 0; tile < s->cuts[axis].tile_count; tile++) {
+        double work = slice_work(tiling, s, pruning, axis, tile, &slice);
+        int64_t owner = hs_min((int64_t)((before + work / 2) / fmax(total, 1) * ranks), ranks - 1);
+        if (owner > rank)
+            break;
+        starts[1] = slice.start[axis] + slice.extent[axis];
+        starts[0] = owner < rank ? starts[1] : starts[0];
+        before += work;
+    }
+}
+
+static void restrict_axis(hs_schedule *s, int axis, int64_t start, int64_t end)
 {
     hs_cuts *cuts = &s->cuts[axis];
-    s->split_axis = axis;
     s->region.start[axis] = start;
     s->region.extent[axis] = end - start;
     cuts->first_tile = end > start ? tile_at(cuts, start) : 0;
     cuts->tile_count = end > start ? tile_at(cuts, end - 1) + 1 - cuts->first_tile : 0;
+}
+
+static void take_share(hs_schedule *s, int axis, int64_t start, int64_t end)
+{
+    s->split_axis = axis;
+    restrict_axis(s, axis, start, end);
+}
+
+/* Cuts off the margins that pruning drops, but for the cells of a streamed reducer. If it drops
+ * everything, one element stays, which the worker then drops. */
+static void trim_region(const hs_tiling *tiling, const hs_pruning *pruning, hs_schedule *s)
+{
+    hs_box left = s->region;
+    bool any = hs_trim_box(pruning, &left);
+    for (int axis = 0; axis < left.axes; axis++) {
+        if (!tiling->streamed || !hs_has_axis(tiling->kept_axes, axis))
+            restrict_axis(s, axis, left.start[axis],
+                          left.start[axis] + (any ? left.extent[axis] : 1));
+    }
 }
 
 /* The first coordinate that reads this row or a later one. */
@@ -186,23 +265,26 @@ static bool take_bound_share(const hs_task *task, hs_schedule *s, bool *found)
     return true;
 }
 
-static bool share_out(const hs_task *task, const hs_tiling *tiling, int rank, int ranks,
-                      hs_schedule *s)
+static bool share_out(const hs_task *task, const hs_tiling *tiling, const hs_pruning *pruning,
+                      int rank, int ranks, hs_schedule *s)
 {
     bool bound = false;
     if (!take_bound_share(task, s, &bound))
         return false;
+    if (!bound && hs_prunes(pruning))
+        trim_region(tiling, pruning, s);
     if (bound || ranks == 1)
         return true;
-    int axis = choose_split_axis(task, tiling, s, ranks);
+    int axis = choose_split_axis(task, tiling, s, pruning, ranks);
     if (axis == HS_NONE) {
         if (rank > 0)
             take_share(s, 0, 0, 0);
         return true;
     }
-    int64_t length = task->scan.shape.extent[axis];
-    take_share(s, axis, share_start(&s->cuts[axis], length, rank, ranks),
-               share_start(&s->cuts[axis], length, rank + 1, ranks));
+    int64_t starts[] = {share_start(s, axis, rank, ranks), share_start(s, axis, rank + 1, ranks)};
+    if (prunes_along(pruning, axis))
+        share_by_work(tiling, s, pruning, axis, rank, ranks, starts);
+    take_share(s, axis, starts[0], starts[1]);
     return true;
 }
 
@@ -267,8 +349,8 @@ static void order_tiles(const hs_tiling *tiling, hs_schedule *s)
     }
 }
 
-bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *tiling, int rank,
-                      int ranks, hs_schedule *schedule)
+bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *tiling,
+                      const hs_pruning *pruning, int rank, int ranks, hs_schedule *schedule)
 {
     const hs_shape *shape = &task->scan.shape;
     *schedule = (hs_schedule){.region = hs_whole_box(shape)};
@@ -276,7 +358,7 @@ bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *til
         if (!cut_axis(arena, tiling, axis, shape->extent[axis], &schedule->cuts[axis]))
             return false;
     }
-    if (!share_out(task, tiling, rank, ranks, schedule))
+    if (!share_out(task, tiling, pruning, rank, ranks, schedule))
         return false;
     schedule->batch_axis = choose_batch_axis(tiling, schedule);
     order_tiles(tiling, schedule);
@@ -314,16 +396,20 @@ bool hs_box_at(const hs_schedule *schedule, int64_t position, int64_t count, hs_
 hs_box hs_even_region(const hs_task *task, const hs_tiling *tiling, const hs_schedule *schedule,
                       int rank, int ranks)
 {
-    hs_box region = hs_whole_box(&task->scan.shape);
-    int axis = ranks > 1 ? choose_split_axis(task, tiling, schedule, ranks) : HS_NONE;
+    hs_schedule whole = *schedule;
+    whole.region = hs_whole_box(&task->scan.shape);
+    for (int axis = 0; axis < whole.region.axes; axis++) {
+        whole.cuts[axis].first_tile = 0;
+        whole.cuts[axis].tile_count = hs_tile_total(&whole.cuts[axis]);
+    }
+    hs_box region = whole.region;
+    int axis = ranks > 1 ? choose_split_axis(task, tiling, &whole, NULL, ranks) : HS_NONE;
     if (axis == HS_NONE) {
         region.extent[0] *= rank == 0;
         return region;
     }
-    const hs_cuts *cuts = &schedule->cuts[axis];
-    int64_t length = region.extent[axis];
-    region.start[axis] = share_start(cuts, length, rank, ranks);
-    region.extent[axis] = share_start(cuts, length, rank + 1, ranks) - region.start[axis];
+    region.start[axis] = share_start(&whole, axis, rank, ranks);
+    region.extent[axis] = share_start(&whole, axis, rank + 1, ranks) - region.start[axis];
     return region;
 }
 

@@ -9,6 +9,7 @@
 #ifndef HS_PLAN_SCHEDULE_H
 #define HS_PLAN_SCHEDULE_H
 
+#include "plan/skip/pruning.h"
 #include "plan/tiling.h"
 
 /* A part of an axis that is cut into tiles of one extent, except that the first is shorter by
@@ -35,9 +36,10 @@ typedef struct {
 } hs_schedule;
 
 /* Makes one rank's schedule, without communication. It fails if arrays that were bound in parts
- * are not distributed alike. */
-bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *tiling, int rank,
-                      int ranks, hs_schedule *schedule);
+ * are not distributed alike. With a pruning, which may be NULL, the ranks share what that leaves,
+ * and their regions need not cover the scan. Their queues may still hold tiles that it drops. */
+bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *tiling,
+                      const hs_pruning *pruning, int rank, int ranks, hs_schedule *schedule);
 
 /* The box of `count` positions within one batch. Returns false if they hold no tile. */
 bool hs_box_at(const hs_schedule *schedule, int64_t position, int64_t count, hs_box *box);

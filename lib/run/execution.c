@@ -14,6 +14,7 @@
 #include "run/host_path.h"
 #include "run/merge.h"
 #include "run/precompile.h"
+#include "run/skip/survey.h"
 #include "run/stream.h"
 #include "run/worker.h"
 
@@ -26,20 +27,6 @@
 /* A reduction of arrays on the GPU copies one that is on the host, such as an earlier result, whole
  * if it is no larger than this. */
 #define MOST_UPLOADED_BYTES (64 * HS_MIB)
-
-static bool group_fetches(hs_execution *execution)
-{
-    const hs_task *task = execution->task;
-    const hs_storage_layout **layouts =
-        HS_NEW(&execution->arena, const hs_storage_layout *, task->scan.column_count);
-    if (!layouts)
-        return false;
-    for (int32_t c = 0; c < task->scan.column_count; c++) {
-        const hs_array *array = task->accesses[c].array;
-        layouts[c] = array && array->storage ? hs_layout_of(array->storage) : NULL;
-    }
-    return hs_group_fetches(&execution->arena, task, layouts, &execution->fetches);
-}
 
 static void size_totals(hs_execution *execution)
 {
@@ -82,36 +69,87 @@ static const hs_data_path *choose_path(const hs_execution *execution)
     return resident ? &hs_resident_path : &hs_gpu_path;
 }
 
+static bool reads_files(const hs_execution *execution)
+{
+    bool reads = false;
+    for (int32_t f = 0; f < execution->fetches.list.count; f++)
+        reads |= execution->fetches.list.items[f].layout != NULL;
+    return reads;
+}
+
+/* Whether conditions may save reads in the way that this testing switch turns off. */
+static bool may_skip(const hs_execution *execution, const char *testing_switch)
+{
+    const hs_shape *shape = &execution->task->scan.shape;
+    return reads_files(execution) && !execution->rank->device_arrays &&
+           !execution->task->spanning && hs_product(shape->extent, shape->axes) > 0 &&
+           hs_environment_number(testing_switch, 1);
+}
+
+static bool plan_late_reads(hs_execution *execution)
+{
+    execution->late = (hs_late_reads){0};
+    return !may_skip(execution, "H5SIFT_LATE_READS") ||
+           hs_plan_late_reads(&execution->arena, execution->task, &execution->fetches,
+                              &execution->late);
+}
+
+static int64_t executor_bytes(const hs_execution *execution)
+{
+    const hs_backend *cpu = hs_cpu_backend();
+    const hs_late_reads *late = &execution->late;
+    return cpu->executor_bytes(&execution->task->scan) +
+           (hs_reads_late(late) ? cpu->executor_bytes(&late->conditions.task.scan) : 0);
+}
+
+/* The share of a box that is read, in whole chunks, if the scan is pruned in this way. */
+static double unpruned_share(const hs_execution *execution, const hs_pruning *pruning, hs_box box)
+{
+    if (!hs_prunes(pruning) || hs_box_elements(&box) == 0)
+        return 1;
+    hs_granules granules;
+    hs_choose_granules(&execution->task->scan.shape, &execution->fetches, &execution->tiling,
+                       pruning->axes, false, &granules);
+    return hs_unpruned_share(&granules, pruning, &box);
+}
+
+static void estimate_work(hs_execution *execution)
+{
+    const hs_schedule *schedule = &execution->schedule;
+    double share = unpruned_share(execution, &execution->pruning, schedule->region);
+    int64_t bytes = 0;
+    for (int32_t f = 0; f < execution->fetches.list.count && schedule->queue_length > 0; f++)
+        bytes += hs_fetch_bytes(&execution->fetches.list.items[f], schedule->region.extent);
+    execution->bytes = share < 1 ? (int64_t)(share * (double)bytes) : bytes;
+    execution->elements = (int64_t)(share * (double)hs_box_elements(&schedule->region));
+}
+
 bool hs_execution_plan(hs_execution *execution)
 {
     const hs_rank *rank = execution->rank;
     const hs_rank_info *info = hs_comm_info(rank->comm);
-    bool reads = false;
-    for (int32_t f = 0; f < execution->fetches.list.count; f++)
-        reads |= execution->fetches.list.items[f].layout != NULL;
-    int64_t tile_bytes = hs_max(reads ? TILE_BYTES : IN_PLACE_TILE_BYTES,
+    if (!plan_late_reads(execution))
+        return false;
+    int64_t tile_bytes = hs_max(reads_files(execution) ? TILE_BYTES : IN_PLACE_TILE_BYTES,
                                 execution->fetches.list.count * LEAST_READ_BYTES);
     hs_tiling_options options = {
         .tile_bytes = hs_max(hs_environment_number("H5SIFT_TILE_BYTES", tile_bytes), 1),
         .memory = hs_max(rank->memory / 2 - execution->total_bytes, rank->memory / 16),
-        .executor_bytes = hs_cpu_backend()->executor_bytes(&execution->task->scan),
+        .executor_bytes = executor_bytes(execution),
         .threads = rank->most_threads,
         .ranks = info->ranks,
         .transposes = hs_environment_number("H5SIFT_TRANSPOSE", 1),
     };
     hs_choose_tiling(execution->task, &execution->fetches, &options, &execution->tiling);
     hs_schedule *schedule = &execution->schedule;
-    if (!hs_make_schedule(&execution->arena, execution->task, &execution->tiling, info->rank,
-                          info->ranks, schedule))
+    if (!hs_make_schedule(&execution->arena, execution->task, &execution->tiling,
+                          &execution->pruning, info->rank, info->ranks, schedule))
         return false;
     execution->first_path = choose_path(execution);
     int64_t worker_count = hs_min(hs_min(rank->threads, execution->tiling.workers),
                                   schedule->queue_length / schedule->claim_unit);
     execution->worker_count = rank->device_arrays ? 1 : (int)hs_max(worker_count, 1);
-    execution->bytes = 0;
-    for (int32_t f = 0; f < execution->fetches.list.count && schedule->queue_length > 0; f++)
-        execution->bytes +=
-            hs_fetch_bytes(&execution->fetches.list.items[f], schedule->region.extent);
+    estimate_work(execution);
     execution->workers = HS_NEW(&execution->arena, hs_worker *, execution->worker_count);
     return execution->workers;
 }
@@ -136,10 +174,50 @@ hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_opt
         execution->totals = NULL;
     if (execution->totals)
         size_totals(execution);
-    if (execution->totals && group_fetches(execution) && hs_execution_plan(execution))
+    if (execution->totals && hs_group_task_fetches(&execution->arena, task, &execution->fetches) &&
+        hs_execution_plan(execution))
         return execution;
     hs_execution_destroy(execution);
     return NULL;
+}
+
+static bool may_prune(const hs_execution *execution)
+{
+    return hs_all_conditional(&execution->task->scan) && may_skip(execution, "H5SIFT_PRUNE");
+}
+
+bool hs_execution_survey(hs_execution *execution)
+{
+    hs_rank *rank = execution->rank;
+    if (execution->surveyed || !may_prune(execution))
+        return true;
+    execution->surveyed = true;
+    hs_read_totals read = {0};
+    double began = hs_seconds();
+    if (!hs_survey(rank, &execution->arena, execution->task, NULL, &execution->pruning, &read))
+        return false;
+    rank->report.stored_bytes += read.stored_bytes;
+    rank->report.decoded_bytes += read.decoded_bytes;
+    rank->report.stage_seconds[H5SIFT_STAGE_PLAN] += hs_seconds() - began;
+    return !hs_prunes(&execution->pruning) ||
+           hs_comm_agree(rank->comm, hs_execution_plan(execution));
+}
+
+bool hs_execution_foresee(hs_execution *execution, hs_unpruned_shares *shares)
+{
+    const hs_foreseen_conditions *foreseen = execution->task->foreseen;
+    hs_pruning pruning = {0};
+    if (may_prune(execution) && !hs_survey(execution->rank, &execution->arena, &foreseen->task,
+                                           foreseen->unknown, &pruning, &(hs_read_totals){0}))
+        return false;
+    hs_box whole = hs_whole_box(&execution->task->scan.shape);
+    hs_box left = whole;
+    bool any = !hs_prunes(&pruning) || hs_trim_box(&pruning, &left);
+    shares->region =
+        (double)(any * hs_box_elements(&left)) / fmax((double)hs_box_elements(&whole), 1);
+    shares->granules = unpruned_share(execution, &pruning, whole);
+    shares->region = fmax(shares->region, shares->granules);
+    return true;
 }
 
 /* Frees a sink's block on the GPU. If it holds the result, it stays unless `result_too`. */

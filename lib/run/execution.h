@@ -19,6 +19,19 @@ void hs_execution_destroy(hs_execution *execution);
 /* Chooses the tiles again, after the layout of a fetch has changed. Not collective. */
 bool hs_execution_plan(hs_execution *execution);
 
+/* Reads the small arrays with which the scan can be pruned, and plans it again if it can. Call it
+ * before the first run, and before using the schedule or `bytes`. Collective. */
+bool hs_execution_survey(hs_execution *execution);
+
+/* The shares of a scan's elements that pruning leaves. */
+typedef struct {
+    double granules; /* Those that are read. */
+    double region;   /* The box around them, which is staged if anything is. */
+} hs_unpruned_shares;
+
+/* For a task of a dry run that has `foreseen` conditions, surveys those. Collective. */
+bool hs_execution_foresee(hs_execution *execution, hs_unpruned_shares *shares);
+
 /* Fills in the task's sink results. Running it again allocates nothing. Collective. */
 bool hs_execution_run(hs_execution *execution);
 /* The steps of hs_execution_run that come before hs_comm_watch and after hs_stream_tiles, for a

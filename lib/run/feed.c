@@ -214,6 +214,7 @@ static bool send_input(hs_feed *feed, hs_input_buffer *input)
         !hs_list_stored_chunks(feed->reader, input->fetch->array->storage, &input->slab,
                                feed->listed, feed->chunk_capacity - feed->chunk_count, &count))
         return false;
+    count = count < feed->fewest_chunks ? HS_NONE : count;
     hs_feed before = *feed;
     int32_t added = 0;
     while (added < count && add_to_batch(feed, input, &feed->listed[added]))

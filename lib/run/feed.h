@@ -5,20 +5,7 @@
 
 #include "base/suballocator.h"
 #include "input/read/reader.h"
-#include "plan/fetch.h"
-
-/* A worker's buffer for one fetch, and the slab that it holds. */
-typedef struct {
-    const hs_fetch *fetch;
-    void *records;      /* NULL if the array is used where it is. */
-    const void *mapped; /* If not NULL, a mapped view replaces `records` for this box. */
-    hs_slab slab;
-    /* If there is a `spare` buffer, records pass through it and are stored with axis `inner` last.
-     */
-    void *spare;
-    int inner;
-    bool stale; /* The slab has yet to be read. */
-} hs_input_buffer;
+#include "run/input_buffer.h"
 
 typedef struct {
     hs_executor *executor;
@@ -35,6 +22,7 @@ typedef struct {
     /* A batch of encoded chunks. Their compressed bytes fill the pool on the GPU from its start,
      * so that they can be copied together. Scratch and decoded data fill it from its end. */
     int32_t chunk_capacity, chunk_count, placement_count;
+    int32_t fewest_chunks; /* The host decodes a slab that has fewer. */
     int64_t pool_bytes, pool_low, pool_high;
     char *pool;
     hs_stored_chunk *listed;

@@ -9,9 +9,11 @@
 
 #include "input/read/reader.h"
 #include "plan/schedule.h"
+#include "plan/skip/granules.h"
 #include "run/collector.h"
 #include "run/feed.h"
 #include "run/rank.h"
+#include "run/skip/probe.h"
 
 typedef struct hs_worker hs_worker;
 typedef struct hs_data_path hs_data_path;
@@ -51,7 +53,11 @@ typedef struct {
     hs_schedule schedule;
     const hs_data_path *first_path; /* Every worker starts a run on this path. */
     int worker_count;
-    int64_t bytes;        /* The input in this rank's share. */
+    hs_pruning pruning; /* It has no tests until the survey. */
+    bool surveyed;
+    hs_late_reads late;
+    int64_t elements;     /* Those in this rank's share that pruning is expected to leave. */
+    int64_t bytes;        /* Their input. */
     int64_t total_bytes;  /* Host memory for the totals and their finished columns. */
     int64_t result_bytes; /* The part of total_bytes that later passes leave allocated. */
     int64_t shared_bytes; /* What caches, copies and other scans hold while this one runs. */
@@ -92,6 +98,8 @@ typedef struct {
 
 typedef struct {
     int64_t tiles;
+    int64_t elements;     /* Those that were not pruned. */
+    int64_t loaded_bytes; /* Their input, but for the late fetches that were left unread. */
     double compute_seconds, store_seconds;
     hs_read_totals read;
 } hs_timings;
@@ -111,6 +119,8 @@ struct hs_worker {
     hs_executor *executor;
     hs_reader *reader;
     hs_feed feed;
+    hs_probe *probe; /* NULL unless some fetches are read late. */
+    hs_granules pruned_granules, probed_granules;
     hs_input_buffer *inputs; /* One for each fetch. */
     hs_view *views;          /* One for each column. */
     hs_partial *partials;    /* One for each reducer. */

@@ -14,6 +14,7 @@
 #include "run/gpu_path.h"
 #include "run/policy.h"
 #include "run/precompile.h"
+#include "run/skip/parts.h"
 #include "run/worker.h"
 
 #define SUPERVISE_SECONDS 0.005
@@ -35,9 +36,9 @@ typedef struct {
     bool has_compiler;
     atomic_bool compiling;
 
-    pthread_mutex_t mutex; /* Guards the next three fields. */
+    pthread_mutex_t mutex; /* Guards the next four fields. */
     hs_error error;
-    int64_t elements_done;
+    int64_t elements_done, loaded_bytes;
     hs_timings recent;
 
     /* Only the calling thread uses these. */
@@ -57,13 +58,14 @@ static void record_failure(stream *s)
 
 /* Adds a worker's latest timings to the report, as means over the threads, and to the sample
  * that decides about the GPU. */
-static void account(stream *s, hs_worker *worker, int64_t elements)
+static void account(stream *s, hs_worker *worker)
 {
     h5sift_rank_report *report = &s->execution->rank->report;
     hs_timings timings = hs_worker_take_timings(worker);
     double threads = s->threads;
     pthread_mutex_lock(&s->mutex);
-    s->elements_done += elements;
+    s->elements_done += timings.elements;
+    s->loaded_bytes += timings.loaded_bytes;
     *worker->tile_counter += timings.tiles;
     report->stored_bytes += timings.read.stored_bytes;
     report->decoded_bytes += timings.read.decoded_bytes;
@@ -141,8 +143,8 @@ static void supervise(stream *s)
         s->stop = true;
 
     pthread_mutex_lock(&s->mutex);
-    double elements = fmax((double)hs_box_elements(&execution->schedule.region), 1);
-    int64_t bytes_done = (int64_t)((double)s->elements_done / elements * (double)execution->bytes);
+    double done = fmin((double)s->elements_done / fmax((double)execution->elements, 1), 1);
+    int64_t bytes_done = (int64_t)(done * (double)execution->bytes);
     hs_timings recent = s->recent;
     bool sample = now - s->sampled >= SAMPLE_SECONDS && bytes_done > s->bytes_sampled;
     if (sample)
@@ -194,13 +196,13 @@ static bool take_claim(stream *s, int thread, hs_worker *worker, int64_t first, 
     int64_t lead = hs_max((end - first) * s->execution->worker_count,
                           READ_AHEAD_BYTES / hs_max(s->execution->tiling.bytes, 1));
     if (box_from(schedule, first + lead, end - first, &count, &box))
-        hs_worker_read_ahead(worker, &box);
+        hs_prefetch_needed_parts(worker, &box);
     for (int64_t position = first; position < end && !s->stop; position += count) {
         if (!box_from(schedule, position, hs_min(worker->box_tiles, end - position), &count, &box))
             continue;
         if (!hs_worker_take(worker, &box))
             return false;
-        account(s, worker, hs_box_elements(&box));
+        account(s, worker);
         if (thread == 0)
             supervise(s);
     }
@@ -244,7 +246,7 @@ static bool work_on(stream *s, int thread, hs_worker *worker, bool may_switch)
 static bool end_work(stream *s, hs_worker *worker)
 {
     bool ok = s->stop || hs_worker_end(worker);
-    account(s, worker, 0);
+    account(s, worker);
     return ok;
 }
 
@@ -321,6 +323,16 @@ static void consider_gpu_at_once(stream *s)
     }
 }
 
+/* Tiles that load the same records, such as those of a broadcast mask, count them once. */
+static int64_t share_bytes(const hs_execution *execution)
+{
+    int64_t bytes = 0;
+    for (int32_t f = 0; f < execution->fetches.list.count; f++)
+        bytes +=
+            hs_fetch_bytes(&execution->fetches.list.items[f], execution->schedule.region.extent);
+    return bytes;
+}
+
 bool hs_stream_tiles(hs_execution *execution)
 {
     hs_rank *rank = execution->rank;
@@ -344,7 +356,8 @@ bool hs_stream_tiles(hs_execution *execution)
     join_compiler(&s);
     pthread_mutex_destroy(&s.mutex);
     rank->progress.bytes = s.bytes_before + execution->bytes;
-    rank->report.bytes += execution->bytes;
+    bool skips = hs_prunes(&execution->pruning) || hs_reads_late(&execution->late);
+    rank->report.bytes += skips ? hs_min(s.loaded_bytes, share_bytes(execution)) : execution->bytes;
     if (s.error.status != HS_OK)
         *hs_last_error() = s.error;
     return s.error.status == HS_OK;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "plan/box.h"
 #include "run/partial.h"
+#include "run/skip/parts.h"
 #include "run/spanning.h"
 #include "run/worker_setup.h"
 
@@ -17,7 +18,7 @@ hs_worker *hs_worker_open(hs_execution *execution, const hs_data_path *path, int
     worker->execution = execution;
     worker->path = path;
     worker->backend = path->backend();
-    if (hs_make_worker_lists(worker) && path->set_up(worker, feeders))
+    if (hs_make_worker_lists(worker) && path->set_up(worker, feeders) && hs_set_up_skipping(worker))
         return worker;
     hs_worker_close(worker);
     return NULL;
@@ -35,54 +36,12 @@ void hs_worker_close(hs_worker *worker)
     if (worker->feed.pinned)
         worker->backend->release_pinned(worker->feed.pinned);
     hs_gpu_release(&rank->gpu, worker->device_block);
+    hs_probe_close(worker->probe);
     hs_reader_destroy(worker->reader);
     hs_buffer_release(worker->host_block);
     hs_arena_free(&worker->arena);
     free(worker);
     *hs_last_error() = cause;
-}
-
-static bool same_slab(const hs_slab *a, const hs_slab *b)
-{
-    size_t bytes = (size_t)a->axes * sizeof *a->start;
-    return a->axes == b->axes && memcmp(a->start, b->start, bytes) == 0 &&
-           memcmp(a->count, b->count, bytes) == 0;
-}
-
-/* An input whose slab is that of the previous box, such as a broadcast mask, is not read again.
- * A mapped view lasts for one box only. */
-static bool load_inputs(hs_worker *worker, const hs_box *box)
-{
-    for (int32_t f = 0; f < worker->execution->fetches.list.count; f++) {
-        hs_input_buffer *input = &worker->inputs[f];
-        if (!input->records)
-            continue;
-        hs_slab slab;
-        bool any_will_do = !hs_fetch_slab(input->fetch, box, &slab);
-        if (!input->mapped &&
-            (any_will_do ? input->slab.axes == slab.axes : same_slab(&slab, &input->slab)))
-            continue;
-        input->slab = slab;
-        input->stale = true;
-    }
-    return worker->path->load_inputs(worker);
-}
-
-static void point_views(hs_worker *worker, const hs_box *box)
-{
-    const hs_execution *execution = worker->execution;
-    for (int32_t c = 0; c < execution->task->scan.column_count; c++) {
-        const hs_access *access = &execution->task->accesses[c];
-        int32_t f = execution->fetches.of_column[c];
-        const hs_input_buffer *input = f == HS_NONE ? NULL : &worker->inputs[f];
-        if (input && input->records)
-            hs_view_in_transposed_slab(
-                access, &input->slab, input->spare ? input->inner : input->slab.axes - 1,
-                input->fetch->record_size, input->mapped ? input->mapped : input->records, box,
-                &worker->views[c]);
-        else
-            hs_view_in_place(access, box, &worker->views[c]);
-    }
 }
 
 static bool reserve_rows(hs_worker *worker, const hs_box *box)
@@ -132,7 +91,7 @@ static bool evaluate(hs_worker *worker, const hs_box *box, double *clock)
     if (!reserve_rows(worker, box))
         return false;
     charge(&worker->timings.store_seconds, clock);
-    point_views(worker, box);
+    hs_point_views(execution->task, &execution->fetches, worker->inputs, box, worker->views);
     if (!worker->backend->run(worker->executor, &tile))
         return false;
     /* With no rows to collect there is no need to wait, so the next box is read while the device
@@ -172,7 +131,8 @@ static bool select_quantiles(hs_worker *worker, const hs_box *box, double *clock
     for (int64_t done = 0; hs_next_spanning_part(worker, box, &done);) {
         if (needs_program && !evaluate_in_parts(worker, worker->part, clock))
             return false;
-        point_views(worker, &worker->part);
+        hs_point_views(worker->execution->task, &worker->execution->fetches, worker->inputs,
+                       &worker->part, worker->views);
         if (!hs_select_from_part(worker))
             return false;
         charge(&worker->timings.compute_seconds, clock);
@@ -180,17 +140,17 @@ static bool select_quantiles(hs_worker *worker, const hs_box *box, double *clock
     return true;
 }
 
-static bool evaluate_in_steps(hs_worker *worker, const hs_box *box)
+/* The partial results cover the whole box that the worker has taken, whatever is skipped of it. */
+static bool evaluate_in_steps(hs_worker *worker, const hs_box *whole, const hs_box *box)
 {
     double clock = hs_seconds();
-    if (!hs_move_partials(worker, box))
+    if (!hs_move_partials(worker, whole))
         return false;
     charge(&worker->timings.compute_seconds, &clock);
     if (worker->execution->task->spanning ? !select_quantiles(worker, box, &clock)
                                           : !evaluate_in_parts(worker, *box, &clock))
         return false;
     charge(&worker->timings.store_seconds, &clock);
-    worker->timings.tiles++;
     return true;
 }
 
@@ -199,7 +159,8 @@ bool hs_worker_take(hs_worker *worker, const hs_box *box)
     /* A box without elements may still have cells, which a streamed reducer must finish. */
     if (hs_box_elements(box) == 0)
         return hs_move_partials(worker, box);
-    bool ok = load_inputs(worker, box) && evaluate_in_steps(worker, box);
+    bool ok = hs_load_needed_parts(worker, box, evaluate_in_steps) &&
+              (!worker->execution->tiling.streamed || hs_move_partials(worker, box));
     return hs_unmap_slabs(worker->reader) && ok;
 }
 
@@ -225,19 +186,6 @@ bool hs_worker_end(hs_worker *worker)
     bool ok = flush_rows(worker);
     charge(&worker->timings.store_seconds, &clock);
     return ok;
-}
-
-void hs_worker_read_ahead(hs_worker *worker, const hs_box *box)
-{
-    for (int32_t f = 0; f < worker->execution->fetches.list.count && hs_box_elements(box) > 0;
-         f++) {
-        const hs_fetch *fetch = worker->inputs[f].fetch;
-        if (!fetch->layout)
-            continue;
-        hs_slab slab;
-        if (hs_fetch_slab(fetch, box, &slab))
-            hs_read_ahead(worker->reader, fetch->array->storage, &slab);
-    }
 }
 
 hs_timings hs_worker_take_timings(hs_worker *worker)

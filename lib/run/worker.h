@@ -17,8 +17,6 @@ bool hs_worker_take(hs_worker *worker, const hs_box *box);
 /* Adds the partial results to the totals, and flushes the collected rows to their stores. */
 bool hs_worker_end(hs_worker *worker);
 
-/* Asks the system to prefetch a box that some worker will soon take. */
-void hs_worker_read_ahead(hs_worker *worker, const hs_box *box);
 /* Returns the work done since the last call. */
 hs_timings hs_worker_take_timings(hs_worker *worker);
 

@@ -108,13 +108,28 @@ def test_job(sift, seed, tally, tmp_path_factory):
     tally.add(job, spilled=report and any(rank["spilled_bytes"] for rank in report["ranks"]))
     if report and setting.exact:
         other_tiles = None if setting.tile_bytes else 20_000
-        trial.compare_bits(names, replace(setting, ranks=1, tile_bytes=other_tiles, spill=None))
+        other = replace(setting, prunes=not setting.prunes, reads_late=not setting.reads_late)
+        trial.compare_bits(names, replace(other, ranks=1, tile_bytes=other_tiles, spill=None))
     # A statement that shares its scan with no other gets other tiles and faster kernels.
     results = [name for name in names if job.statements[name].expected]
     cheap_start = setting.ranks == 1 and sift.device == "cpu"
     for name in job.dice.shuffled(results)[: 12 if cheap_start else 1]:
         trial.run(job.needed(name), setting, f"{name}.sift")
     trial.finish()
+
+
+def test_narrow_conditions_save_reads(sift, tmp_path_factory):
+    """Each way of skipping must be at work in the random jobs, or they would not test it."""
+    job = Job(0)
+    trial, read = Trial(sift, job, tmp_path_factory), []
+    names = job.needed(" ".join(job.narrow))
+    for prunes, reads_late in ((False, False), (True, False), (True, True)):
+        setting = replace(job.setting, ranks=1, prunes=prunes, reads_late=reads_late)
+        report = trial.run(names, replace(setting, through_hdf5=False), "job.sift")
+        trial.finish()
+        read.append(report["ranks"][0]["bytes"])
+    assert read[1] < 0.95 * read[0]
+    assert read[2] < 0.95 * read[1]
 
 
 def test_every_form_met_every_condition(tally, capsys):

@@ -154,7 +154,7 @@ static void check_example(const example *e, uint64_t *seed)
     hs_choose_tiling(&e->task, &fetches, &options, &tiling);
     for (int rank = 0; rank < options.ranks; rank++) {
         hs_schedule s;
-        CHECK(hs_make_schedule(&arena, &e->task, &tiling, rank, options.ranks, &s));
+        CHECK(hs_make_schedule(&arena, &e->task, &tiling, NULL, rank, options.ranks, &s));
         for (int64_t position = 0, count = 0; position < s.queue_length; position += count) {
             count = hs_min(random_between(seed, 1, 3), s.batch_length - position % s.batch_length);
             hs_box box;

@@ -45,6 +45,13 @@ typedef struct {
     int64_t is_present;
 } hs_fill;
 
+/* A planned read whose figures are still those of a scan that is not pruned. */
+typedef struct {
+    hs_task *task;
+    h5sift_planned_read *read;
+    bool staged;
+} hs_prunable_read;
+
 /* All that follows from the set-up, and is dropped when that changes. */
 typedef struct {
     hs_arena arena;
@@ -62,6 +69,7 @@ typedef struct {
     hs_spilled_results *planned_spills; /* Those of the dry run, or NULL. */
     h5sift_plan plan;
     HS_LIST(const h5sift_planned_read *) reads;
+    HS_LIST(hs_prunable_read) prunable_reads;
 } hs_preparation;
 
 /* A run and its results. */

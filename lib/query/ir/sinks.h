@@ -32,6 +32,7 @@ struct hs_sink {
 
     bool always_hoists;    /* hoisting pays even for arrays in memory, as it does for dates */
     int64_t elements_read; /* an estimate of the elements that it reads; 0 until that is made */
+    int32_t given_where;   /* the node of its condition before hoisting */
     bool hoisted;          /* nothing is left to hoist out of it, so it can run */
     bool chosen;           /* it has been put in a pass */
     bool done;             /* that pass has run */

@@ -169,6 +169,7 @@ typedef struct {
     HS_LIST(hs_access) accesses;
     HS_LIST(hs_bins) bins;
     HS_LIST(hs_table) tables;
+    HS_LIST(bool) unknown; /* for each instruction, if they are foreseen conditions */
 } program;
 
 /* The graph counts axes from the end, and a scan from the front. */
@@ -282,6 +283,66 @@ static bool place_sinks(hs_job *job, const sink_entry *entries, int32_t count, h
     return hs_place_reducers(job, reducing, reducing_count, task);
 }
 
+static void set_program(hs_task *task, const hs_shape *shape, const program *code)
+{
+    task->scan = (hs_scan){.shape = *shape,
+                           .instructions = code->instructions.items,
+                           .columns = code->columns.items,
+                           .bins = code->bins.items,
+                           .tables = code->tables.items,
+                           .instruction_count = code->instructions.count,
+                           .column_count = code->columns.count,
+                           .bins_count = code->bins.count,
+                           .table_count = code->tables.count};
+    task->accesses = code->accesses.items;
+}
+
+/* A dry run gives a table whose elements it does not know a single one. */
+static bool is_unknown(const hs_graph *graph, int32_t node)
+{
+    const hs_node *at = hs_node_at(graph, node);
+    hs_opcode op = at->instruction.op;
+    if (at->flags & (HS_HAS_UNKNOWN | HS_HAS_PER_PASS) || op == HS_OP_BIN)
+        return true;
+    if (op == HS_OP_CONSTANT || op == HS_OP_POSITION || at->instruction.entry == HS_NONE)
+        return false;
+    if (op != HS_OP_LOAD)
+        return ((const hs_table *)graph->resources.items[at->instruction.entry].item)->count <= 1;
+    return hs_access_of(graph, node)->array->data == hs_unknown_data;
+}
+
+static int32_t emit_foreseen_node(void *context, int32_t node, hs_instruction marked)
+{
+    program *code = context;
+    if (!HS_APPEND(&code->job->arena, &code->unknown, is_unknown(&code->job->graph, node)))
+        return hs_graph_fail(&code->job->graph);
+    return emit_node(context, node, marked);
+}
+
+static bool emit_foreseen(hs_job *job, const sink_entry *entries, int32_t count, hs_task *task)
+{
+    for (int32_t k = 0; k < count; k++) {
+        const hs_sink *sink = job->running.items[entries[k].sink];
+        if (sink->reducer.where == HS_NONE || sink->given_where <= 0)
+            return true;
+    }
+    hs_foreseen_conditions *foreseen = HS_NEW(&job->arena, hs_foreseen_conditions, 1);
+    hs_selector *selectors = HS_NEW(&job->arena, hs_selector, count);
+    if (!foreseen || !selectors)
+        return false;
+    program code = {.job = job, .axes = task->scan.shape.axes};
+    hs_start_walk(&job->graph);
+    for (int32_t k = 0; k < count; k++)
+        selectors[k].where = hs_walk(&job->graph, &(hs_visitor){&code, NULL, emit_foreseen_node},
+                                     job->running.items[entries[k].sink]->given_where);
+    set_program(&foreseen->task, &task->scan.shape, &code);
+    foreseen->task.scan.selectors = selectors;
+    foreseen->task.scan.selector_count = count;
+    foreseen->unknown = code.unknown.items;
+    task->foreseen = foreseen;
+    return true;
+}
+
 static bool emit_task(hs_job *job, const sink_entry *entries, int32_t count, hs_task *task)
 {
     const hs_shape *shape = &job->running.items[entries[0].sink]->shape;
@@ -290,18 +351,11 @@ static bool emit_task(hs_job *job, const sink_entry *entries, int32_t count, hs_
     for (int32_t k = 0; k < count; k++)
         if (!emit_sink(&code, job->running.items[entries[k].sink]))
             return false;
-    task->scan = (hs_scan){.shape = *shape,
-                           .instructions = code.instructions.items,
-                           .columns = code.columns.items,
-                           .bins = code.bins.items,
-                           .tables = code.tables.items,
-                           .instruction_count = code.instructions.count,
-                           .column_count = code.columns.count,
-                           .bins_count = code.bins.count,
-                           .table_count = code.tables.count};
-    task->accesses = code.accesses.items;
+    set_program(task, shape, &code);
     task->label = label_of(job, entries, count);
-    return task->label && place_sinks(job, entries, count, task) && hs_graph_check(&job->graph);
+    return task->label && place_sinks(job, entries, count, task) &&
+           (!job->options.dry_run || emit_foreseen(job, entries, count, task)) &&
+           hs_graph_check(&job->graph);
 }
 
 static bool emit_tasks(hs_job *job, const sink_entry *sorted, hs_pass *pass)

@@ -94,6 +94,7 @@ bool hs_hoist(hs_job *job, hs_sink *sink)
                      .least_cost = in_place ? LEAST_COST_IN_PLACE : LEAST_COST,
                      .least_repeats = in_place ? LEAST_REPEATS_IN_PLACE : LEAST_REPEATS};
     hs_visitor visitor = {&state, hoist_node, NULL};
+    sink->given_where = sink->reducer.where;
     for (int replace = 0; replace <= 1 && !state.waits; replace++) {
         if ((in_place && is_first_pass) || state.elements < LEAST_ELEMENTS)
             break;

@@ -36,7 +36,8 @@ hs_array *hs_spilled_array(hs_job *job, hs_type type, int32_t size, hs_frame fra
                         .type = type,
                         .size = size,
                         .shape = hs_frame_shape(frame),
-                        .stored_axes = frame.axes};
+                        .stored_axes = frame.axes,
+                        .data = job->options.dry_run ? hs_unknown_data : NULL};
     const hs_host *host = &job->options.host;
     array->storage = host->spill(host->context, store, column, array);
     return array->storage ? array : NULL;

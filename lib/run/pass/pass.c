@@ -95,11 +95,13 @@ static bool stream_window(hs_execution *execution, const hs_box *box, bool keeps
 {
     hs_schedule whole = execution->schedule;
     int64_t bytes = execution->bytes;
+    int64_t elements = execution->elements;
     bool ok = true;
     if (hs_narrow_schedule(&execution->tiling, box, &execution->schedule)) {
-        execution->bytes =
-            (int64_t)((double)bytes * (double)hs_queued_elements(&execution->schedule) /
-                      fmax((double)hs_box_elements(&whole.region), 1));
+        double share = (double)hs_queued_elements(&execution->schedule) /
+                       fmax((double)hs_box_elements(&whole.region), 1);
+        execution->bytes = (int64_t)((double)bytes * share);
+        execution->elements = (int64_t)((double)elements * share);
         ok = (execution->options.device != HS_DEVICE_GPU || hs_ready_first_feeder(execution)) &&
              hs_stream_tiles(execution);
         if (!keeps_workers)
@@ -107,6 +109,7 @@ static bool stream_window(hs_execution *execution, const hs_box *box, bool keeps
     }
     execution->schedule = whole;
     execution->bytes = bytes;
+    execution->elements = elements;
     return ok;
 }
 

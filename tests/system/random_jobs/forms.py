@@ -69,7 +69,7 @@ class Clauses:
         over, self.reduced = draw_axes(dice, scope.shape)
         self.texts = [over] if over else []
         self.kept, self.weight = np.ones(scope.shape, bool), None
-        if dice.chance(0.5):
+        if dice.chance(scope.where_chance):
             test = scope.condition(1)
             self.kept = test.value
             self.texts.append(f"where {test.text}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import axes, groups, lookups, statistics  # noqa: F401 (importing them adds their forms)
+from . import axes, groups, lookups, skipping, statistics  # noqa: F401 (they add their forms)
 from .checks import Expected
 from .dice import Dice, UnsuitableError
 from .forms import FORMS, elementwise, let, select_elements
@@ -51,6 +51,7 @@ class Job:
                 self.start_shape(large=first == 0 and not self.setting.tiny_tiles)
                 for form in (*OPENING, *forms[first : first + STATEMENTS_A_SHAPE]):
                     self.draw(form)
+            self.narrow = skipping.add_statements(self)  # their names
 
     def start_shape(self, large):
         dice = self.dice

@@ -12,6 +12,8 @@ LITERALS = (0, 1, 2, 3, 7, -2, -5, 1000, 70000, 0.5, 0.1, 0.3, 0.75, -1.5, 2.0)
 
 
 class Scope:
+    where_chance = 0.5  # that a statistic or a histogram has a condition
+
     def __init__(self, dice, whole, parts=(), positions=True, joined=False):
         self.dice, self.shape = dice, whole[0].value.shape
         self.whole = list(whole)  # terms of the scope's shape

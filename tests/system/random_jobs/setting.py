@@ -43,6 +43,8 @@ class Setting:
     libver: str
     spill: str | None
     narrows: bool  # whether quantiles take passes even where their cells fit a worker
+    prunes: bool
+    reads_late: bool
 
     @classmethod
     def of(cls, seed):
@@ -67,6 +69,8 @@ class Setting:
             libver=deal("earliest", "v110"),
             spill=deal(None, None, "always", "apart"),
             narrows=deal(False, False, False, True),
+            prunes=deal(True, True, True, False),
+            reads_late=deal(True, True, True, False),
         )
 
     @property
@@ -94,4 +98,6 @@ class Setting:
             "H5SIFT_TRANSPOSE": int(self.transposes),
             "H5SIFT_CELL_BYTES": 0 if self.narrows else None,
             "H5SIFT_SPILL": self.spill,
+            "H5SIFT_PRUNE": None if self.prunes else "0",
+            "H5SIFT_LATE_READS": None if self.reads_late else "0",
         }
