@@ -203,8 +203,8 @@ static bool find_fronts(chooser *c, int32_t number, double overhead)
     for (int d = 0; chunk && d < axes; d++)
         chunk[d] = hs_longest_chunk(layout, d);
     double unit = (double)layout->record_size + overhead / (double)hs_product(layout->chunk, axes);
-    axis_reach along[HS_MAX_AXES];
-    axis_reach all[HS_MAX_AXES];
+    axis_reach along[HS_MAX_AXES] = {0};
+    axis_reach all[HS_MAX_AXES] = {0};
     double records = 0;
     int32_t first = c->fronts.count;
     for (const hs_use *use = input->uses; chunk && use < input->uses + input->use_count; use++) {

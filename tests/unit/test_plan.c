@@ -187,7 +187,7 @@ static void check_memory_wins(uint64_t *seed)
     hs_fetches fetches;
     CHECK(hs_group_fetches(&arena, &e.task, &layout, &fetches));
     hs_tiling_options options = {
-        .tile_bytes = HS_MIB, .memory = 64 * HS_MIB, .threads = 8, .ranks = 1};
+        .tile_bytes = HS_MIB, .memory = 60 * HS_MIB, .threads = 8, .ranks = 1};
     hs_tiling tiling;
     hs_choose_tiling(&e.task, &fetches, &options, &tiling);
     CHECK(tiling.bytes < tiling.touched_bytes &&

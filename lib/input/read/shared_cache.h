@@ -12,6 +12,6 @@ enum { HS_CACHED_CHUNK_OVERHEAD = 256 };
  * beyond that only those that some thread is using. */
 hs_storage *hs_shared_cache_create(hs_storage *source, int64_t bytes);
 /* Accepts NULL. */
-void hs_shared_cache_destroy(hs_storage *cache);
+void hs_shared_cache_destroy(hs_storage *storage);
 
 #endif

@@ -159,7 +159,10 @@ static hs_decoding_options options_of(const hs_scan_group *group)
         for (int32_t f = 0; f < execution->fetches.list.count; f++)
             options.scanned_bytes += scanned_bytes(execution, &execution->fetches.list.items[f]);
     }
-    bool together = group->executions.count == 1 || totals <= rank->memory / 4;
+    /* In windows even a lone worker holds its own copy of a histogram, for which there must be
+     * room. */
+    bool together = totals <= rank->memory / 4 ||
+                    (group->executions.count == 1 && alone <= rank->memory / 4 * 3);
     int64_t spare = rank->memory / 2 - (together ? totals + workers : alone);
     const hs_storage_layout *lead = hs_layout_of(group->plan.leads.items->lead->array->storage);
     int64_t chunk = hs_product(lead->chunk, lead->shape.axes) * lead->record_size;
