@@ -59,7 +59,7 @@ int main(int argc, char **argv)
 
     state.launched = launch_detect();
     if (state.launched.use_mpi && !start_mpi(&state.launched, &state.opts)) {
-        launch_fail_unconnected(&state.launched);
+        launch_fail_unconnected(&state.launched, this_mpi());
         return finish(&state);
     }
     state.mpi_start_seconds = mpi_was_started() ? hs_seconds() - state.began : 0;

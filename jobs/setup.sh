@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by jobs/demo, tests/run and .ci/run: finds or installs what they need, and builds.
+# Sourced by the scripts that build and test: finds or installs what they need, and builds.
 # System packages come from apt with root or sudo, and else from conda-forge, into .conda.
 # Python packages go into .venv. Whatever the machine or its modules already give is used as it is.
 
@@ -32,10 +32,15 @@ test   optional  dpkg-shlibdeps      dpkg-dev        -
 test   optional  file                file            -
 test   optional  jq                  jq              -
 test   optional  strace              strace          -
+test   optional  gfortran            gfortran        fortran-compiler
+wheel  required  cc                  gcc,libc6-dev   c-compiler
+wheel  required  python3             python3         python
+wheel  required  jq                  jq              jq
 venv   required  ensurepip.py        python3-venv    python
 ci     required  clang-format        clang-format    -
 ci     required  clang-tidy          clang-tidy      -
 ci     required  shellcheck          shellcheck      -
+ci     required  ccache              ccache          -
 ci     required  groff               groff-base      -
 ci     required  ip                  iproute2        -
 ci     required  munged              munge           -
@@ -156,6 +161,7 @@ need_python() {
 need_tests() {
     need test
     need_python pytest h5py hdf5plugin netCDF4 xarray cftime mpmath pandas tables
+    need_python mpi4py
     need_python compliance_checker
     python3 -c 'import numpy, h5py, pytest' || die "The tests need NumPy, h5py and pytest."
 }

@@ -135,16 +135,21 @@ bool launch_can_connect(const launch_info *launched, mpi_kind kind)
     return kind == MPI_KIND_OPEN_5 ? getenv("PMIX_RANK") != NULL : has_process_manager();
 }
 
-void launch_fail_unconnected(const launch_info *launched)
+void launch_fail_unconnected(const launch_info *launched, mpi_kind kind)
 {
     const char *remedy = launched->by == LAUNCHER_SRUN
                              ? "Use `srun --mpi=pmix`, or for MPICH `--mpi=pmi2` "
                                "(`srun --mpi=list` shows the choices)"
                              : "Use the mpirun of the MPI library that h5sift was built with";
+    const char *cause = "MPI cannot connect them";
+    if (kind == MPI_KIND_NONE) {
+        cause = "this h5sift was built without MPI";
+        remedy = "Start one task, which uses all its cores, or build h5sift with MPI";
+    }
     record_failure(H5SIFT_FAILED,
-                   "%d%s tasks were started, but MPI cannot connect them, so each would do the "
+                   "%d%s tasks were started, but %s, so each would do the "
                    "whole job alone.\n%s, or set H5SIFT_MPI=off if they are separate jobs.",
-                   launch_min_tasks(launched), launched->tasks ? "" : " or more", remedy);
+                   launch_min_tasks(launched), launched->tasks ? "" : " or more", cause, remedy);
     /* The launcher may kill all tasks as soon as one fails, so the others wait a second for the one
      * that prints. Without a count of tasks, task 0 cannot know that there are others and does not
      * get here, so task 1 prints. */

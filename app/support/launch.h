@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 typedef enum { LAUNCHER_NONE, LAUNCHER_MPIRUN, LAUNCHER_SRUN, LAUNCHER_OTHER } launcher;
-typedef enum { MPI_KIND_OPEN_4, MPI_KIND_OPEN_5, MPI_KIND_OTHER } mpi_kind;
+typedef enum { MPI_KIND_OPEN_4, MPI_KIND_OPEN_5, MPI_KIND_OTHER, MPI_KIND_NONE } mpi_kind;
 
 typedef struct {
     launcher by;
@@ -28,7 +28,7 @@ bool launch_is_on_one_node(const launch_info *launched);
  * Open MPI under an srun that offers no process management interface (PMI) which it can use. */
 bool launch_can_connect(const launch_info *launched, mpi_kind kind);
 /* Records the failure that MPI cannot connect the tasks. All tasks call this, and one prints it. */
-void launch_fail_unconnected(const launch_info *launched);
+void launch_fail_unconnected(const launch_info *launched, mpi_kind kind);
 
 /* Warns if mpirun has bound this rank so tightly that most of the node is idle. */
 void launch_warn_of_binding(const launch_info *launched);

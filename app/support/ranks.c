@@ -69,7 +69,7 @@ bool all_ranks_succeeded(void)
     return !failed();
 }
 
-static mpi_kind this_mpi(void)
+mpi_kind this_mpi(void)
 {
 #ifdef OPEN_MPI
     return OMPI_MAJOR_VERSION >= 5 ? MPI_KIND_OPEN_5 : MPI_KIND_OPEN_4;

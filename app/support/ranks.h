@@ -10,6 +10,8 @@
 #include "support/launch.h"
 #include "support/options.h"
 
+/* The MPI library that the program was built with. */
+mpi_kind this_mpi(void);
 /* Initialises MPI. Returns false if MPI cannot connect the tasks that the launcher started, so that
  * each would be a job of its own. Collective. */
 bool start_mpi(const launch_info *launched, const options *opts);

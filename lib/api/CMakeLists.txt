@@ -1,11 +1,16 @@
 # The tests link these objects with an emulated GPU too.
 add_library(hs_api OBJECT
-  bind.c explain.c listing.c prepare.c query.c run.c settings.c
+  bind.c communicator.c explain.c listing.c prepare.c query.c run.c settings.c
   results/dates.c results/deferred.c results/report.c results/results.c results/values.c results/warnings.c
   results/write.c
   state/call.c state/host.c state/outcome.c state/spilled.c)
 target_compile_definitions(hs_api PRIVATE H5SIFT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hs_api PUBLIC hs_run MPI::MPI_C)
+target_link_libraries(hs_api PUBLIC hs_run)
+if(H5SIFT_MPI)
+  target_link_libraries(hs_api PUBLIC MPI::MPI_C)
+else()
+  set_source_files_properties(communicator.c PROPERTIES COMPILE_DEFINITIONS HS_WITHOUT_MPI)
+endif()
 
 add_library(h5sift SHARED)
 add_library(h5sift::h5sift ALIAS h5sift)

@@ -1,4 +1,4 @@
-/* Creating and destroying a query, and giving it its inputs, statements and communicator. */
+/* Creating and destroying a query, and giving it its inputs and statements. */
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,7 +6,6 @@
 #include "api/bind.h"
 #include "api/prepare.h"
 #include "api/state/call.h"
-#include "h5sift_mpi.h"
 
 const char *h5sift_version(void)
 {
@@ -99,20 +98,6 @@ h5sift_status h5sift_clear_statements(h5sift_query *query)
     hs_script_destroy(query->script);
     query->script = empty;
     query->script_fingerprint = 0;
-    return H5SIFT_OK;
-}
-
-h5sift_status h5sift_set_comm(h5sift_query *query, MPI_Comm comm)
-{
-    if (!hs_begin_call(query))
-        return H5SIFT_MISTAKE;
-    hs_comm *joined = hs_comm_create(&comm);
-    if (!joined)
-        return hs_end_call(query, false);
-    hs_unprepare(query);
-    hs_comm_destroy(query->rank.comm);
-    query->rank.comm = joined;
-    query->has_comm = true;
     return H5SIFT_OK;
 }
 

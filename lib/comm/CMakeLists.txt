@@ -1,4 +1,7 @@
-h5sift_module(comm
-  SOURCES agree.c collectives.c communicator.c gpus.c limits.c merge.c messages.c topology.c
-  USES hs_base)
-target_link_libraries(hs_comm PRIVATE MPI::MPI_C)
+h5sift_module(comm SOURCES gpus.c limits.c USES hs_base)
+if(H5SIFT_MPI)
+  target_sources(hs_comm PRIVATE agree.c collectives.c communicator.c merge.c messages.c topology.c)
+  target_link_libraries(hs_comm PRIVATE MPI::MPI_C)
+else()
+  target_sources(hs_comm PRIVATE absent.c)
+endif()

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "comm/agree.h"
 #include "comm/group.h"
+#include "comm/limits.h"
 #include "comm/topology.h"
 
 const hs_rank_info *hs_comm_info(const hs_comm *comm)
@@ -61,6 +62,16 @@ hs_comm *hs_comm_create(const void *communicator)
     MPI_Comm_free(&group.ranks);
     hs_buffer_release(group.segment);
     free(comm);
+    return NULL;
+}
+
+hs_comm *hs_comm_create_fortran(int handle)
+{
+    /* Open MPI aborts if it converts a handle before MPI_Init. */
+    MPI_Comm given = mpi_is_running() ? MPI_Comm_f2c(handle) : MPI_COMM_NULL;
+    if (given)
+        return hs_comm_create(&given);
+    hs_mistake("%d is not the Fortran handle of a communicator", handle);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,4 +116,12 @@ int hs_cores_allowed(double share, int node_ranks)
     double cores = fmin(share, ceil(hs_cgroup_quota("").cores / node_ranks));
     cores = fmin(cores, slurm_limit("SLURM_CPUS_PER_TASK"));
     return (int)fmax(1, cores + 1e-6); /* three thirds may add up to just under one */
+}
+
+hs_rank_info hs_rank_info_alone(void)
+{
+    cpu_set_t mask[HS_MAX_CPUS / CPU_SETSIZE] = {0};
+    (void)sched_getaffinity(0, sizeof mask, mask);
+    int cores = hs_cores_allowed(CPU_COUNT_S(sizeof mask, mask), 1);
+    return (hs_rank_info){.ranks = 1, .node_ranks = 1, .cores = cores};
 }

@@ -5,6 +5,11 @@
 
 #include <stdint.h>
 
+#include "comm/rank_info.h"
+
+/* The CPUs that an affinity mask has room for. */
+enum { HS_MAX_CPUS = 4096 };
+
 /* Returns the bytes that this rank may use: the least of physical memory and of what its cgroups,
  * Slurm and `ulimit` allow. Limits on the whole node are divided equally among its `node_ranks`
  * ranks. */
@@ -13,6 +18,8 @@ int64_t hs_memory_allowed(int node_ranks);
 /* Returns how many cores this rank may keep busy, which is at least 1. `share` is its share of the
  * cores in its affinity mask; cgroups and Slurm may lower that. */
 int hs_cores_allowed(double share, int node_ranks);
+/* Describes a process that runs alone, and so has all the cores in its affinity mask. */
+hs_rank_info hs_rank_info_alone(void);
 
 /* The tightest limits of this process's cgroups and their ancestors; INFINITY if there is none. */
 typedef struct {

@@ -11,21 +11,18 @@
 #include "comm/gpus.h"
 #include "comm/limits.h"
 
-enum { MAX_CPUS = 4 * CPU_SETSIZE };
-
 /* Returns this rank's share of the node's CPUs. A CPU that is in the affinity masks of n ranks
  * counts 1/n for each of them. */
 static double share_of_cpus(MPI_Comm node)
 {
-    cpu_set_t mask[MAX_CPUS / CPU_SETSIZE] = {0};
+    cpu_set_t mask[HS_MAX_CPUS / CPU_SETSIZE] = {0};
     (void)sched_getaffinity(0, sizeof mask, mask);
-    int claims[MAX_CPUS];
-    for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+    int claims[HS_MAX_CPUS];
+    for (int cpu = 0; cpu < HS_MAX_CPUS; cpu++)
         claims[cpu] = CPU_ISSET_S(cpu, sizeof mask, mask) != 0;
-    if (node != MPI_COMM_NULL)
-        MPI_Allreduce(MPI_IN_PLACE, claims, MAX_CPUS, MPI_INT, MPI_SUM, node);
+    MPI_Allreduce(MPI_IN_PLACE, claims, HS_MAX_CPUS, MPI_INT, MPI_SUM, node);
     double share = 0;
-    for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+    for (int cpu = 0; cpu < HS_MAX_CPUS; cpu++)
         share += CPU_ISSET_S(cpu, sizeof mask, mask) ? 1.0 / claims[cpu] : 0;
     return share;
 }
@@ -102,10 +99,4 @@ hs_rank_info hs_find_rank_info(MPI_Comm ranks)
     MPI_Allreduce(MPI_IN_PLACE, &cuda_aware, 1, MPI_INT, MPI_MIN, ranks);
     info.cuda_aware = cuda_aware;
     return info;
-}
-
-hs_rank_info hs_rank_info_alone(void)
-{
-    int cores = hs_cores_allowed(share_of_cpus(MPI_COMM_NULL), 1);
-    return (hs_rank_info){.ranks = 1, .node_ranks = 1, .cores = cores};
 }

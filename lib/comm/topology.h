@@ -8,7 +8,5 @@
 
 /* Describes this rank within `ranks`. Collective. */
 hs_rank_info hs_find_rank_info(MPI_Comm ranks);
-/* Describes a process that runs alone, without calling MPI. */
-hs_rank_info hs_rank_info_alone(void);
 
 #endif

@@ -1,4 +1,9 @@
 # What `cmake --install` and CPack deliver. The installed tree can be moved.
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(python.cmake)
+  return()
+endif()
+
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
@@ -14,7 +19,10 @@ set_target_properties(h5sift h5sift-program h5sift-sample PROPERTIES INSTALL_RPA
 set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/h5sift)
 install(TARGETS h5sift EXPORT h5sift INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS h5sift-program h5sift-sample)
-install(DIRECTORY ../include/ TYPE INCLUDE)
+install(FILES ../include/h5sift.h TYPE INCLUDE)
+if(H5SIFT_MPI)
+  install(FILES ../include/h5sift_mpi.h TYPE INCLUDE)
+endif()
 install(FILES ${PROJECT_SOURCE_DIR}/docs/h5sift.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN *.1 EXCLUDE)

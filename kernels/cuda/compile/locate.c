@@ -3,6 +3,7 @@
 #include "cuda/compile/locate.h"
 
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -16,22 +17,38 @@ typedef struct {
     char soname[32];
 } search;
 
+/* Looks in the folders below a prefix that match a pattern. */
+static bool try_folders(const search *s, const char *prefix, int length, const char *folders)
+{
+    char pattern[PATH_MAX];
+    glob_t found = {0};
+    bool accepted = false;
+    (void)snprintf(pattern, sizeof pattern, "%.*s/%s/%s", length, prefix, folders, s->soname);
+    (void)glob(pattern, 0, NULL, &found);
+    for (size_t n = 0; !accepted && n < found.gl_pathc; n++)
+        accepted = s->accept(found.gl_pathv[n]);
+    globfree(&found);
+    return accepted;
+}
+
 /* Looks in an installation: a toolkit, or a conda or Python environment. */
 static bool try_prefix(const search *s, const char *prefix, int length)
 {
-    static const char *const folders[] = {"lib64", "lib", "lib/python3*/*-packages/nvidia/*/lib"};
-    bool accepted = false;
-    for (int k = 0; !accepted && *prefix == '/' && k < HS_COUNT_OF(folders); k++) {
-        char pattern[PATH_MAX];
-        glob_t found = {0};
-        (void)snprintf(pattern, sizeof pattern, "%.*s/%s/%s", length, prefix, folders[k],
-                       s->soname);
-        (void)glob(pattern, 0, NULL, &found);
-        for (size_t n = 0; !accepted && n < found.gl_pathc; n++)
-            accepted = s->accept(found.gl_pathv[n]);
-        globfree(&found);
-    }
-    return accepted;
+    return *prefix == '/' &&
+           (try_folders(s, prefix, length, "lib64") || try_folders(s, prefix, length, "lib") ||
+            try_folders(s, prefix, length, "lib/python3*/*-packages/nvidia/*/lib"));
+}
+
+/* If pip installed this library, in h5sift/lib, then NVIDIA's packages lie beside its own. That
+ * finds them even if the environment is not active, as under a notebook. */
+static bool try_beside_package(const search *s)
+{
+    static const char in_this_library;
+    Dl_info self;
+    const char *end =
+        dladdr(&in_this_library, &self) ? strstr(self.dli_fname, "-packages/h5sift/") : NULL;
+    return end &&
+           try_folders(s, self.dli_fname, (int)(strchr(end, '/') - self.dli_fname), "nvidia/*/lib");
 }
 
 static bool try_variable(const search *s, const char *variable, const char *suffix)
@@ -61,8 +78,8 @@ static bool try_release(bool (*accept)(const char *name), int major)
     char built_with[PATH_MAX];
     (void)snprintf(s.soname, sizeof s.soname, "libnvrtc.so.%d", major);
     (void)snprintf(built_with, sizeof built_with, "%s/%s", HS_NVRTC_FOLDER, s.soname);
-    return accept(built_with) || accept(s.soname) || try_variable(&s, "CUDA_HOME", "") ||
-           try_variable(&s, "CUDA_PATH", "") || try_path(&s) ||
+    return accept(built_with) || accept(s.soname) || try_beside_package(&s) ||
+           try_variable(&s, "CUDA_HOME", "") || try_variable(&s, "CUDA_PATH", "") || try_path(&s) ||
            try_variable(&s, "HOME", "/.local") || try_prefix(&s, "/usr/local/cuda", PATH_MAX);
 }
 
