@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import h5py
 import numpy as np
 import pytest
+
 from harness import Stored, same, same_results
 
 SEEDS = range(*map(int, os.environ.get("H5SIFT_DECODING_SEEDS", "0:24").split(":")))
@@ -53,7 +54,8 @@ class Dataset:
     def needed_bytes(self, files):
         """Of the chunks that hold anything that is read. Each file has its own grid."""
         count = 0
-        for touched in np.array_split(self.read, files):
+        for piece in np.array_split(self.read, files):
+            touched = piece
             for axis, length in enumerate(self.chunks):
                 touched = np.logical_or.reduceat(
                     touched, range(0, touched.shape[axis], length), axis

@@ -330,8 +330,11 @@ bool hs_stage(hs_rank *rank, hs_staging_area *area, const hs_encoded_input *inpu
     s.orders =
         hs_comm_concatenate(rank->comm, s.own.items, s.own.count * (int64_t)sizeof(order), &bytes);
     s.order_count = (int32_t)(bytes / (int64_t)sizeof(order));
-    bool ok = s.orders &&
-              (s.order_count == 0 || (hs_comm_agree(rank->comm, set_up(&s)) && run_rounds(&s)));
+    bool ok = s.orders;
+    if (ok && s.order_count > 0) {
+        bool is_ready = set_up(&s);
+        ok = hs_comm_agree(rank->comm, is_ready) && is_ready && run_rounds(&s);
+    }
     for (int32_t k = 0; ok && k < input->uses.count; k++)
         copies[k] = places[k] == HS_NONE || !s.copies ? NULL : s.copies[places[k]];
     close_decoders(&s, hs_seconds() - began);
