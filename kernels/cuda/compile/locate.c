@@ -23,8 +23,9 @@ static bool try_folders(const search *s, const char *prefix, int length, const c
     char pattern[PATH_MAX];
     glob_t found = {0};
     bool accepted = false;
-    (void)snprintf(pattern, sizeof pattern, "%.*s/%s/%s", length, prefix, folders, s->soname);
-    (void)glob(pattern, 0, NULL, &found);
+    if (snprintf(pattern, sizeof pattern, "%.*s/%s/%s", length, prefix, folders, s->soname) <
+        PATH_MAX)
+        (void)glob(pattern, 0, NULL, &found);
     for (size_t n = 0; !accepted && n < found.gl_pathc; n++)
         accepted = s->accept(found.gl_pathv[n]);
     globfree(&found);
