@@ -1,7 +1,8 @@
-/* Arrays that the caller binds by name. */
+/* The calls that bind, place and describe arrays. They are local, and join.c compares the ranks. */
 #include "api/bind.h"
 
 #include "api/state/call.h"
+#include "base/text.h"
 
 _Static_assert((int)H5SIFT_BOOL == (int)HS_BOOL && (int)H5SIFT_UINT64 == (int)HS_U64 &&
                    (int)H5SIFT_STRING == (int)HS_BYTES,
@@ -21,31 +22,31 @@ const hs_binding *hs_find_binding(const h5sift_query *query, const char *name)
     return binding_named(query, name);
 }
 
-static bool take_shape(const h5sift_array *given, hs_array *array)
+static bool take_shape(const h5sift_array *given, hs_binding *binding)
 {
+    hs_array *array = &binding->array;
     if (given->axes < 0 || given->axes > HS_MAX_AXES)
         return hs_mistake("it has %d axes, and may have 0 to %d", given->axes, HS_MAX_AXES);
     if (given->axes > 0 && !given->shape)
         return hs_mistake("its shape is NULL");
-    array->shape.axes = given->axes;
+    binding->block.axes = given->axes;
     int64_t stride = array->size;
     double reach = 0;
     for (int axis = given->axes - 1; axis >= 0; axis--) {
         int64_t extent = given->shape[axis];
         if (extent < 0)
             return hs_mistake("the extent of axis %d of its shape is negative", axis);
-        array->shape.extent[axis] = extent;
+        binding->block.extent[axis] = extent;
         array->strides[axis] = given->strides ? given->strides[axis] : stride;
         reach += fabs((double)array->strides[axis]) * (double)hs_max(extent, 1);
         if ((double)stride * (double)extent >= 0x1p60 || reach >= 0x1p60)
             return hs_mistake("its shape or strides are too large: they pass 2^60 bytes");
         stride *= hs_max(extent, 1);
     }
-    array->local_rows = given->axes > 0 ? given->shape[0] : 0;
     return true;
 }
 
-static bool describe(const h5sift_array *given, hs_binding *binding)
+static bool take_array(const h5sift_array *given, hs_binding *binding)
 {
     if ((unsigned)given->type >= H5SIFT_STRING)
         return hs_mistake("its type, %d, is not one of the numeric types", (int)given->type);
@@ -58,9 +59,9 @@ static bool describe(const h5sift_array *given, hs_binding *binding)
     array->on_device = given->memory == H5SIFT_DEVICE;
     binding->replicated = given->replicated || given->axes == 0;
     binding->device = HS_NONE;
-    if (!take_shape(given, array))
+    if (!take_shape(given, binding))
         return false;
-    if (hs_product(array->shape.extent, array->shape.axes) == 0)
+    if (hs_product(binding->block.extent, given->axes) == 0)
         return true;
     if (!given->data)
         return hs_mistake("its data is NULL");
@@ -75,20 +76,19 @@ static bool describe(const h5sift_array *given, hs_binding *binding)
            hs_mistake("it is said to be on a device, but its data is in the host's memory");
 }
 
-/* Whether only the address differs, so that the plan still holds. Joining has changed the first
- * extent of `bound`, so its local rows are compared instead. */
+/* Whether only the address differs, so that the plan still holds. */
 static bool same_but_for_data(const hs_binding *bound, const hs_binding *given)
 {
     const hs_array *a = &bound->array;
     const hs_array *b = &given->array;
     bool same = a->type == b->type && a->on_device == b->on_device &&
-                a->shape.axes == b->shape.axes && a->local_rows == b->local_rows &&
-                bound->device == given->device && bound->replicated == given->replicated;
+                bound->block.axes == given->block.axes && bound->device == given->device &&
+                bound->replicated == given->replicated;
     /* A plan may count on elements that are aligned to their size. */
     same = same && ((uintptr_t)a->data - (uintptr_t)b->data) % (uintptr_t)a->size == 0;
-    for (int axis = 0; same && axis < a->shape.axes; axis++)
+    for (int axis = 0; same && axis < given->block.axes; axis++)
         same = a->strides[axis] == b->strides[axis] &&
-               (axis == 0 || a->shape.extent[axis] == b->shape.extent[axis]);
+               bound->block.extent[axis] == given->block.extent[axis];
     return same;
 }
 
@@ -97,21 +97,26 @@ static bool bind_array(h5sift_query *query, const char *name, const h5sift_array
     if (!name || !*name || !given)
         return hs_mistake("cannot bind an array: it or its name is NULL or empty");
     hs_binding fresh = {0};
-    if (!describe(given, &fresh))
+    if (!take_array(given, &fresh))
         return hs_fail_within("cannot bind %s", name);
     hs_binding *bound = binding_named(query, name);
-    if (bound && same_but_for_data(bound, &fresh)) {
-        bound->array.data = given->data;
-        return true;
+    if (!bound) {
+        query->changed = true;
+        fresh.array.name = hs_arena_format(&query->arena, "%s", name);
+        bound = fresh.array.name ? hs_arena_copy(&query->arena, &fresh, sizeof fresh) : NULL;
+        return bound && HS_APPEND(&query->arena, &query->bindings, bound);
     }
-    query->changed = true;
-    fresh.array.name = bound ? bound->array.name : hs_arena_format(&query->arena, "%s", name);
-    if (bound) {
-        *bound = fresh;
-        return true;
-    }
-    bound = fresh.array.name ? hs_arena_copy(&query->arena, &fresh, sizeof fresh) : NULL;
-    return bound && HS_APPEND(&query->arena, &query->bindings, bound);
+    query->changed |= !same_but_for_data(bound, &fresh);
+    bound->array.data = fresh.array.data;
+    bound->array.type = fresh.array.type;
+    bound->array.size = fresh.array.size;
+    bound->array.on_device = fresh.array.on_device;
+    memcpy(bound->array.strides, fresh.array.strides, sizeof fresh.array.strides);
+    bound->array.weak &= fresh.block.axes == 0;
+    bound->block = fresh.block;
+    bound->device = fresh.device;
+    bound->replicated = fresh.replicated;
+    return true;
 }
 
 h5sift_status h5sift_bind(h5sift_query *query, const char *name, const h5sift_array *array)
@@ -119,68 +124,143 @@ h5sift_status h5sift_bind(h5sift_query *query, const char *name, const h5sift_ar
     return query ? hs_end_call(query, bind_array(query, name, array)) : H5SIFT_MISTAKE;
 }
 
-/* This is the FNV-1a hash, with the length added to separate consecutive texts. */
-uint64_t hs_fingerprint(uint64_t fingerprint, const void *data, size_t bytes)
+static hs_binding *require_binding(const h5sift_query *query, const char *name)
 {
-    for (size_t k = 0; k < bytes; k++)
-        fingerprint = (fingerprint ^ ((const uint8_t *)data)[k]) * UINT64_C(0x100000001b3);
-    return fingerprint + bytes;
+    hs_binding *bound = name ? binding_named(query, name) : NULL;
+    if (!bound)
+        hs_mistake("no array is bound to the name '%s': call h5sift_bind first",
+                   name ? name : "(NULL)");
+    return bound;
 }
 
-/* One reduction finds both extremes, since the greatest of -x is minus the least of x. */
-static bool same_on_all_ranks(hs_comm *comm, uint64_t fingerprint)
-{
-    int64_t extremes[] = {(int64_t)(fingerprint >> 1), -(int64_t)(fingerprint >> 1)};
-    hs_comm_max(comm, extremes, HS_COUNT_OF(extremes));
-    return extremes[0] == -extremes[1];
-}
+/* ---- Placing ---- */
 
-static bool join_parts(hs_comm *comm, hs_binding *binding)
+bool hs_check_block(const hs_binding *bound, const hs_shape *global, const int64_t *start)
 {
-    hs_array *array = &binding->array;
-    hs_shape shape = array->shape;
-    shape.extent[0] = binding->replicated ? array->local_rows : 0;
-    int64_t kind[] = {array->type, array->on_device, binding->replicated, shape.axes};
-    uint64_t fingerprint = hs_fingerprint(0, array->name, strlen(array->name));
-    fingerprint = hs_fingerprint(fingerprint, kind, sizeof kind);
-    if (!same_on_all_ranks(comm, hs_fingerprint(fingerprint, shape.extent, sizeof shape.extent)))
-        return hs_mistake("the ranks differ in the name, type, memory or shape of the array %s, "
-                          "or bound their arrays in different orders",
-                          array->name);
-    array->distributed = !binding->replicated && hs_comm_info(comm)->ranks > 1;
-    array->first_row = 0;
-    array->shape.extent[0] = array->local_rows;
-    if (array->distributed) {
-        array->first_row = array->local_rows;
-        hs_comm_prefix_sum(comm, &array->first_row, 1);
-        hs_comm_sum(comm, array->shape.extent, 1);
+    const hs_shape *block = &bound->block;
+    if (global->axes != block->axes)
+        return hs_mistake("it was placed with %d axes, and is now bound with %d", global->axes,
+                          block->axes);
+    bool is_empty = hs_product(block->extent, block->axes) == 0;
+    double bytes = bound->array.size;
+    double reach = 0;
+    for (int axis = 0; axis < block->axes; axis++) {
+        int64_t extent = global->extent[axis];
+        if (extent < 0)
+            return hs_mistake("the extent of axis %d of its global shape is negative", axis);
+        bytes *= (double)hs_max(extent, 1);
+        reach += fabs((double)bound->array.strides[axis]) * (double)extent;
+        if (bytes >= 0x1p60 || reach >= 0x1p60)
+            return hs_mistake("its global shape is too large: it passes 2^60 bytes");
+        if (!is_empty && (start[axis] < 0 || start[axis] > extent - block->extent[axis]))
+            return hs_mistake("along axis %d, a block of %lld that starts at %lld lies outside the "
+                              "global extent of %lld",
+                              axis, (long long)block->extent[axis], (long long)start[axis],
+                              (long long)extent);
     }
     return true;
 }
 
-bool hs_join_bindings(h5sift_query *query, int *device)
+static bool place(h5sift_query *query, const char *name, const int64_t *global_shape,
+                  const int64_t *start)
 {
-    hs_comm *comm = query->rank.comm;
-    const hs_settings *settings = &query->settings;
-    const uint8_t choices[] = {(uint8_t)settings->device, settings->exact, settings->skip_absent,
-                               settings->compress, settings->output != NULL};
-    uint64_t set_up =
-        (query->script_fingerprint ^ query->inputs_fingerprint) + (uint64_t)query->bindings.count;
-    if (!same_on_all_ranks(comm, hs_fingerprint(set_up, choices, sizeof choices)))
-        return hs_mistake("the ranks differ in their statements, inputs, arrays or options");
-    bool ok = true;
-    *device = HS_NONE;
-    query->rank.device_arrays = false;
-    for (int32_t k = 0; k < query->bindings.count; k++) {
-        hs_binding *binding = query->bindings.items[k];
-        if (!join_parts(comm, binding))
-            return hs_comm_agree(comm, false);
-        query->rank.device_arrays |= binding->array.on_device;
-        if (binding->device != HS_NONE && *device != HS_NONE && binding->device != *device)
-            ok = hs_mistake("%s is on another GPU than the arrays before it", binding->array.name);
-        *device = binding->device == HS_NONE ? *device : binding->device;
+    hs_binding *bound = require_binding(query, name);
+    if (!bound)
+        return false;
+    if (!global_shape != !start)
+        return hs_mistake("cannot place %s: its global shape or its start is NULL", name);
+    if (!global_shape || !start || bound->block.axes == 0) {
+        query->changed |= bound->placed;
+        bound->placed = false;
+        return true;
     }
-    if (query->rank.device_arrays && settings->device == HS_DEVICE_CPU)
-        ok = hs_mistake("the device is set to cpu, but arrays on a GPU are bound");
-    return hs_comm_agree(comm, ok);
+    hs_shape global = {.axes = bound->block.axes};
+    size_t bytes = (size_t)global.axes * sizeof *start;
+    memcpy(global.extent, global_shape, bytes);
+    if (!hs_check_block(bound, &global, start))
+        return hs_fail_within("cannot place %s", name);
+    query->changed |= !bound->placed || bound->global.axes != global.axes ||
+                      memcmp(bound->global.extent, global_shape, bytes) != 0 ||
+                      memcmp(bound->start, start, bytes) != 0;
+    bound->placed = true;
+    bound->global = global;
+    memcpy(bound->start, start, bytes);
+    return true;
+}
+
+h5sift_status h5sift_place(h5sift_query *query, const char *name, const int64_t *global_shape,
+                           const int64_t *start)
+{
+    return query ? hs_end_call(query, place(query, name, global_shape, start)) : H5SIFT_MISTAKE;
+}
+
+/* ---- Describing ---- */
+
+static bool take_dimensions(hs_arena *arena, hs_binding *bound, const char *list)
+{
+    static const char blanks[] = " \t\r\n";
+    const char *names[HS_MAX_AXES] = {NULL};
+    int count = 0;
+    for (const char *at = list + strspn(list, blanks); *at; at += strspn(at, blanks), count++) {
+        int length = (int)strcspn(at, blanks);
+        if (memchr(at, ',', (size_t)length))
+            return hs_mistake("the names of dimensions are separated by spaces, not commas");
+        if (count < HS_MAX_AXES && !(names[count] = hs_arena_format(arena, "%.*s", length, at)))
+            return false;
+        at += length;
+    }
+    if (count != bound->block.axes)
+        return hs_mistake("it has %d axes, but '%s' names %d dimensions", bound->block.axes, list,
+                          count);
+    memcpy((void *)bound->dimensions, (const void *)names, sizeof names);
+    bound->dimension_count = count;
+    return true;
+}
+
+static bool set_weak(h5sift_query *query, hs_binding *bound, const char *value)
+{
+    bool weak = value && strcmp(value, "true") == 0;
+    if (value && !weak && strcmp(value, "false") != 0)
+        return hs_mistake("weak takes true or false, not '%s'", value);
+    if (weak && bound->block.axes > 0)
+        return hs_mistake("only a single number can be weak, and %s has axes", bound->array.name);
+    query->changed |= weak != bound->array.weak;
+    bound->array.weak = weak;
+    return true;
+}
+
+static bool describe(h5sift_query *query, const char *name, const char *key, const char *value)
+{
+    hs_binding *bound = require_binding(query, name);
+    if (!bound)
+        return false;
+    const char *asked = key ? key : "(NULL)";
+    if (strcmp(asked, "weak") == 0)
+        return set_weak(query, bound, value);
+    const char **kept = strcmp(asked, "dimensions") == 0 ? &bound->dimension_list
+                        : strcmp(asked, "units") == 0    ? &bound->array.units
+                        : strcmp(asked, "calendar") == 0 ? &bound->array.calendar
+                                                         : NULL;
+    if (!kept)
+        return hs_mistake(
+            "cannot describe %s: the keys are dimensions, units, calendar and weak, not "
+            "'%s'",
+            name, asked);
+    if (value && !*value && kept != &bound->dimension_list)
+        value = NULL;
+    if (value && *kept ? strcmp(value, *kept) == 0 : value == *kept)
+        return true;
+    const char *copy = value ? hs_valid_utf8(&query->arena, value) : NULL;
+    if (value &&
+        (!copy || (kept == &bound->dimension_list && !take_dimensions(&query->arena, bound, copy))))
+        return hs_fail_within("cannot describe %s", name);
+    *kept = copy;
+    query->changed = true;
+    return true;
+}
+
+h5sift_status h5sift_describe(h5sift_query *query, const char *name, const char *key,
+                              const char *value)
+{
+    return query ? hs_end_call(query, describe(query, name, key, value)) : H5SIFT_MISTAKE;
 }

@@ -11,6 +11,7 @@
 
 #include "api/bind.h"
 #include "api/explain.h"
+#include "api/join.h"
 #include "api/results/results.h"
 #include "api/results/write.h"
 #include "api/state/call.h"
@@ -327,9 +328,10 @@ static int64_t quantile_bytes(hs_rank *rank)
 static bool fit_job(h5sift_query *query, footprint *memory)
 {
     const hs_rank *rank = &query->rank;
-    bool pinned_to_ranks = rank->device_arrays;
+    bool has_blocks = false;
     for (int32_t k = 0; k < query->bindings.count; k++)
-        pinned_to_ranks |= query->bindings.items[k]->array.distributed;
+        has_blocks |= query->bindings.items[k]->array.decomposition != NULL;
+    bool pinned_to_ranks = rank->device_arrays || has_blocks;
     hs_job_options *options = &query->prepared.job_options;
     *options = (hs_job_options){
         .exact = query->settings.exact,
@@ -344,6 +346,7 @@ static bool fit_job(h5sift_query *query, footprint *memory)
         .threads = rank->most_threads,
         .host = hs_host_of(query),
         .in_place = !query->prepared.reads_files,
+        .has_blocks = has_blocks,
         .on_demand =
             query->settings.on_demand && !query->settings.output && query->bindings.count == 0,
     };

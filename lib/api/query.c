@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "api/bind.h"
 #include "api/prepare.h"
 #include "api/state/call.h"
 

@@ -70,6 +70,7 @@ typedef enum { HS_NUL_PADDED, HS_NUL_TERMINATED, HS_BLANK_PADDED } hs_padding;
 
 /* The records of a dataset in its files. Only lib/input looks inside. */
 typedef struct hs_storage hs_storage;
+typedef struct hs_decomposition hs_decomposition; /* see data/decomposition.h */
 
 /* The CF attributes that say what some values are. Each may be NULL. */
 typedef struct {
@@ -129,12 +130,12 @@ typedef struct hs_array {
     int64_t strides[HS_MAX_AXES];
     const void *data;
     bool on_device;
+    bool weak;     /* a bound number that adapts to float32, as a literal does */
     bool constant; /* `data` is on the host, and holds the same values in every run */
 
-    /* A distributed array is bound in parts, one on each rank. `data` then holds this rank's
-     * `local_rows` rows of axis 0, starting at row `first_row` of the whole. */
-    bool distributed;
-    int64_t first_row, local_rows;
+    /* If this is not NULL, the array is bound in blocks, one on each rank, and `data` is the first
+     * element of this rank's. */
+    const hs_decomposition *decomposition;
 
     /* An array that is joined from the inputs has one piece, perhaps empty, for each file that
      * holds it. Piece k comes from input piece_files[k], and starts at index piece_starts[k] of

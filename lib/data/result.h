@@ -18,6 +18,8 @@ typedef enum {
 
 /* Rows that are distributed over the ranks, in memory or spilled to disk; see output/store.h. */
 typedef struct hs_store hs_store;
+/* Pieces of an array that a rank has collected over many runs; see output/journal.h. */
+typedef struct hs_journal hs_journal;
 
 typedef struct {
     const char *path;      /* "spectrum", "spectrum_edges_0", "fast/x", "lat" */
@@ -60,6 +62,8 @@ typedef struct {
     int32_t first_column, width;
     /* If this is not NULL, the elements are in neither place, since their scan was put off. */
     const struct hs_sink_result *deferred;
+    /* If this is not NULL, the elements are in the ranks' journals instead. */
+    const hs_journal *journal;
 } hs_result;
 
 #endif

@@ -52,6 +52,7 @@ typedef struct {
 
 typedef struct hs_tuple_set hs_tuple_set;               /* see run/distinct/set.h */
 typedef struct hs_spanning_request hs_spanning_request; /* see data/spanning.h */
+typedef struct hs_division hs_division;                 /* see data/decomposition.h */
 
 enum { HS_MAX_FINISHERS = 16, HS_MAX_FINISHED_COLUMNS = 2 * HS_MAX_FINISHERS };
 
@@ -110,6 +111,8 @@ typedef struct {
     /* That of any selector which has one, or NULL. They keep the same axes as streamed reducers. */
     const hs_spanning_request *spanning;
     const hs_foreseen_conditions *foreseen; /* only in a dry run, if every sink has a condition */
+    /* The ranks' regions, if they follow from arrays that are bound in blocks; else NULL. */
+    const hs_division *division;
 } hs_task;
 
 /* A dry run has no values for what it hoists, so it also gives a task's conditions as they were

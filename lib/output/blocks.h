@@ -40,6 +40,14 @@ static inline int64_t hs_band_of(const hs_store *store, int64_t position)
     return store->options.bands > 1 ? position / store->options.band_length : 0;
 }
 
+/* Returns the index in the whole result of this rank's first row in a band, once it is placed. */
+static inline int64_t hs_band_start(const hs_store *store, int64_t band)
+{
+    const hs_store_options *options = &store->options;
+    return options->complete ? band * options->band_length + options->start_in_band
+                             : store->bands[band];
+}
+
 /* Returns the address of a block's column. Passing `column_count` gives the address of its runs. */
 static inline int64_t hs_column_address(const hs_store *store, const hs_stored_block *block,
                                         int column)

@@ -144,10 +144,10 @@ static bool enter_band(delivery *state, int64_t position)
     int64_t band = hs_band_of(store, position);
     state->band_end =
         store->options.bands > 1 ? (band + 1) * store->options.band_length : INT64_MAX;
-    if (store->bands[band] == state->batch_start + state->batch_rows)
+    if (hs_band_start(store, band) == state->batch_start + state->batch_rows)
         return true;
     bool ok = flush(state);
-    state->batch_start = store->bands[band];
+    state->batch_start = hs_band_start(store, band);
     return ok;
 }
 

@@ -6,6 +6,11 @@
 #include "base/memory.h"
 #include "output/blocks.h"
 
+static int64_t counted_bands(const hs_store *store)
+{
+    return store->options.complete ? 1 : store->options.bands;
+}
+
 hs_store *hs_store_create(hs_spill_pool *pool, const hs_store_options *options)
 {
     hs_store *store = hs_allocate(1, sizeof *store);
@@ -15,7 +20,7 @@ hs_store *hs_store_create(hs_spill_pool *pool, const hs_store_options *options)
     store->buffer.pool = pool;
     store->options = *options;
     store->options.bands = options->ordered ? hs_max(options->bands, 1) : 1;
-    store->bands = hs_allocate(store->options.bands, sizeof *store->bands);
+    store->bands = hs_allocate(counted_bands(store), sizeof *store->bands);
     store->column_offsets = hs_allocate(options->column_count + 1, sizeof(int64_t));
     if (!store->bands || !store->column_offsets) {
         hs_store_destroy(store);
@@ -41,7 +46,7 @@ void hs_store_destroy(hs_store *store)
 void hs_store_clear(hs_store *store)
 {
     hs_spill_buffer_clear(&store->buffer);
-    for (int64_t band = 0; band < store->options.bands; band++)
+    for (int64_t band = 0; band < counted_bands(store); band++)
         atomic_init(&store->bands[band], 0);
     store->block_count = 0;
     store->rows = 0;
@@ -107,7 +112,7 @@ bool hs_store_add(hs_store *store, void *const *columns, int64_t rows, const hs_
     int64_t run_bytes = block.run_count > 1 ? run_count * (int64_t)sizeof *runs : 0;
     if (!register_block(store, &block, rows * store->column_offsets[count] + run_bytes))
         return false;
-    if (store->options.bands > 1)
+    if (counted_bands(store) > 1)
         count_by_band(store, runs, run_count);
     for (int column = 0; column < count; column++)
         if (!hs_spill_buffer_write(&store->buffer, hs_column_address(store, &block, column),
@@ -137,19 +142,48 @@ static void sort_blocks(hs_stored_block *blocks, int64_t count)
     }
 }
 
+enum { STEP = 2048 }; /* The bands that are placed at once. */
+
+/* An exclusive scan over the ranks in the store's order, by recursive doubling. */
+static void sum_over_earlier_ranks(const hs_store_options *options, hs_comm *comm, int64_t *values,
+                                   int64_t count)
+{
+    int64_t through[STEP];
+    int64_t received[STEP];
+    int64_t bytes = count * (int64_t)sizeof *values;
+    memcpy(through, values, (size_t)bytes);
+    memset(values, 0, (size_t)bytes);
+    int ranks = hs_comm_info(comm)->ranks;
+    for (int64_t distance = 1; distance < ranks; distance *= 2) {
+        hs_message to = {0};
+        hs_message from = {0};
+        if (options->place + distance < ranks)
+            to = (hs_message){options->order[options->place + distance], through, bytes};
+        if (options->place >= distance)
+            from = (hs_message){options->order[options->place - distance], received, bytes};
+        hs_comm_exchange(comm, to, from);
+        for (int64_t k = 0; from.bytes > 0 && k < count; k++) {
+            values[k] += received[k];
+            through[k] += received[k];
+        }
+    }
+}
+
 /* Turns the count of this rank's rows in each band into the index of the first of them. They follow
  * all rows of the earlier bands, and the lower ranks' rows of the same band. */
 static void place_bands(hs_store *store, hs_comm *comm)
 {
-    enum { STEP = 2048 };
     int64_t lower[STEP];
     int64_t all[STEP];
     store->total_rows = 0;
-    for (int64_t done = 0; done < store->options.bands; done += STEP) {
-        int64_t count = hs_min(store->options.bands - done, STEP);
+    for (int64_t done = 0; done < counted_bands(store); done += STEP) {
+        int64_t count = hs_min(counted_bands(store) - done, STEP);
         for (int64_t k = 0; k < count; k++)
             lower[k] = all[k] = store->bands[done + k];
-        hs_comm_prefix_sum(comm, lower, count);
+        if (store->options.order)
+            sum_over_earlier_ranks(&store->options, comm, lower, count);
+        else if (!store->options.complete)
+            hs_comm_prefix_sum(comm, lower, count);
         hs_comm_sum(comm, all, count);
         for (int64_t k = 0; k < count; k++) {
             atomic_init(&store->bands[done + k], store->total_rows + lower[k]);
@@ -161,7 +195,7 @@ static void place_bands(hs_store *store, hs_comm *comm)
 int64_t hs_store_place(hs_store *store, hs_comm *comm)
 {
     if (!store->placed) {
-        if (store->options.bands == 1)
+        if (counted_bands(store) == 1)
             store->bands[0] = store->rows;
         sort_blocks(store->blocks, store->block_count);
         place_bands(store, comm);
@@ -173,6 +207,7 @@ int64_t hs_store_place(hs_store *store, hs_comm *comm)
 int64_t hs_store_local_rows(const hs_store *store, int64_t *first)
 {
     if (first)
-        *first = store->bands[store->block_count ? hs_band_of(store, store->blocks[0].first) : 0];
+        *first = hs_band_start(store,
+                               store->block_count ? hs_band_of(store, store->blocks[0].first) : 0);
     return store->rows;
 }

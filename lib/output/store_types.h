@@ -20,6 +20,14 @@ typedef struct {
      * split the first axis. If they split a later axis, their rows alternate in the output, and
      * each index of the axes before it is a band. */
     int64_t bands, band_length;
+    /* If this is not NULL, it lists the ranks in the order that their rows have within a band, and
+     * this rank is at `place` in it. It must outlive the store. */
+    const int32_t *order;
+    int32_t place;
+    /* Every position has a row, so bands need no counts: in each band where this rank has rows,
+     * they begin `start_in_band` rows into it. */
+    bool complete;
+    int64_t start_in_band;
 } hs_store_options;
 
 #endif

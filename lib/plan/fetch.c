@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "data/decomposition.h"
+
 /* Two columns share a fetch if at most GAP_BYTES of unwanted data lie between them, or if one is
  * shifted by at most HALO_RECORDS beyond the others. Reading the extra is cheaper than reading
  * twice. */
@@ -118,8 +120,9 @@ bool hs_fetch_slab(const hs_fetch *fetch, const hs_box *box, hs_slab *slab)
         slab->count[d] = record_count(fetch, d, box->extent);
         inside &= clip_to_extent(slab, d, fetch->array->shape.extent[d]);
     }
+    const hs_decomposition *parts = fetch->array->decomposition;
     for (int d = 0; !inside && d < fetch->axes; d++) {
-        slab->start[d] = 0;
+        slab->start[d] = parts ? hs_own_start(parts)[d] : 0;
         slab->count[d] = 1;
     }
     return inside;
@@ -229,11 +232,12 @@ void hs_view_in_slab(const hs_access *access, const hs_slab *slab, int64_t recor
     hs_view_in_transposed_slab(access, slab, slab->axes - 1, record_size, records, box, view);
 }
 
-/* A rank's part of a distributed array starts at its own first row. */
+/* Offsets count from the start of the whole array, and `data` is the start of the rank's block. */
 static const char *address_in(const hs_array *array, int64_t offset)
 {
-    int64_t before = array->distributed ? array->first_row * array->strides[0] : 0;
-    return (const char *)array->data + (offset - before);
+    for (int d = 0; array->decomposition && d < array->shape.axes; d++)
+        offset -= hs_own_start(array->decomposition)[d] * array->strides[d];
+    return (const char *)array->data + offset;
 }
 
 void hs_view_in_place(const hs_access *access, const hs_box *box, hs_view *view)

@@ -1,6 +1,7 @@
 /* Cuts each axis into tiles, shares them among the ranks, and orders a rank's own. */
 #include "plan/schedule.h"
 
+#include "data/decomposition.h"
 #include "plan/box.h"
 
 #define BATCH_BYTES (32 * HS_MIB)
@@ -227,65 +228,33 @@ static void trim_region(const hs_tiling *tiling, const hs_pruning *pruning, hs_s
     }
 }
 
-/* The first coordinate that reads this row or a later one. */
-static int64_t coordinate_of_row(const hs_access *access, bool one_row, int64_t row, int64_t length)
+static void take_region(hs_schedule *s, const hs_division *division)
 {
-    if (one_row)
-        return row > access->start[0] ? length : 0;
-    return hs_min(hs_ceil_div(hs_max(row - access->start[0], 0), access->step[0]), length);
+    const hs_box *region = &division->region;
+    for (int axis = 0; axis < region->axes; axis++)
+        restrict_axis(s, axis, region->start[axis], region->start[axis] + region->extent[axis]);
+    s->split_axis = division->split_axis;
 }
 
-/* If an array was bound in parts, each rank must take the elements that it holds. Sets *found if
- * the scan reads such an array. */
-static bool take_bound_share(const hs_task *task, hs_schedule *s, bool *found)
-{
-    for (int32_t c = 0; c < task->scan.column_count; c++) {
-        const hs_access *access = &task->accesses[c];
-        const hs_array *array = access->array;
-        if (!array || !array->distributed)
-            continue;
-        /* A single row takes the whole scan to the rank that has it. */
-        bool one_row = access->scan_axis[0] == HS_NONE || access->step[0] == 0;
-        if (!one_row && access->step[0] < 0)
-            return hs_mistake("%s is spread over the ranks, so its first axis cannot be reversed",
-                              array->name);
-        int axis = one_row ? 0 : access->scan_axis[0];
-        int64_t length = task->scan.shape.extent[axis];
-        int64_t start = coordinate_of_row(access, one_row, array->first_row, length);
-        int64_t end =
-            coordinate_of_row(access, one_row, array->first_row + array->local_rows, length);
-        if (*found && (axis != s->split_axis || start != s->region.start[axis] ||
-                       end - start != s->region.extent[axis]))
-            return hs_mistake("%s is not spread over the ranks as the arrays used with it are: "
-                              "elements that meet must be on one rank",
-                              array->name);
-        take_share(s, axis, start, end);
-        *found = true;
-    }
-    return true;
-}
-
-static bool share_out(const hs_task *task, const hs_tiling *tiling, const hs_pruning *pruning,
+static void share_out(const hs_task *task, const hs_tiling *tiling, const hs_pruning *pruning,
                       int rank, int ranks, hs_schedule *s)
 {
-    bool bound = false;
-    if (!take_bound_share(task, s, &bound))
-        return false;
-    if (!bound && hs_prunes(pruning))
+    if (task->division)
+        take_region(s, task->division);
+    else if (hs_prunes(pruning))
         trim_region(tiling, pruning, s);
-    if (bound || ranks == 1)
-        return true;
+    if (task->division || ranks == 1)
+        return;
     int axis = choose_split_axis(task, tiling, s, pruning, ranks);
     if (axis == HS_NONE) {
         if (rank > 0)
             take_share(s, 0, 0, 0);
-        return true;
+        return;
     }
     int64_t starts[] = {share_start(s, axis, rank, ranks), share_start(s, axis, rank + 1, ranks)};
     if (prunes_along(pruning, axis))
         share_by_work(tiling, s, pruning, axis, rank, ranks, starts);
     take_share(s, axis, starts[0], starts[1]);
-    return true;
 }
 
 /* The innermost axis that has many tiles. A reduced axis is preferred, since the tiles along it
@@ -349,6 +318,13 @@ static void order_tiles(const hs_tiling *tiling, hs_schedule *s)
     }
 }
 
+static void fill_queue(const hs_tiling *tiling, hs_schedule *s)
+{
+    order_tiles(tiling, s);
+    if (hs_box_elements(&s->region) == 0 && !tiling->streamed)
+        s->queue_length = 0;
+}
+
 bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *tiling,
                       const hs_pruning *pruning, int rank, int ranks, hs_schedule *schedule)
 {
@@ -358,13 +334,16 @@ bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *til
         if (!cut_axis(arena, tiling, axis, shape->extent[axis], &schedule->cuts[axis]))
             return false;
     }
-    if (!share_out(task, tiling, pruning, rank, ranks, schedule))
-        return false;
+    share_out(task, tiling, pruning, rank, ranks, schedule);
     schedule->batch_axis = choose_batch_axis(tiling, schedule);
-    order_tiles(tiling, schedule);
-    if (hs_box_elements(&schedule->region) == 0 && !tiling->streamed)
-        schedule->queue_length = 0;
+    fill_queue(tiling, schedule);
     return true;
+}
+
+void hs_move_schedule(const hs_tiling *tiling, int64_t start, int64_t end, hs_schedule *schedule)
+{
+    take_share(schedule, 0, start, end);
+    fill_queue(tiling, schedule);
 }
 
 bool hs_box_at(const hs_schedule *schedule, int64_t position, int64_t count, hs_box *box)

@@ -11,6 +11,7 @@
 #include "query/ir/state.h"
 #include "query/ir/warnings.h"
 #include "query/lower/attributes.h"
+#include "query/lower/divide.h"
 #include "query/lower/emit.h"
 #include "query/lower/exports.h"
 #include "query/lower/expression.h"
@@ -221,7 +222,8 @@ static bool choose_sinks(hs_job *job)
     int64_t smallest_preparation = INT64_MAX / SMALLER;
     for (int32_t k = 0; k < job->pending.count; k++) {
         hs_sink *sink = job->pending.items[k];
-        if (!sink->hoisted && !hs_hoist(job, sink))
+        if (!sink->hoisted &&
+            (!hs_hoist(job, sink) || (sink->hoisted && !hs_divide_sink(job, sink))))
             return false;
         sink->elements_read =
             sink->elements_read ? sink->elements_read : estimate_elements_read(&job->graph, sink);

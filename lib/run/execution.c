@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "data/decomposition.h"
 #include "data/spanning.h"
 #include "plan/box.h"
 #include "run/distinct/set.h"
@@ -47,9 +48,17 @@ static void size_totals(hs_execution *execution)
     }
 }
 
+/* Rows of a share that is not consecutive in the scan are put in order by their 32-bit offsets. */
+static bool can_order_whole_share(const hs_execution *execution)
+{
+    const hs_task *task = execution->task;
+    return hs_product(task->scan.shape.extent, execution->schedule.split_axis) == 1 ||
+           (task->division &&
+            (task->scan.selector_count == 0 || task->division->largest <= INT32_MAX));
+}
+
 /* Under `auto` the workers start on the host, and stream.c may move some of them to the GPU.
- * Rows can stay on the GPU only if each rank's share is consecutive in the scan's C order,
- * and is evaluated as one box. */
+ * Rows can stay on the GPU only if each rank's share is evaluated as one box. */
 static const hs_data_path *choose_path(const hs_execution *execution)
 {
     if (execution->options.device != HS_DEVICE_GPU)
@@ -57,9 +66,9 @@ static const hs_data_path *choose_path(const hs_execution *execution)
     hs_box whole = hs_whole_box(&execution->task->scan.shape);
     int axis = 0;
     int64_t cut = 0;
-    bool resident =
-        execution->rank->device_arrays && !hs_find_overhang(execution->task, &whole, &axis, &cut) &&
-        hs_product(execution->task->scan.shape.extent, execution->schedule.split_axis) == 1;
+    bool resident = execution->rank->device_arrays &&
+                    !hs_find_overhang(execution->task, &whole, &axis, &cut) &&
+                    can_order_whole_share(execution);
     for (int32_t f = 0; f < execution->fetches.list.count; f++) {
         const hs_fetch *fetch = &execution->fetches.list.items[f];
         resident &= fetch->array->on_device ||
@@ -124,6 +133,12 @@ static void estimate_work(hs_execution *execution)
     execution->elements = (int64_t)(share * (double)hs_box_elements(&schedule->region));
 }
 
+void hs_execution_move(hs_execution *execution, int64_t start, int64_t end)
+{
+    hs_move_schedule(&execution->tiling, start, end, &execution->schedule);
+    estimate_work(execution);
+}
+
 bool hs_execution_plan(hs_execution *execution)
 {
     const hs_rank *rank = execution->rank;
@@ -149,6 +164,7 @@ bool hs_execution_plan(hs_execution *execution)
     int64_t worker_count = hs_min(hs_min(rank->threads, execution->tiling.workers),
                                   schedule->queue_length / schedule->claim_unit);
     execution->worker_count = rank->device_arrays ? 1 : (int)hs_max(worker_count, 1);
+    execution->planned_region = schedule->region;
     estimate_work(execution);
     execution->workers = HS_NEW(&execution->arena, hs_worker *, execution->worker_count);
     return execution->workers;
@@ -321,9 +337,10 @@ void hs_execution_destroy(hs_execution *execution)
 }
 
 /* Creates a sink's store, or empties that of an earlier run. A row's key is its element's flat
- * position in `shape` times `density`, the number of rows for each element. */
+ * position in `shape` times `density`, the number of rows for each element. `complete` says that no
+ * element is left out. */
 static bool ready_store(hs_execution *execution, hs_sink_result *result, const hs_shape *shape,
-                        int64_t density, bool ordered)
+                        int64_t density, bool ordered, bool complete)
 {
     if (result->store) {
         hs_store_clear(result->store);
@@ -337,6 +354,15 @@ static bool ready_store(hs_execution *execution, hs_sink_result *result, const h
         .bands = hs_max(hs_product(shape->extent, split), 1),
         .band_length = hs_max(hs_product(shape->extent + split, shape->axes - split) * density, 1),
     };
+    const hs_division *division = execution->task->division;
+    if (division && ordered && complete && (options.bands > 1 || division->order)) {
+        options.complete = true;
+        options.start_in_band = division->region.start[split] * density *
+                                hs_product(shape->extent + split + 1, shape->axes - split - 1);
+    } else if (division) {
+        options.order = division->order;
+        options.place = division->place;
+    }
     result->store = hs_store_create(execution->rank->spill_pool, &options);
     return result->store;
 }
@@ -350,7 +376,7 @@ static bool ready_reducer(hs_execution *execution, int32_t r)
     result->tallies = (hs_tallies){0};
     if (result->streamed) {
         hs_shape kept = hs_kept_shape(&scan->shape, reducer->kept_axes);
-        return ready_store(execution, result, &kept, hs_cell_count(reducer, NULL, 0), true);
+        return ready_store(execution, result, &kept, hs_cell_count(reducer, NULL, 0), true, true);
     }
     if (execution->options.device == HS_DEVICE_GPU)
         return true;
@@ -366,11 +392,12 @@ static bool ready_selector_store(hs_execution *execution, int32_t s)
     const hs_scan *scan = &execution->task->scan;
     hs_sink_result *result = &execution->task->selected[s];
     if (!result->spanning)
-        return ready_store(execution, result, &scan->shape, 1, scan->selectors[s].ordered);
+        return ready_store(execution, result, &scan->shape, 1, scan->selectors[s].ordered,
+                           scan->selectors[s].where == HS_NONE);
     const hs_order_statistics *statistics = &result->spanning->statistics;
     hs_shape kept = hs_kept_shape(&scan->shape, statistics->kept_axes);
     result->tallies = (hs_tallies){0};
-    return ready_store(execution, result, &kept, hs_max(statistics->bins, 1), true);
+    return ready_store(execution, result, &kept, hs_max(statistics->bins, 1), true, true);
 }
 
 static bool ready_sinks(hs_execution *execution)

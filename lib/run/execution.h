@@ -31,6 +31,9 @@ typedef struct {
 
 /* For a task of a dry run that has `foreseen` conditions, surveys those. Collective. */
 bool hs_execution_foresee(hs_execution *execution, hs_unpruned_shares *shares);
+/* Gives the rank another stretch of the first axis, which must be no longer than the planned one.
+ */
+void hs_execution_move(hs_execution *execution, int64_t start, int64_t end);
 
 /* Fills in the task's sink results. Running it again allocates nothing. Collective. */
 bool hs_execution_run(hs_execution *execution);

@@ -21,8 +21,10 @@ static void lay_out(hs_worker *worker, hs_suballocator *host, hs_suballocator *d
         for (int32_t k = 0; k < collector->result->column_count; k++)
             output->device_columns[k] =
                 hs_suballocate(device, worker->step * collector->result->sizes[k]);
-        /* A whole share is consecutive in the scan, so its rows need no offsets to order them. */
-        if (collector->ordered && !collector->density && !worker->path->takes_whole_share)
+        /* A whole share that is consecutive in the scan needs no offsets to order its rows. */
+        if (worker->path->takes_whole_share
+                ? hs_collector_needs_offsets(collector, &worker->execution->planned_region)
+                : collector->ordered && !collector->density)
             output->device_offsets = HS_SUBALLOCATE(device, int32_t, worker->step);
     }
     hs_feed_lay_out(&worker->feed, worker->extent, host, device);

@@ -51,6 +51,7 @@ typedef struct {
     hs_fetches fetches;
     hs_tiling tiling;
     hs_schedule schedule;
+    hs_box planned_region; /* Workers are sized for this, even if the schedule has moved since. */
     const hs_data_path *first_path; /* Every worker starts a run on this path. */
     int worker_count;
     hs_pruning pruning; /* It has no tests until the survey. */

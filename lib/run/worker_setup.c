@@ -79,7 +79,7 @@ bool hs_make_worker_lists(hs_worker *worker)
 void hs_size_boxes(hs_worker *worker, int64_t tiles)
 {
     const hs_execution *execution = worker->execution;
-    const hs_box *region = &execution->schedule.region;
+    const hs_box *region = &execution->planned_region;
     worker->box_tiles = tiles;
     for (int axis = 0; axis < region->axes; axis++) {
         int64_t joined =

@@ -51,6 +51,7 @@ void start_counting_allocations(bool library_only);
 int64_t stop_counting_allocations(void);
 
 void test_bad_arguments(void);
+void test_blocks(void);
 void test_cells_that_kernels_finish(void);
 void run_tests(void);
 

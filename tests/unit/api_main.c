@@ -1,5 +1,6 @@
-/* Runs the tests of the public API:  test_api [alone | mpi] [gpu]
- * "alone" never starts MPI. "gpu" puts the arrays on the device. */
+/* Runs the tests of the public API:  test_api [alone | mpi] [cpu | gpu] [steps]
+ * "alone" never starts MPI. "gpu" puts the arrays on the device. "steps" runs the tests of blocks
+ * and of time steps in place of the others. */
 #include <string.h>
 #include <unistd.h>
 
@@ -238,7 +239,7 @@ bool mpi_is_cuda_aware(void)
 
 int main(int argc, char **argv)
 {
-    check_arguments(argc, argv, "alone|mpi gpu");
+    check_arguments(argc, argv, "alone|mpi cpu|gpu steps");
     int owner = getpid();
     with_mpi = argc > 1 && strcmp(argv[1], "mpi") == 0;
     if (with_mpi) {
@@ -252,8 +253,12 @@ int main(int argc, char **argv)
     memory = argc > 2 && strcmp(argv[2], "gpu") == 0 ? H5SIFT_DEVICE : H5SIFT_HOST;
     bool can_run = memory == H5SIFT_HOST || start_device();
     if (can_run) {
-        run_tests();
-        test_bad_arguments();
+        if (argc > 3) {
+            test_blocks();
+        } else {
+            run_tests();
+            test_bad_arguments();
+        }
         release();
         temporary_file();
     }

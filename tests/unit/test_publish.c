@@ -123,7 +123,11 @@ int main(int argument_count, char **arguments)
     CHECK(hs_destination_check(comm, &destination, 0));
 
     hs_spill_pool *spill_pool = hs_spill_pool_create(32 * HS_KIB, folder);
-    hs_store_options options = {1, &(int32_t){ROW_BYTES}, true, BANDS, ranks};
+    hs_store_options options = {.column_count = 1,
+                                .sizes = &(int32_t){ROW_BYTES},
+                                .ordered = true,
+                                .bands = BANDS,
+                                .band_length = ranks};
     hs_store *store = spill_pool ? hs_store_create(spill_pool, &options) : NULL;
     CHECK(store);
     test_uneven_ranges(store, &destination);

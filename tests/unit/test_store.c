@@ -174,8 +174,11 @@ static void run_trial(const trial *t, int uses)
 {
     hs_spill_pool *spill_pool = hs_spill_pool_create(t->memory, ".");
     CHECK(spill_pool);
-    hs_store_options options = {COLUMNS, sizes, !t->unordered, t->split_across ? t->height : 1,
-                                t->split_across ? t->length : t->height * t->length};
+    hs_store_options options = {.column_count = COLUMNS,
+                                .sizes = sizes,
+                                .ordered = !t->unordered,
+                                .bands = t->split_across ? t->height : 1,
+                                .band_length = t->split_across ? t->length : t->height * t->length};
     hs_store *store = hs_store_create(spill_pool, &options);
     CHECK(store);
     for (int use = 0; use < uses; use++) {
@@ -197,7 +200,9 @@ static void test_an_absent_scratch_folder(void)
 {
     hs_spill_pool *spill_pool = hs_spill_pool_create(0, "no-such-folder");
     hs_store *store =
-        spill_pool ? hs_store_create(spill_pool, &(hs_store_options){1, sizes, false, 1, 1}) : NULL;
+        spill_pool
+            ? hs_store_create(spill_pool, &(hs_store_options){.column_count = 1, .sizes = sizes})
+            : NULL;
     void *column = &(int64_t){7};
     CHECK(store && !hs_store_add(store, &column, 1, NULL, 0));
     CHECK(strstr(hs_last_error()->message, "no-such-folder"));

@@ -26,3 +26,24 @@ bool hs_begin_call(h5sift_query *query)
     query->process = getpid();
     return true;
 }
+
+/* This is the FNV-1a hash, with the length added to separate consecutive texts. */
+uint64_t hs_fingerprint(uint64_t fingerprint, const void *data, size_t bytes)
+{
+    for (size_t k = 0; k < bytes; k++)
+        fingerprint = (fingerprint ^ ((const uint8_t *)data)[k]) * UINT64_C(0x100000001b3);
+    return fingerprint + bytes;
+}
+
+uint64_t hs_fingerprint_text(uint64_t fingerprint, const char *text)
+{
+    return hs_fingerprint(fingerprint, text, text ? strlen(text) + 1 : 0);
+}
+
+/* One reduction finds both extremes, since the greatest of -x is minus the least of x. */
+bool hs_same_on_all_ranks(hs_comm *comm, uint64_t fingerprint)
+{
+    int64_t extremes[] = {(int64_t)(fingerprint >> 1), -(int64_t)(fingerprint >> 1)};
+    hs_comm_max(comm, extremes, HS_COUNT_OF(extremes));
+    return extremes[0] == -extremes[1];
+}

@@ -10,4 +10,11 @@ bool hs_begin_call(h5sift_query *query);
 /* Returns the call's status. After a failure it copies the thread's error into the query. */
 h5sift_status hs_end_call(h5sift_query *query, bool ok);
 
+/* Extends a hash by some bytes, or by a text that may be NULL. Ranks compare such hashes instead of
+ * their whole set-up. */
+uint64_t hs_fingerprint(uint64_t fingerprint, const void *data, size_t bytes);
+uint64_t hs_fingerprint_text(uint64_t fingerprint, const char *text);
+/* Collective. */
+bool hs_same_on_all_ranks(hs_comm *comm, uint64_t fingerprint);
+
 #endif

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "api/state/spilled.h"
+#include "data/decomposition.h"
 #include "input/catalog/catalog.h"
 #include "input/model/paths.h"
 #include "query/job.h"
@@ -23,10 +24,19 @@ typedef struct {
     bool skip_absent, exact, compress, on_demand, overwrite, standalone;
 } hs_settings;
 
+/* An array as the caller has bound, placed and described it. */
 typedef struct {
+    /* What statements see. Joining the ranks' blocks sets its shape, dimensions and coordinates. */
     hs_array array;
-    int device; /* The GPU that holds the array, or HS_NONE. */
-    bool replicated;
+    hs_shape block; /* The shape of this rank's memory. */
+    int device;     /* The GPU that holds the array, or HS_NONE. */
+    bool replicated, placed;
+    hs_shape global; /* These two hold if it is placed. */
+    int64_t start[HS_MAX_AXES];
+    const char *dimension_list; /* As it was given, or NULL. */
+    const char *dimensions[HS_MAX_AXES];
+    int dimension_count;
+    hs_decomposition decomposition; /* Its lists belong to the preparation. */
 } hs_binding;
 
 /* A result as callers see it, and the copies of it that they have asked for. */

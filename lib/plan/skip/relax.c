@@ -190,7 +190,7 @@ static void find_unusable(const relaxer *r)
     for (int32_t value = 0; value < scan->instruction_count; value++) {
         const hs_instruction *at = &scan->instructions[value];
         const hs_array *array = at->op == HS_OP_LOAD ? r->task->accesses[at->entry].array : NULL;
-        r->unusable[value] = (array && (array->distributed || array->on_device)) ||
+        r->unusable[value] = (array && (array->decomposition || array->on_device)) ||
                              (r->options->unknown && r->options->unknown[value]);
         for (int k = 0; k < 3 && at->operands[k] != HS_NONE; k++)
             r->unusable[value] |= r->unusable[at->operands[k]];

@@ -29,6 +29,9 @@ typedef struct {
     int ranks, threads; /* the second counts those of one rank */
     /* All arrays are in the caller's memory, where one pass is better than saving arithmetic. */
     bool in_place;
+    bool has_blocks; /* Some array is divided among the ranks. */
+    /* Arrays may have fewer rows than their shapes say, so every cell must count its elements. */
+    bool has_spare_rows;
     /* Large elementwise results need be computed only where the caller looks at them. */
     bool on_demand;
     hs_spill_choice spill;

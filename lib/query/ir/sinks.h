@@ -30,6 +30,8 @@ struct hs_sink {
     const char *warning;         /* of a guard: the warning in that case, or NULL */
     const struct hs_sink *after; /* NULL, or an earlier sink that must not run in a later pass */
 
+    const hs_division *division; /* see lower/divide.h; NULL if any rank can take any element */
+
     bool always_hoists;    /* hoisting pays even for arrays in memory, as it does for dates */
     int64_t elements_read; /* an estimate of the elements that it reads; 0 until that is made */
     int32_t given_where;   /* the node of its condition before hoisting */

@@ -80,6 +80,7 @@ struct hs_job {
     hs_arena arena;
     hs_graph graph;
     hs_map memo;             /* see memo.h */
+    hs_map divisions;        /* from the ranks' regions of a scan to their hs_division */
     double held_bytes;       /* what counts against options.memory so far */
     HS_LIST(void *) buffers; /* released with the job; a slot may be NULL */
     bool several_pieces;     /* some array is joined from more than one piece */

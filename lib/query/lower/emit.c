@@ -11,11 +11,11 @@
 #include "query/ir/sinks.h"
 #include "query/lower/sharing.h"
 
-enum { LABEL_BYTES = 100, NO_GROUP = -2 };
+enum { LABEL_BYTES = 100, NO_GROUP = -2, DIVIDED = -3 };
 
 /* Sinks are known by their place in job->running. */
 typedef struct {
-    int32_t shape;  /* the first sink that has the same shape */
+    int32_t shape;  /* the first sink that has the same shape, divided alike among the ranks */
     int32_t leader; /* an earlier sink of its group, or itself */
     int32_t scan;   /* the first sink of its scan */
     int32_t sink;
@@ -136,9 +136,12 @@ static bool group_sinks(grouper *state, sink_entry *sorted)
     hs_job *job = state->job;
     int32_t count = job->running.count;
     for (int32_t k = state->current = 0; k < count; state->current = ++k) {
-        const hs_shape *shape = &job->running.items[k]->shape;
-        int32_t first =
-            first_with(state, shape->extent, (size_t)shape->axes * sizeof *shape->extent);
+        const hs_sink *sink = job->running.items[k];
+        /* A division belongs to one shape, so it can stand for it. No extent is negative. */
+        int64_t key[] = {DIVIDED, (intptr_t)sink->division};
+        int32_t first = sink->division ? first_with(state, key, sizeof key)
+                                       : first_with(state, sink->shape.extent,
+                                                    (size_t)sink->shape.axes * sizeof *key);
         sorted[k] = state->entries[k] = (sink_entry){.shape = first, .leader = k, .sink = k};
         if (first == HS_NONE)
             return false;
@@ -352,6 +355,7 @@ static bool emit_task(hs_job *job, const sink_entry *entries, int32_t count, hs_
         if (!emit_sink(&code, job->running.items[entries[k].sink]))
             return false;
     set_program(task, shape, &code);
+    task->division = job->running.items[entries[0].sink]->division;
     task->label = label_of(job, entries, count);
     return task->label && place_sinks(job, entries, count, task) &&
            (!job->options.dry_run || emit_foreseen(job, entries, count, task)) &&

@@ -1,6 +1,7 @@
 /* Builds shifts, rolling windows and concatenations from displaced copies of an expression. */
 #include "query/bind/axes/neighbours.h"
 
+#include "data/decomposition.h"
 #include "data/time_units.h"
 #include "query/bind/index.h"
 #include "query/bind/terms/basic.h"
@@ -48,7 +49,9 @@ static int32_t note_spread(void *context, int32_t node)
     if (hs_node_at(finder->graph, node)->instruction.op != HS_OP_LOAD)
         return HS_DESCEND;
     const hs_access *access = hs_access_of(finder->graph, node);
-    finder->found |= access->array->distributed && access->scan_axis[0] == finder->axis;
+    const hs_decomposition *parts = access->array->decomposition;
+    for (int d = 0; parts && d < parts->axes; d++)
+        finder->found |= hs_has_axis(parts->split_axes, d) && access->scan_axis[d] == finder->axis;
     return node;
 }
 

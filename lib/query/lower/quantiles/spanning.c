@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+#include "data/decomposition.h"
 #include "data/spanning.h"
 #include "query/ir/memo.h"
 #include "query/ir/sinks.h"
@@ -140,9 +141,11 @@ static int32_t survey_leaf(void *context, int32_t node)
     const hs_access *access = hs_access_of(&survey->job->graph, node);
     if (access->array->storage && at->varies & ~survey->kept)
         survey->bytes += survey->job->options.host.layout_of(access->array->storage)->record_size;
-    survey->scattered |=
-        access->array->distributed && (access->scan_axis[0] == HS_NONE || access->step[0] == 0 ||
-                                       !hs_has_axis(survey->kept, access->scan_axis[0]));
+    const hs_decomposition *parts = access->array->decomposition;
+    for (int d = 0; parts && d < parts->axes; d++)
+        survey->scattered |= hs_has_axis(parts->split_axes, d) &&
+                             (access->scan_axis[d] == HS_NONE || access->step[d] == 0 ||
+                              !hs_has_axis(survey->kept, access->scan_axis[d]));
     return node;
 }
 
