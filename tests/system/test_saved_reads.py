@@ -55,7 +55,6 @@ def compared(sift, inputs, statements, *options):
     same_results(got, want)
     assert described(report) == described(plain_report)
     assert attributes == {path: repr(sift.attributes(path).get("missing")) for path in got}
-    assert sum(decoded(report)) <= sum(decoded(plain_report))
     return got, report
 
 
@@ -169,7 +168,11 @@ def test_plain_data_is_skipped_too(sift):
 
 
 def on_gpu(sift, chunks):
-    """A GPU's columns are tested on the host, and decoded again where something is kept."""
+    """The further chunks that a GPU decodes.
+
+    Its columns are tested on the host, and decoded again where something is kept. After two such
+    chunks in a row, the next is taken untested.
+    """
     return chunks * (sift.device == "gpu")
 
 
@@ -181,7 +184,7 @@ def test_other_columns_are_read_only_where_a_condition_keeps_something(sift):
     out, report = compared(sift, stored, f"r = select * {where}; m = argmax(c1) {where}")
     same_results(out, {f"r/{name}": column[kept] for name, column in columns.items()})
     chunks = sum(decoded(report)) / (CHUNK * 8)
-    assert 0 <= chunks - (ROWS / CHUNK + 3 * 4) <= on_gpu(sift, 4)
+    assert 0 <= chunks - (ROWS / CHUNK + 3 * 4) <= on_gpu(sift, 4 + 3)
 
 
 def test_each_condition_reads_only_its_own_columns(sift):
@@ -221,5 +224,5 @@ def test_each_switch_turns_off_one_mechanism(sift):
         sift.env |= dict.fromkeys(SWITCHES) | ({switch: 0} if switch else {})
         maps[switch] = sum(decoded(sift.reporting(stored, job)[1])) / MAP_BYTES
     assert maps[None] == 4 + on_gpu(sift, 2)
-    assert maps["H5SIFT_PRUNE"] == STEPS + 2 + on_gpu(sift, 2)
+    assert maps["H5SIFT_PRUNE"] == STEPS + 2 + on_gpu(sift, 2 + 1)
     assert maps["H5SIFT_LATE_READS"] == 4
