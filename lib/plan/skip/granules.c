@@ -52,12 +52,12 @@ static void suit_fetch(const hs_fetch *fetch, int64_t plain_elements, hs_granule
 }
 
 void hs_choose_granules(const hs_shape *shape, const hs_fetches *fetches, const hs_tiling *tiling,
-                        hs_axis_set axes, bool for_gpu, hs_granules *granules)
+                        hs_axis_set axes, bool coarse, hs_granules *granules)
 {
     *granules = (hs_granules){.axes = axes};
     memcpy(granules->most, tiling->extent, sizeof granules->most);
     int64_t tile = hs_product(tiling->extent, shape->axes);
-    int64_t plain_elements = for_gpu ? tile : hs_min(PLAIN_ELEMENTS, hs_ceil_div(tile, 4));
+    int64_t plain_elements = coarse ? tile : hs_min(PLAIN_ELEMENTS, hs_ceil_div(tile, 4));
     int64_t minor = hs_fetch_bytes(tiling->largest, shape->extent) / MINOR_SHARE;
     for (int32_t f = 0; f < fetches->list.count; f++) {
         const hs_fetch *fetch = &fetches->list.items[f];
@@ -208,7 +208,8 @@ double hs_unpruned_share(const hs_granules *granules, const hs_pruning *pruning,
     for (int axis = 0; axis < box->axes; axis++) {
         int64_t chunk = claim_to_guide(granules->guides[axis], axis) - 1;
         if (hs_has_axis(granules->axes, axis))
-            count *= hs_ceil_div(box->extent[axis], hs_max(granules->least[axis], chunk));
+            count *=
+                hs_ceil_div(box->extent[axis], hs_max(granules->least[axis], hs_max(chunk, 1)));
     }
     if (count <= samples) {
         counter sum = {.pruning = pruning};

@@ -13,9 +13,9 @@ typedef struct {
     const hs_fetch *guides[HS_MAX_AXES];
 } hs_granules;
 
-/* A GPU gains nothing from a part of a tile of plain data, so its granules are larger. */
+/* If `coarse`, a granule of plain data is a whole tile. */
 void hs_choose_granules(const hs_shape *shape, const hs_fetches *fetches, const hs_tiling *tiling,
-                        hs_axis_set axes, bool for_gpu, hs_granules *granules);
+                        hs_axis_set axes, bool coarse, hs_granules *granules);
 
 /* `judge` says what a granule needs, as a set of bits. `take` then gets the largest boxes of
  * neighbouring granules that need the same, unless that is nothing. Both return false on failure.

@@ -21,21 +21,24 @@ static bool on_host(const hs_worker *worker)
     return worker->backend == hs_cpu_backend();
 }
 
-static void choose_granules(const hs_worker *worker, hs_axis_set axes, hs_granules *granules)
+static void choose_granules(const hs_worker *worker, hs_axis_set axes, bool coarse,
+                            hs_granules *granules)
 {
     const hs_execution *execution = worker->execution;
     hs_choose_granules(&execution->task->scan.shape, &execution->fetches, &execution->tiling, axes,
-                       !on_host(worker), granules);
+                       coarse, granules);
 }
 
+/* A part of a tile of plain data is too little to repay a probe, or a transfer to a GPU. */
 bool hs_set_up_skipping(hs_worker *worker)
 {
     const hs_execution *execution = worker->execution;
     if (hs_prunes(&execution->pruning))
-        choose_granules(worker, execution->pruning.axes, &worker->pruned_granules);
+        choose_granules(worker, execution->pruning.axes, !on_host(worker),
+                        &worker->pruned_granules);
     if (!hs_reads_late(&execution->late))
         return true;
-    choose_granules(worker, execution->late.axes, &worker->probed_granules);
+    choose_granules(worker, execution->late.axes, true, &worker->probed_granules);
     worker->probe = hs_probe_open(&execution->late, on_host(worker) ? worker->inputs : NULL,
                                   worker->reader, execution->tiling.extent);
     return worker->probe;
