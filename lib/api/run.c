@@ -6,6 +6,7 @@
 #include "api/results/write.h"
 #include "api/state/call.h"
 #include "api/state/host.h"
+#include "api/state/interrupt.h"
 #include "api/state/outcome.h"
 #include "base/clock.h"
 #include "run/pass/pass.h"
@@ -110,6 +111,7 @@ static bool compute(h5sift_query *query)
     /* Files may have changed since the last run. */
     query->changed |= query->prepared.reads_files && query->outcome.job;
     query->outcome.complete = false;
+    hs_drop_loans(query);
     if (!hs_prepare(query))
         return false;
     double began = rank->progress_reported = hs_seconds();
@@ -136,20 +138,13 @@ static bool compute(h5sift_query *query)
     return ok;
 }
 
-/* A cancellation applies to one call, so it is cleared once that call has failed. */
-static h5sift_status end_cancellable_call(h5sift_query *query, bool ok)
-{
-    if (!ok)
-        query->rank.cancelled = false;
-    return hs_end_call(query, ok);
-}
-
 h5sift_status h5sift_run(h5sift_query *query)
 {
     if (!hs_begin_call(query))
         return H5SIFT_MISTAKE;
+    hs_watch_for_interrupt(query);
     const char *output = query->settings.output;
-    return end_cancellable_call(query,
+    return hs_end_cancellable_call(query,
                                 compute(query) && (!output || hs_write_results(query, output)));
 }
 
@@ -157,9 +152,10 @@ h5sift_status h5sift_write(h5sift_query *query, const char *path)
 {
     if (!hs_begin_call(query))
         return H5SIFT_MISTAKE;
+    hs_watch_for_interrupt(query);
     bool ok = (path && *path) || hs_mistake("the name of the output is NULL or empty");
     ok = ok && (query->outcome.complete || hs_mistake("there are no results: run the query first"));
     ok = hs_comm_agree(query->rank.comm, ok && hs_check_not_cancelled(&query->rank));
-    return end_cancellable_call(query, ok && hs_check_output(query, path) &&
+    return hs_end_cancellable_call(query, ok && hs_check_output(query, path) &&
                                            hs_write_results(query, path));
 }

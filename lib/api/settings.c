@@ -36,6 +36,7 @@ static const struct {
     {"standalone", OPTION_SWITCH, offsetof(hs_settings, standalone)},
     {"exact", OPTION_SWITCH, offsetof(hs_settings, exact)},
     {"compress", OPTION_SWITCH, offsetof(hs_settings, compress)},
+    {"interruptible", OPTION_SWITCH, offsetof(hs_settings, interruptible)},
     {"on-demand", OPTION_SWITCH, offsetof(hs_settings, on_demand)},
     {"overwrite", OPTION_SWITCH, offsetof(hs_settings, overwrite)},
 };

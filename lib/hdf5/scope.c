@@ -6,6 +6,28 @@
 static pthread_mutex_t hdf5_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static int nesting; /* of scopes; guarded by the mutex */
 
+static void lock(void)
+{
+    pthread_mutex_lock(&hdf5_mutex);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&hdf5_mutex);
+}
+
+/* A recursive mutex knows its owner by a thread ID, which the child no longer has. */
+static void renew(void)
+{
+    hdf5_mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+/* A fork() waits until no other thread is inside HDF5, so that the child can use it. */
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    (void)pthread_atfork(lock, unlock, renew);
+}
+
 hs_hdf5_scope hs_hdf5_open_scope(void)
 {
     pthread_mutex_lock(&hdf5_mutex);

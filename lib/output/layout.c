@@ -9,8 +9,6 @@
 #include "output/objects/scales.h"
 #include "output/objects/types.h"
 
-#define FORMAT_ATTRIBUTE "h5sift_format"
-
 typedef struct {
     hs_hdf5_session session;
     const hs_contents *contents;
@@ -115,6 +113,16 @@ static bool place_elements(layout *out, int32_t index, hid_t dataset, hid_t type
     return *addresses > 0;
 }
 
+static bool put_result_attributes(const layout *out, hid_t dataset, const hs_result *result)
+{
+    hs_arena arena = {0};
+    hs_attribute_list list = {0};
+    bool ok = hs_list_result_attributes(&arena, result, &list) &&
+              hs_put_attributes(&out->file, dataset, &list);
+    hs_arena_free(&arena);
+    return ok;
+}
+
 static bool add_result(layout *out, int32_t index)
 {
     const hs_result *result = &out->contents->results[index];
@@ -133,7 +141,7 @@ static bool add_result(layout *out, int32_t index)
     hid_t dataset = hs_create_dataset(&out->file, variable->path, type, form);
     bool ok = dataset >= 0 &&
               H5Rcreate(&out->scales.variables[index], dataset, ".", H5R_OBJECT, -1) >= 0 &&
-              hs_put_result_attributes(&out->file, dataset, result) &&
+              put_result_attributes(out, dataset, result) &&
               place_elements(out, index, dataset, type, form);
     hs_hdf5_close(dataset);
     hs_hdf5_close(type);
@@ -192,42 +200,18 @@ static bool check(const layout *out, bool ok, const char *what)
     return hs_fail_within("cannot write %s to %s", what, out->session.name);
 }
 
-/* Writes the warnings as the lines of one string, since not every netCDF tool accepts an array of
- * strings. */
-static bool put_warnings(const layout *out)
-{
-    const hs_contents *contents = out->contents;
-    hs_arena arena = {0};
-    const char *lines = "";
-    for (int32_t k = 0; lines && k < contents->warning_count; k++)
-        lines = hs_arena_format(&arena, "%s%s%s", lines, k ? "\n" : "", contents->warnings[k]);
-    bool ok = lines && (!*lines || hs_put_text(&out->file, out->file.id, "warnings", lines));
-    hs_arena_free(&arena);
-    return ok;
-}
-
-/* Lists the scalar coordinates that no result names, as xarray does. */
-static bool put_unattached(layout *out)
-{
-    const char *names = "";
-    for (int32_t k = 0; names && k < out->contents->count; k++) {
-        const hs_result *result = &out->contents->results[k];
-        if (result->unattached && result->shape.axes == 0)
-            names = hs_arena_format(&out->arena, "%s%s%s", names, *names ? " " : "", result->path);
-    }
-    return names && (!*names || hs_put_text(&out->file, out->file.id, "coordinates", names));
-}
-
 static bool put_root_attributes(layout *out)
 {
     const hs_contents *contents = out->contents;
-    return hs_write_attribute(&out->file, out->file.id, FORMAT_ATTRIBUTE, hs_number_type(HS_I32),
-                              HS_NONE, &(int32_t){1}) &&
-           hs_put_text(&out->file, out->file.id, "history",
-                       contents->history ? contents->history : "") &&
-           put_warnings(out) && put_unattached(out) &&
-           (!contents->conventions ||
-            hs_put_text(&out->file, out->file.id, "Conventions", contents->conventions));
+    hs_provenance provenance = {contents->history, contents->warnings, contents->warning_count,
+                                contents->conventions};
+    hs_arena arena = {0};
+    hs_attribute_list list = {0};
+    bool ok =
+        hs_list_root_attributes(&arena, &provenance, contents->results, contents->count, &list) &&
+        hs_put_attributes(&out->file, out->file.id, &list);
+    hs_arena_free(&arena);
+    return ok;
 }
 
 static bool fill_file(layout *out)
@@ -301,7 +285,7 @@ bool hs_is_output(int descriptor)
     hid_t file = hs_hdf5_begin(&session, descriptor, "the earlier output")
                      ? H5Fopen(session.name, H5F_ACC_RDONLY, session.access)
                      : H5I_INVALID_HID;
-    bool is_output = file >= 0 && H5Aexists(file, FORMAT_ATTRIBUTE) > 0;
+    bool is_output = file >= 0 && H5Aexists(file, HS_FORMAT_ATTRIBUTE) > 0;
     hs_hdf5_close(file);
     hs_hdf5_end(&session);
     return is_output;

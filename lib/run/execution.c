@@ -71,7 +71,7 @@ static const hs_data_path *choose_path(const hs_execution *execution)
                     can_order_whole_share(execution);
     for (int32_t f = 0; f < execution->fetches.list.count; f++) {
         const hs_fetch *fetch = &execution->fetches.list.items[f];
-        resident &= fetch->array->on_device ||
+        resident &= fetch->array->on_device || (!fetch->layout && fetch->array->shape.axes == 0) ||
                     (!fetch->layout && execution->task->scan.selector_count == 0 &&
                      hs_fetch_bytes(fetch, whole.extent) <= MOST_UPLOADED_BYTES);
     }

@@ -12,15 +12,22 @@ static bool enter(const hs_rank *rank)
     return hs_gpu_enter(&rank->gpu);
 }
 
+static void lay_out_columns(const hs_worker *worker, hs_row_output *output, hs_suballocator *device)
+{
+    const hs_sink_result *result = output->collector.result;
+    for (int32_t k = 0; k < result->column_count; k++)
+        output->device_columns[k] = hs_suballocate(device, worker->step * result->sizes[k]);
+}
+
 static void lay_out(hs_worker *worker, hs_suballocator *host, hs_suballocator *device)
 {
     hs_lay_out_worker(worker, host, device);
     for (int32_t s = 0; s < worker->execution->task->scan.selector_count; s++) {
         hs_row_output *output = &worker->outputs[s];
         const hs_collector *collector = &output->collector;
-        for (int32_t k = 0; k < collector->result->column_count; k++)
-            output->device_columns[k] =
-                hs_suballocate(device, worker->step * collector->result->sizes[k]);
+        /* Rows that stay on the GPU get a block of their own when a run begins. */
+        if (!worker->path->takes_whole_share)
+            lay_out_columns(worker, output, device);
         /* A whole share that is consecutive in the scan needs no offsets to order its rows. */
         if (worker->path->takes_whole_share
                 ? hs_collector_needs_offsets(collector, &worker->execution->planned_region)
@@ -214,8 +221,24 @@ const hs_data_path hs_gpu_path = {
     .partial_to_host = partial_to_host,
 };
 
+/* Allocates a selector's columns, unless an earlier run has and no caller has taken them. */
+static bool ready_resident_block(const hs_worker *worker, hs_row_output *output)
+{
+    if (output->resident_block)
+        return true;
+    hs_suballocator layout = hs_worker_suballocator(NULL);
+    lay_out_columns(worker, output, &layout);
+    output->resident_block = worker->backend->allocate(hs_max(layout.used, 1));
+    layout = hs_worker_suballocator(output->resident_block);
+    lay_out_columns(worker, output, &layout);
+    return output->resident_block;
+}
+
 static bool begin_resident(hs_worker *worker)
 {
+    for (int32_t s = 0; s < worker->execution->task->scan.selector_count; s++)
+        if (!ready_resident_block(worker, &worker->outputs[s]))
+            return false;
     worker->execution->row_holder = worker;
     return begin(worker);
 }

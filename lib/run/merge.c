@@ -11,13 +11,18 @@
 
 enum { SEGMENT_WORDS = 4096 };
 
-/* Allocates one whole column of a sink's result. The execution owns it. */
+/* Allocates one whole column of a sink's result. The execution owns it. It takes the entry of one
+ * that was handed over, so that the list does not grow from run to run. */
 static void *column_buffer(hs_execution *execution, const hs_sink_result *result, int64_t bytes)
 {
-    if (!HS_APPEND(&execution->arena, &execution->buffers, (hs_column_buffer){.result = result}))
+    int32_t k = 0;
+    while (k < execution->buffers.count && execution->buffers.items[k].memory)
+        k++;
+    if (k == execution->buffers.count &&
+        !HS_APPEND(&execution->arena, &execution->buffers, (hs_column_buffer){0}))
         return NULL;
-    return execution->buffers.items[execution->buffers.count - 1].memory =
-               hs_buffer_allocate(bytes);
+    execution->buffers.items[k] = (hs_column_buffer){result, hs_buffer_allocate(bytes)};
+    return execution->buffers.items[k].memory;
 }
 
 /* Adds the GPU's total to the host's, when both took tiles. It is downloaded in segments, so

@@ -90,6 +90,7 @@ typedef struct {
 typedef struct {
     hs_collector collector;
     void **device_columns;
+    void *resident_block; /* Holds those columns, if the rows stay on the GPU. */
     int32_t *device_offsets;
     int64_t kept; /* The number of rows that the latest box gave. */
     /* For quantiles, the values and the bins of the worker's part; see spanning.h. */

@@ -37,6 +37,8 @@ void hs_worker_close(hs_worker *worker)
         worker->backend->release_pinned(worker->feed.pinned);
     hs_gpu_release(&rank->gpu, worker->device_block);
     hs_probe_close(worker->probe);
+    for (int32_t s = 0; worker->outputs && s < worker->execution->task->scan.selector_count; s++)
+        hs_gpu_release(&rank->gpu, worker->outputs[s].resident_block);
     hs_reader_destroy(worker->reader);
     hs_buffer_release(worker->host_block);
     hs_arena_free(&worker->arena);

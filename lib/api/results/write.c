@@ -14,9 +14,9 @@ enum { BEST_DEFLATE_RATIO = 1032 };
 /* Enough for two threads, and well within what a rank may hold beyond its budget. */
 #define LEAST_COMPRESSION_BYTES (24 * HS_MIB)
 
-static hs_output_target destination_at(h5sift_query *query, const char *path)
+hs_output_target hs_target_at(h5sift_query *query, const char *path)
 {
-    hs_output_target destination = {
+    return (hs_output_target){
         .path = path,
         .overwrite = query->settings.overwrite,
         .cancelled = &query->rank.cancelled,
@@ -27,6 +27,11 @@ static hs_output_target destination_at(h5sift_query *query, const char *path)
                         .memory = hs_max(query->rank.memory / 8, LEAST_COMPRESSION_BYTES),
                         .spill_pool = query->rank.spill_pool},
     };
+}
+
+static hs_output_target destination_at(h5sift_query *query, const char *path)
+{
+    hs_output_target destination = hs_target_at(query, path);
     destination.protected_files =
         hs_catalog_files(query->prepared.catalog, &destination.protected_count);
     destination.conventions = hs_catalog_conventions(query->prepared.catalog);
@@ -54,8 +59,7 @@ bool hs_check_output(h5sift_query *query, const char *path)
     return hs_destination_check(query->rank.comm, &destination, least_bytes);
 }
 
-/* The caller frees it. */
-static char *history_of(const h5sift_query *query)
+char *hs_history_of(const h5sift_query *query)
 {
     char *text = NULL;
     size_t length = 0;
@@ -80,7 +84,7 @@ bool hs_write_results(h5sift_query *query, const char *path)
     double began = hs_seconds();
     int32_t count = query->outcome.handle_count;
     hs_result *results = hs_allocate(count, sizeof *results);
-    char *history = results ? history_of(query) : NULL;
+    char *history = results ? hs_history_of(query) : NULL;
     hs_output_target destination = destination_at(query, path);
     destination.history = history;
     destination.warnings = hs_query_warnings(query, &destination.warning_count);

@@ -3,10 +3,16 @@
 #define HS_API_RESULTS_WRITE_H
 
 #include "api/state/state.h"
+#include "output/destination.h"
 
 /* Fails if the output could not be written there, or would replace an input. Collective. */
 bool hs_check_output(h5sift_query *query, const char *path);
 /* Writes the results of a completed run. Collective. */
 bool hs_write_results(h5sift_query *query, const char *path);
+
+/* Returns how the query's options and resources would write a file, whatever its contents. */
+hs_output_target hs_target_at(h5sift_query *query, const char *path);
+/* Composes the output's attribute `history`, which the caller frees. Returns NULL on failure. */
+char *hs_history_of(const h5sift_query *query);
 
 #endif

@@ -31,6 +31,16 @@ void hs_await_gpu_teardown(h5sift_query *query)
     query->outcome.tearing_down = false;
 }
 
+void hs_drop_loans(h5sift_query *query)
+{
+    for (int32_t k = 0; k < query->outcome.handle_count; k++) {
+        hs_result_handle *handle = &query->outcome.handles[k];
+        hs_loan_release(handle->loan);
+        handle->loan = NULL;
+        handle->taken = NULL;
+    }
+}
+
 static void release_copies(h5sift_query *query)
 {
     for (int32_t k = 0; k < query->outcome.handle_count; k++) {
@@ -44,6 +54,7 @@ void hs_drop_outcome(h5sift_query *query)
     hs_latest_run *outcome = &query->outcome;
     hs_await_gpu_teardown(query);
     release_copies(query);
+    hs_drop_loans(query);
     for (int32_t k = 0; k < outcome->executions.count; k++)
         hs_execution_destroy(outcome->executions.items[k]);
     for (int32_t k = 0; k < outcome->stores.count; k++)

@@ -6,6 +6,8 @@
 
 /* Frees the results and all else that belongs to the latest run. */
 void hs_drop_outcome(h5sift_query *query);
+/* Lets go of the blocks that callers have taken. The results are then no longer valid. */
+void hs_drop_loans(h5sift_query *query);
 /* If the process is ours and is done with the GPU, destroys its context in the background. That
  * takes a tenth of a second, which then overlaps with writing the output. */
 void hs_start_gpu_teardown(h5sift_query *query);

@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include "api/state/loan.h"
 #include "api/state/spilled.h"
 #include "data/decomposition.h"
 #include "input/catalog/catalog.h"
@@ -21,7 +22,7 @@ typedef struct {
     int threads;    /* 0 means the default. */
     int64_t memory; /* 0 means the default. */
     const char *scratch, *group, *output, *command;
-    bool skip_absent, exact, compress, on_demand, overwrite, standalone;
+    bool skip_absent, exact, compress, interruptible, on_demand, overwrite, standalone;
 } hs_settings;
 
 /* An array as the caller has bound, placed and described it. */
@@ -46,6 +47,9 @@ typedef struct {
     void *host_copy, *device_copy;
     int64_t host_bytes, device_bytes; /* The capacities of the copies. */
     bool on_host;                     /* `host_copy` holds the values of the latest run. */
+    /* The values that a caller has taken without a copy, and the block that holds them. */
+    const void *taken;
+    hs_loan *loan;
 } hs_result_handle;
 
 /* The value that marks the empty cells of an integer statistic, as rank 0 sends it to the others.

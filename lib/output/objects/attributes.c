@@ -1,8 +1,6 @@
 /* Gives each attribute the type and shape in which h5py, xarray, CDO and NCO read it. */
 #include "output/objects/attributes.h"
 
-#include <math.h>
-
 #include "base/text.h"
 #include "output/driver.h"
 #include "output/objects/types.h"
@@ -58,61 +56,10 @@ static bool put_attribute(const hs_output_file *file, hid_t object, const hs_att
                               attribute->values);
 }
 
-static bool has_attribute(const hs_result *result, const char *name)
+bool hs_put_attributes(const hs_output_file *file, hid_t object, const hs_attribute_list *list)
 {
-    for (int32_t k = 0; k < result->attribute_count; k++)
-        if (strcmp(result->attributes[k].name, name) == 0)
-            return true;
-    return false;
-}
-
-/* CF allows no missing value in a dimension's coordinate or in bounds, and bins hold none. Float16
- * is left out because netCDF cannot read it, and a masked one would read back as float32. */
-static bool may_hold_nan(const hs_result *result)
-{
-    return (result->type == HS_F32 || result->type == HS_F64) &&
-           (result->role == HS_ROLE_STATISTIC || result->role == HS_ROLE_EXPRESSION ||
-            result->role == HS_ROLE_COLUMN || result->may_be_missing);
-}
-
-/* These attributes describe an input's own dimension scales, and would be wrong if they were copied
- * to the output. */
-static bool is_reserved(const char *name)
-{
-    static const char *const reserved[] = {"CLASS",          "NAME",
-                                           "DIMENSION_LIST", "REFERENCE_LIST",
-                                           "_Netcdf4Dimid",  "_Netcdf4Coordinates"};
-    for (int k = 0; k < HS_COUNT_OF(reserved); k++)
-        if (strcmp(name, reserved[k]) == 0)
-            return true;
-    return false;
-}
-
-/* Writes what a reader must know beside the elements: which of them are missing, whether they are
- * booleans, and whether they are data at all. */
-static bool put_reading_hints(const hs_output_file *file, hid_t dataset, const hs_result *result)
-{
-    if ((result->role == HS_ROLE_EDGES || result->unattached) && !has_attribute(result, "cdi") &&
-        !hs_put_text(file, dataset, "cdi", "ignore")) /* CDO would take it for a field */
-        return false;
-    if (result->type == HS_BOOL) /* xarray restores booleans by this */
-        return has_attribute(result, "dtype") || hs_put_text(file, dataset, "dtype", "bool");
-    if (has_attribute(result, "_FillValue"))
-        return hs_is_float(result->type) ||
-               hs_write_attribute(file, dataset, HS_MISSING_INTEGERS_ATTRIBUTE,
-                                  hs_number_type(HS_I32), HS_NONE, &(int32_t){1});
-    if (!may_hold_nan(result))
-        return true;
-    const void *nan = result->type == HS_F32 ? (const void *)&(float){NAN} : &(double){NAN};
-    return hs_write_attribute(file, dataset, "_FillValue", hs_number_type(result->type), HS_NONE,
-                              nan);
-}
-
-bool hs_put_result_attributes(const hs_output_file *file, hid_t dataset, const hs_result *result)
-{
-    for (int32_t k = 0; k < result->attribute_count; k++)
-        if (!is_reserved(result->attributes[k].name) &&
-            !put_attribute(file, dataset, &result->attributes[k]))
+    for (int32_t k = 0; k < list->count; k++)
+        if (!put_attribute(file, object, &list->items[k]))
             return false;
-    return put_reading_hints(file, dataset, result);
+    return true;
 }

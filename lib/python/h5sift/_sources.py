@@ -1,0 +1,219 @@
+"""Turns what a caller binds into memory that the library can read, and words that describe it."""
+
+import datetime
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _c, _device
+from ._device import View
+
+# All dates and durations get one unit, so that they can meet in a statement.
+_DURATION_UNITS = "microseconds"
+_TIME_UNITS = f"{_DURATION_UNITS} since 1970-01-01"
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+@dataclass(frozen=True)
+class Replicated:
+    """Marks an array that every rank holds whole. Others are joined along their first axis."""
+
+    array: object
+
+
+@dataclass(slots=True)
+class Source:
+    view: View
+    description: dict[str, str]  # the keys and values of h5sift_describe
+    replicated: bool = False
+    # For a coordinate that came with a DataArray: that array's name, and which of its axes it has.
+    parent: tuple[str, tuple[int, ...]] | None = None
+
+
+def _view_of(array: NDArray[Any]) -> View:
+    return View(array, array.ctypes.data, _c.TYPES[array.dtype], _c.HOST, array.shape, array.strides)
+
+
+def _with_nan(array: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
+    """Returns the array if nothing is missing, and otherwise a copy in floats."""
+    if not missing.any():
+        return array
+    if array.dtype.kind in "iu":
+        large = (array > np.float64(_LARGEST_EXACT_FLOAT - 1)) | (
+            array < np.float64(1 - _LARGEST_EXACT_FLOAT)
+        )
+        if (large & ~missing).any():
+            raise ValueError(
+                "it has missing elements, which need float64, and values that float64 would round"
+            )
+    filled = array.astype(array.dtype if array.dtype.kind == "f" else np.float64)
+    filled[missing] = np.nan
+    return filled
+
+
+def _count_microseconds(array: NDArray[Any], missing: NDArray[np.bool_]) -> Source:
+    is_date = array.dtype.kind == "M"
+    if not is_date and np.datetime_data(array.dtype)[0] in ("Y", "M", "generic"):
+        raise ValueError(f"its type, {array.dtype}, has no fixed length")
+    missing = missing | np.isnat(array)
+    counted = array.astype("M8[us]" if is_date else "m8[us]")
+    if ((counted.astype(array.dtype) != array) & ~missing).any():
+        raise ValueError(
+            f"its times are not whole microseconds: round them with .astype('{counted.dtype}'), or "
+            f"bind their counts with .view('int64')"
+        )
+    description = {"units": _TIME_UNITS if is_date else _DURATION_UNITS}
+    if is_date:
+        description["calendar"] = "proleptic_gregorian"
+    return Source(_view_of(_with_nan(counted.view(np.int64), missing)), description)
+
+
+def _holds_cftime(array: NDArray[Any]) -> bool:
+    cftime = sys.modules.get("cftime")
+    if cftime is None or array.dtype != object or array.size == 0:
+        return False
+    return all(isinstance(date, cftime.datetime) for date in array.flat)
+
+
+def _count_cftime(array: NDArray[Any], missing: NDArray[np.bool_]) -> Source:
+    calendars = {date.calendar for date in array.flat}
+    if len(calendars) > 1:
+        raise ValueError("its dates are in several calendars")
+    calendar = calendars.pop()
+    counted = np.asarray(sys.modules["cftime"].date2num(array, _TIME_UNITS, calendar), np.int64)
+    description = {"units": _TIME_UNITS, "calendar": calendar}
+    return Source(_view_of(_with_nan(counted, missing)), description)
+
+
+def _source_on_host(given: NDArray[Any]) -> Source:
+    array = np.asarray(given)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    missing = np.asarray(np.ma.getmask(given))
+    if array.dtype.kind in "Mm":
+        return _count_microseconds(array, missing)
+    if _holds_cftime(array):
+        return _count_cftime(array, missing)
+    if array.dtype not in _c.TYPES:
+        advice = "; bind each field by itself" if array.dtype.names else ""
+        raise ValueError(
+            f"its type, {array.dtype}, is not boolean, an integer or a float of up to 64 bits, or a "
+            f"time{advice}"
+        )
+    return Source(_view_of(_with_nan(array, missing)), {})
+
+
+def _source_of_dlpack(value: Any, stream: int) -> Source:
+    if getattr(value, "is_neg", bool)():  # DLPack cannot express PyTorch's deferred negation.
+        value = value.resolve_neg()
+    device_type = value.__dlpack_device__()[0]
+    if device_type in (_device.DLPACK_CUDA, _device.DLPACK_MANAGED):
+        return Source(_device.view_of_dlpack(value, stream), {})
+    if device_type not in (_device.DLPACK_CPU, _device.DLPACK_PINNED):
+        raise ValueError("it is neither on the host nor on an NVIDIA GPU")
+    return _source_on_host(np.from_dlpack(value))
+
+
+def _source_of_array(value: Any, stream: int) -> Source:
+    if isinstance(value, np.ndarray | np.generic):
+        return _source_on_host(np.asanyarray(value))
+    if hasattr(value, "__dlpack__"):
+        return _source_of_dlpack(value, stream)
+    if hasattr(value, "__cuda_array_interface__"):
+        return Source(_device.view_of_cuda_array(value, stream), {})
+    if isinstance(value, datetime.date | datetime.timedelta):
+        if getattr(value, "tzinfo", None):
+            value = value.astimezone(datetime.timezone.utc).replace(tzinfo=None)  # type: ignore[union-attr]
+        as_time: Any = np.datetime64 if isinstance(value, datetime.date) else np.timedelta64
+        return _source_on_host(np.asarray(getattr(value, "asm8", None) or as_time(value)))
+    # These two keep the masks of netCDF4's variables and of arrays in a list.
+    convert: Any = np.ma.asarray if isinstance(value, list | tuple) else np.asanyarray
+    return _source_on_host(convert(value))
+
+
+def _is_labelled(value: object) -> bool:
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(value, xarray.DataArray | xarray.Variable)
+
+
+def dimension_list(names: Any) -> str:
+    """Gives the names of dimensions as h5sift_describe takes them."""
+    for name in names:
+        if not isinstance(name, str) or name.split() != [name]:
+            raise ValueError(f"the dimension {name!r} needs a name without spaces")
+    return " ".join(names)
+
+
+def _source_of(value: Any, stream: int) -> Source:
+    kind = type(value)
+    if kind is np.ndarray and value.dtype in _c.TYPES:
+        return Source(_view_of(value), {})
+    if kind is float or kind is int:
+        number = np.array(value)
+        return Source(_view_of(number if number.dtype != object else np.array(float(value))), _WEAK)
+    if not _is_labelled(value):
+        return _source_of_array(value, stream)
+    source = _source_of_array(value.data, stream)
+    given = {key: str(value.attrs[key]) for key in ("units", "calendar") if value.attrs.get(key)}
+    source.description = given | source.description
+    if value.dims:
+        source.description["dimensions"] = dimension_list(value.dims)
+    return source
+
+
+# A Python number adapts to float32, as it does in NumPy.
+_WEAK = {"weak": "true"}
+_CONVERSION_ERRORS = (ValueError, TypeError, BufferError, RuntimeError, OverflowError)
+
+
+def _named_source(name: str, value: object, stream: int) -> Source:
+    try:
+        return _source_of(value, stream)
+    except _CONVERSION_ERRORS as error:
+        raise ValueError(f"cannot bind {name}: {error}") from None
+
+
+def _add_coordinates(sources: dict[str, Source], labelled: dict[str, Any], stream: int) -> None:
+    """Binds the coordinates of DataArrays under their own names, unless the caller has."""
+    seen: dict[str, tuple[str, Any]] = {}
+    for owner, array in labelled.items():
+        for name, coordinate in getattr(array, "coords", {}).items():
+            variable = coordinate.variable
+            if variable.ndim == 0 or not isinstance(name, str):
+                continue
+            first_owner, first = seen.setdefault(name, (owner, variable))
+            if first is not variable and not first.equals(variable):
+                raise ValueError(
+                    f"{first_owner} and {owner} differ in their coordinate {name}: align them, or "
+                    f"rename it in one"
+                )
+            is_numeric = variable.dtype.kind in "biufMm" or _holds_cftime(variable.values)
+            if name in sources or not is_numeric:
+                continue
+            axes = tuple(sorted(array.dims.index(dimension) for dimension in variable.dims))
+            variable = variable.transpose(*(array.dims[axis] for axis in axes))
+            source = sources[name] = _named_source(name, variable, stream)
+            source.replicated = sources[owner].replicated or 0 not in axes
+            source.parent = owner, axes
+
+
+def sources_of(given: dict[str, object], stream: int) -> dict[str, Source]:
+    sources = {}
+    labelled = {}
+    for name, value in given.items():
+        array = value.array if isinstance(value, Replicated) else value
+        source = sources[name] = _named_source(name, array, stream)
+        source.replicated = array is not value
+        if "dimensions" in source.description:
+            labelled[name] = array
+    if labelled:
+        _add_coordinates(sources, labelled, stream)
+    return sources
+
+
+def nothing() -> Source:
+    """Stands in for a coordinate that has gone, since the library cannot forget a name."""
+    return Source(_view_of(np.empty(0)), {}, replicated=True)
