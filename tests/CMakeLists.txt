@@ -2,6 +2,6 @@
 find_program(Python3_EXECUTABLE python3 NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH
              DOC "Python with pytest, NumPy and h5py, for the system tests")
 
-foreach(folder unit emulation system fuzz bench)
+foreach(folder unit emulation system python fuzz bench)
   add_subdirectory(${folder})
 endforeach()

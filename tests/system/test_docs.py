@@ -21,7 +21,7 @@ RUNNERS = {
     "sift": ["h5sift", "dump.h5", "-f"],
 }
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
-OPTIONAL_MODULES = re.compile(r"\bimport (xarray|netCDF4|hdf5plugin)\b")
+OPTIONAL_MODULES = re.compile(r"\bimport (xarray|netCDF4|hdf5plugin|pandas)\b")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -31,13 +31,18 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples(sift, page):
+def test_examples(sift, page, pytestconfig):
     sift.sample(64)
     (sift.folder / "inputs").symlink_to(ROOT / "inputs")
     launchers = os.path.dirname(shutil.which(sift.mpiexec))
     folders = [str(sift.program.parent), os.path.dirname(sys.executable), launchers]
     sift.env["PATH"] = os.pathsep.join([*folders, os.environ["PATH"]])
+    sift.env["PYTHONPATH"] = ROOT / "lib/python"
+    sift.env["PYTHONDONTWRITEBYTECODE"] = 1
+    sift.env["H5SIFT_LIBRARY"] = sift.program.parent / "lib/api/libh5sift.so"
     for number, (kind, text) in enumerate(examples(page)):
+        if pytestconfig.option.sanitized and "import h5sift" in text:
+            continue  # Python cannot load a library that has sanitizers.
         for module in OPTIONAL_MODULES.findall(text):
             pytest.importorskip(module)
         if "samples.py" in text:

@@ -1,6 +1,7 @@
 # The public API and the in-situ example: alone and across ranks, on host and device arrays.
 h5sift_unit_test(api h5sift MPI::MPI_C m ${CMAKE_DL_LIBS})
-target_sources(test_api PRIVATE api_allocations.c api_blocks.c api_cells.c api_main.c api_mistakes.c)
+target_sources(test_api PRIVATE api_allocations.c api_blocks.c api_cells.c api_main.c api_mistakes.c
+               api_taking.c)
 if(H5SIFT_SANITIZE)
   target_compile_definitions(test_api PRIVATE TEST_WITHOUT_COUNTING)
 endif()

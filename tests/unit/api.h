@@ -36,6 +36,8 @@ void *bind_doubles(const char *name, const double *values, int64_t count, bool r
 const void *whole(const char *path, h5sift_type type, int64_t count);
 /* This rank's part, asked for in `memory` and brought to the host. It lasts until `renew`. */
 const void *local(const char *path, int64_t count);
+/* A copy on the host of bytes in `memory`. It lasts until `renew`. */
+const void *fetched(const void *place, size_t bytes);
 int64_t integer_result(const char *path);
 double real_result(const char *path);
 /* Zeroed host memory that lasts until `renew`. */
@@ -53,6 +55,7 @@ int64_t stop_counting_allocations(void);
 void test_bad_arguments(void);
 void test_blocks(void);
 void test_cells_that_kernels_finish(void);
+void test_taking_results(void);
 void run_tests(void);
 
 #endif

@@ -198,12 +198,16 @@ const void *local(const char *path, int64_t count)
     int64_t held = -1;
     OK(h5sift_local_values(query, path, memory, &values, &held));
     CHECK(held == count);
-    size_t bytes = (size_t)count * h5sift_result_named(query, path)->element_size;
+    return fetched(values, (size_t)count * h5sift_result_named(query, path)->element_size);
+}
+
+const void *fetched(const void *place, size_t bytes)
+{
     void *copy = scratch(bytes);
-    if (count > 0 && memory == H5SIFT_DEVICE)
-        copy_from_device(copy, values, bytes);
-    if (count > 0 && memory == H5SIFT_HOST)
-        memcpy(copy, values, bytes);
+    if (bytes > 0 && memory == H5SIFT_DEVICE)
+        copy_from_device(copy, place, bytes);
+    if (bytes > 0 && memory == H5SIFT_HOST)
+        memcpy(copy, place, bytes);
     return copy;
 }
 

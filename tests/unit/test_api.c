@@ -545,6 +545,7 @@ void run_tests(void)
     test_warnings_reach_every_rank();
     test_writing_and_mixing_with_files();
     test_plan_and_report();
+    test_taking_results();
     test_cancelling();
     test_running_again_allocates_nothing();
 }

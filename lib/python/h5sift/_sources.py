@@ -128,7 +128,8 @@ def _source_of_array(value: Any, stream: int) -> Source:
         if getattr(value, "tzinfo", None):
             value = value.astimezone(datetime.timezone.utc).replace(tzinfo=None)  # type: ignore[union-attr]
         as_time: Any = np.datetime64 if isinstance(value, datetime.date) else np.timedelta64
-        return _source_on_host(np.asarray(getattr(value, "asm8", None) or as_time(value)))
+        # The times of pandas may have nanoseconds.
+        return _source_on_host(np.asarray(value.asm8 if hasattr(value, "asm8") else as_time(value)))
     # These two keep the masks of netCDF4's variables and of arrays in a list.
     convert: Any = np.ma.asarray if isinstance(value, list | tuple) else np.asanyarray
     return _source_on_host(convert(value))
@@ -169,9 +170,13 @@ _WEAK = {"weak": "true"}
 _CONVERSION_ERRORS = (ValueError, TypeError, BufferError, RuntimeError, OverflowError)
 
 
-def _named_source(name: str, value: object, stream: int) -> Source:
+def _named_source(name: str, value: object, stream: int, is_coordinate: bool = False) -> Source:
     try:
-        return _source_of(value, stream)
+        source = _source_of(value, stream)
+        # A statement would take the count of microseconds for one of another time's units.
+        if source.description.get("units") is _DURATION_UNITS and not is_coordinate:
+            raise ValueError("it is a duration: divide it by a unit, such as np.timedelta64(1, 's')")
+        return source
     except _CONVERSION_ERRORS as error:
         raise ValueError(f"cannot bind {name}: {error}") from None
 
@@ -195,7 +200,7 @@ def _add_coordinates(sources: dict[str, Source], labelled: dict[str, Any], strea
                 continue
             axes = tuple(sorted(array.dims.index(dimension) for dimension in variable.dims))
             variable = variable.transpose(*(array.dims[axis] for axis in axes))
-            source = sources[name] = _named_source(name, variable, stream)
+            source = sources[name] = _named_source(name, variable, stream, is_coordinate=True)
             source.replicated = sources[owner].replicated or 0 not in axes
             source.parent = owner, axes
 

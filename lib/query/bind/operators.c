@@ -346,18 +346,20 @@ static hs_term integer_power(hs_job *job, const hs_term *base, hs_wide exponent)
 static hs_term power(hs_job *job, const hs_term *base, const hs_term *exponent)
 {
     hs_graph *graph = &job->graph;
-    if (!exponent->weak)
+    if (!exponent->weak || !hs_is_constant(graph, exponent->node))
         return hs_operate(job, HS_OP_POWER_F64, base, exponent);
     double by = hs_constant_number(graph, exponent->node).real;
-    double folded = base->weak ? pow(hs_constant_number(graph, base->node).real, by) : 0;
+    bool is_literal = base->weak && hs_is_constant(graph, base->node);
+    double folded = is_literal ? pow(hs_constant_number(graph, base->node).real, by) : 0;
     if (exponent->exact && by >= 0 && (base->exact || hs_is_integer_term(job, base)) &&
         fabs(folded) < HS_WIDE_LIMIT)
         return integer_power(job, base, exponent->literal);
-    if (base->weak)
+    if (is_literal)
         return hs_literal_term(job, (hs_number){.real = folded}, base->span);
     hs_term real = *base;
     if (hs_is_integer_term(job, base))
         real = hs_term_of(job, hs_as_float(job, base, HS_F64), base->frame, base->span);
+    real.weak = base->weak;
     hs_term one = hs_literal_term(job, hs_integer_number(1), base->span);
     one.frame = base->frame;
     if (by == 2 || by == 1)
@@ -381,7 +383,11 @@ bool hs_bind_binary(hs_job *job, hs_token_kind joiner, hs_term *left, const hs_t
         if (joiner != HS_TOKEN_POWER && hs_op_table[binary_operators[joiner].op].out == HS_BOOL)
             hs_keep_time_exact(job, &terms[k]);
     }
-    if (!hs_broadcast(job, terms, 2))
+    bool compares =
+        joiner != HS_TOKEN_POWER && hs_op_table[binary_operators[joiner].op].out == HS_BOOL;
+    if (((compares || joiner == HS_TOKEN_MINUS) &&
+         !hs_count_times_alike(job, &terms[0], &terms[1])) ||
+        !hs_broadcast(job, terms, 2))
         return false;
     bool swapped = binary_operators[joiner].swapped;
     if (joiner == HS_TOKEN_POWER)

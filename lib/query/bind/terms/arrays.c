@@ -75,6 +75,7 @@ static hs_term decode(hs_job *job, const hs_array *array, int32_t leaf, hs_frame
     }
     term.whole = array->whole_numbers || (as_floats && !packed && !hs_is_float(array->type));
     term.widened = packing->in_float32;
+    term.weak = array->weak;
     term.quantity = array->cf.quantity;
     term.units = array->units;
     term.calendar = array->calendar;

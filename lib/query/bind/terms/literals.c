@@ -12,6 +12,8 @@ int32_t hs_narrow_literal(hs_job *job, const hs_term *literal)
 {
     hs_graph *graph = &job->graph;
     int32_t narrow = hs_convert(graph, literal->node, HS_F32);
+    if (!hs_is_constant(graph, literal->node)) /* A bound number is known only to a run. */
+        return narrow;
     double before = hs_constant_number(graph, literal->node).real;
     double after = hs_constant_number(graph, narrow).real;
     bool overflows = isinf(after) && isfinite(before);

@@ -2,8 +2,10 @@
 #include "query/bind/time/time_sums.h"
 
 #include "data/time_units.h"
+#include "query/bind/terms/basic.h"
 #include "query/ir/graph.h"
 #include "query/ir/range.h"
+#include "query/parse/source.h"
 
 /* Thirds do not add up to exactly one. */
 #define ROUNDING 1e-12
@@ -34,7 +36,7 @@ static hs_time_sum added(const hs_term *a, const hs_term *b, int sign)
 static hs_time_sum scaled(hs_job *job, const hs_term *term, const hs_term *literal, bool divides)
 {
     hs_time_sum sum = sum_in(term);
-    if (!sum.units || !literal->weak)
+    if (!sum.units || !literal->weak || !hs_is_constant(&job->graph, literal->node))
         return (hs_time_sum){0};
     double factor = hs_constant_number(&job->graph, literal->node).real;
     sum.weight = divides ? sum.weight / factor : sum.weight * factor;
@@ -99,4 +101,41 @@ void hs_follow_times(hs_job *job, hs_opcode op, const hs_term *a, const hs_term 
         result->calendar = result->times.calendar;
         result->times = (hs_time_sum){0};
     }
+}
+
+static bool number_days_alike(hs_calendar a, hs_calendar b)
+{
+    return a == b || (a <= HS_CALENDAR_JULIAN && b <= HS_CALENDAR_JULIAN);
+}
+
+bool hs_count_times_alike(hs_job *job, hs_term *a, hs_term *b)
+{
+    hs_graph *graph = &job->graph;
+    if (!hs_units_are_time(a->units) || !hs_units_are_time(b->units) ||
+        count_alike(sum_in(a), sum_in(b)))
+        return true;
+    hs_time_units to;
+    hs_time_units from;
+    if (!hs_time_units_parse(a->units, a->calendar, &to) ||
+        !hs_time_units_parse(b->units, b->calendar, &from))
+        return true; /* Such values are only numbers. */
+    hs_time_change change = hs_time_change_between(&from, &to);
+    if (!number_days_alike(from.calendar, to.calendar) || change.by_dates)
+        return hs_mistake_at(hs_span_between(a->span, b->span),
+                             "these times count '%s' in the %s calendar and '%s' in the %s "
+                             "calendar, which do not convert: write a date with date(), or compare "
+                             "year(), month() and day()",
+                             a->units, a->calendar ? a->calendar : "standard", b->units,
+                             b->calendar ? b->calendar : "standard");
+    if (change.ticks > 0) {
+        int32_t ticks = hs_apply(graph, HS_OP_MULTIPLY_F64, hs_as_float(job, b, HS_F64),
+                                 hs_real(graph, change.ticks));
+        ticks = hs_apply(graph, HS_OP_ADD_F64, ticks, hs_real(graph, change.shift));
+        *b = hs_term_of(job,
+                        hs_apply(graph, HS_OP_DIVIDE_F64, ticks, hs_real(graph, change.new_ticks)),
+                        b->frame, b->span);
+    }
+    b->units = a->units;
+    b->calendar = a->calendar;
+    return true;
 }

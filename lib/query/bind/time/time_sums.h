@@ -13,4 +13,8 @@
 void hs_follow_times(hs_job *job, hs_opcode op, const hs_term *a, const hs_term *b,
                      hs_term *result);
 
+/* If both terms are times in different units, converts `b` to those of `a`, so that the two can be
+ * compared or subtracted. It fails if their calendars or units allow no such conversion. */
+bool hs_count_times_alike(hs_job *job, hs_term *a, hs_term *b);
+
 #endif
