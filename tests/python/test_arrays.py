@@ -39,7 +39,7 @@ def test_other_kinds_of_array(pd):
 @pytest.mark.parametrize("code", ["f8", ">f4"])
 def test_changes_in_place_are_seen(code):
     x = np.ones(4, code)
-    query = h5sift.Query("s = sum(x) * k", x=x)
+    query = h5sift.Query("s = sum(x * k)", x=x)
     assert query(k=1)["s"] == 4
     x += 1
     assert (query()["s"], query(k=2.5)["s"]) == (8, 20)
@@ -119,14 +119,14 @@ def test_refusals_leave_the_query_usable(x, words):
 def test_data_arrays(xr, climate, calendar):
     t = climate(calendar).t
     job = """m = mean(t[lat from -5 to 40]) over time by monthly(time)
-             weighted = t * w; a = sum(area)"""
+             scaled = t * w; a = sum(area)"""
     w = np.cos(np.radians(t.lat))
     got = h5sift.run(job, t=t, w=w).to_xarray()
     wanted = t.sel(lat=slice(-5, 40)).resample(time="MS").mean()
     assert_allclose(got.m, wanted, rtol=1e-6)
     assert_array_equal(got[got.m.dims[0]], wanted.time)
     assert_array_equal(got[got.m.dims[1]], wanted.lat)
-    assert_allclose(got.weighted, t * w)
+    assert_allclose(got.scaled, t * w)
     assert (got.m.units, got.a) == ("K", 66)
     with pytest.raises(ValueError, match="differ in their coordinate lat"):
         h5sift.run(job, t=t, w=w[::-1])
@@ -135,11 +135,11 @@ def test_data_arrays(xr, climate, calendar):
 def test_labels_go_with_their_array(climate):
     t = climate().t
     query = h5sift.Query("m = mean(t) over time by month(time)")
-    assert query(t=t)["m"].shape == (12, 3, 4)
+    assert query(t=t)["m"].shape == (3, 4, 12)
     for bare in (t.drop_vars("time"), t.values):
         with pytest.raises(ValueError, match="time"):
             query(t=bare)
-    assert query(t=t)["m"].shape == (12, 3, 4)
+    assert query(t=t)["m"].shape == (3, 4, 12)
 
 
 def test_describing_and_mistakes_in_placing():

@@ -147,7 +147,6 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "describe": (c_int, c_void_p, c_char_p, c_char_p, c_char_p),
     "place": (c_int, c_void_p, c_char_p, POINTER(c_int64), POINTER(c_int64)),
     "run": (c_int, c_void_p),
-    "record": (c_int, c_void_p, c_double),
     "write": (c_int, c_void_p, c_char_p),
     "cancel": (None, c_void_p),
     "warning_count": (c_int, c_void_p),
