@@ -21,7 +21,8 @@ hot     = select u where u > threshold
 
 
 def initial_heat(columns: NDArray[np.int64]) -> NDArray[np.float64]:
-    return np.exp(-((np.arange(ROWS)[:, None] - 9.3) ** 2 + (columns - 17.6) ** 2) / 80)
+    squared_distance = (np.arange(ROWS)[:, None] - 9.3) ** 2 + (columns - 17.6) ** 2
+    return np.asarray(np.exp(-squared_distance / 80))
 
 
 def diffuse(block: NDArray[np.float64], comm: MPI.Intracomm) -> None:

@@ -145,7 +145,7 @@ h5sift_status h5sift_run(h5sift_query *query)
     hs_watch_for_interrupt(query);
     const char *output = query->settings.output;
     return hs_end_cancellable_call(query,
-                                compute(query) && (!output || hs_write_results(query, output)));
+                                   compute(query) && (!output || hs_write_results(query, output)));
 }
 
 h5sift_status h5sift_write(h5sift_query *query, const char *path)
@@ -157,5 +157,5 @@ h5sift_status h5sift_write(h5sift_query *query, const char *path)
     ok = ok && (query->outcome.complete || hs_mistake("there are no results: run the query first"));
     ok = hs_comm_agree(query->rank.comm, ok && hs_check_not_cancelled(&query->rank));
     return hs_end_cancellable_call(query, ok && hs_check_output(query, path) &&
-                                           hs_write_results(query, path));
+                                              hs_write_results(query, path));
 }

@@ -7,7 +7,8 @@ static const int32_t one = 1;
 
 static bool add_text(hs_arena *arena, hs_attribute_list *list, const char *name, const char *text)
 {
-    return text && HS_APPEND(arena, list, (hs_attribute){name, HS_BYTES, (int64_t)strlen(text), text});
+    return text &&
+           HS_APPEND(arena, list, (hs_attribute){name, HS_BYTES, (int64_t)strlen(text), text});
 }
 
 static bool add_number(hs_arena *arena, hs_attribute_list *list, const char *name, hs_type type,

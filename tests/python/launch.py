@@ -1,4 +1,4 @@
-"""Runs tests of the package in the source tree:  launch.py LIBRARY MPIEXEC RANKS [PYTEST'S WORDS]"""
+"""Runs tests of the package in the source tree:  launch.py LIBRARY MPIEXEC RANKS [TEST...]"""
 
 import os
 import sys

@@ -47,7 +47,7 @@ def test_torch(torch, tmp_path):
         rows = torch.from_dlpack(r["hot"]["k"])
         assert rows.is_cuda
         assert rows.data_ptr() == r["hot"]["k"].__cuda_array_interface__["data"][0]
-        assert_array_equal(rows.cpu(), np.flatnonzero(E > cut))
+        assert_array_equal(rows.cpu(), np.flatnonzero(cut < E))
         assert_array_equal(r["h"], np.bincount(E.astype(int)))
         assert_allclose(float(r["m"]), E.mean(), rtol=1e-6)
         assert torch.from_dlpack(r["none"]["e"]).shape == (0,)

@@ -8,10 +8,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import optional
 from numpy.testing import assert_allclose, assert_array_equal
 
 import h5sift
+from conftest import optional
 
 X = np.arange(101.0) % 13
 

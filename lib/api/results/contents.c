@@ -53,7 +53,8 @@ static bool keep_attribute(hs_arena *arena, hs_attribute *attribute)
 }
 
 /* Only rank 0 finds that a statistic has empty cells, so the others add its fill value here. */
-static hs_attribute *copy_attributes(hs_arena *arena, const hs_result_handle *handle, int32_t *count)
+static hs_attribute *copy_attributes(hs_arena *arena, const hs_result_handle *handle,
+                                     int32_t *count)
 {
     const hs_result *given = handle->result;
     const void *fill = handle->description.fill_value;

@@ -71,7 +71,8 @@ h5sift_status h5sift_take_values(h5sift_query *query, const char *path, h5sift_m
         *values = (h5sift_values){.device = HS_NONE, .release = hs_loan_release};
     const void *source = NULL;
     int64_t count = 0;
-    h5sift_status status = h5sift_local_values(query, path, memory, values ? &source : NULL, &count);
+    h5sift_status status =
+        h5sift_local_values(query, path, memory, values ? &source : NULL, &count);
     if (status != H5SIFT_OK || !values)
         return status;
     hs_gpu *gpu = &query->rank.gpu;

@@ -16,7 +16,8 @@ NUL_PADDED, NUL_TERMINATED, BLANK_PADDED = range(3)
 
 # The numeric types, in the order of h5sift_type.
 DTYPES: list[np.dtype[Any]] = [
-    np.dtype(code) for code in ("?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8")
+    np.dtype(code)
+    for code in ("?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8")
 ]
 STRING = len(DTYPES)
 TYPES = {dtype: number for number, dtype in enumerate(DTYPES)}
@@ -174,7 +175,9 @@ library = _load()
 
 def encode(text: str | bytes | os.PathLike[str]) -> bytes:
     """Gives a text or a path as C takes it."""
-    encoded = text.encode("utf-8", "surrogateescape") if isinstance(text, str) else os.fsencode(text)
+    encoded = (
+        text.encode("utf-8", "surrogateescape") if isinstance(text, str) else os.fsencode(text)
+    )
     if b"\0" in encoded:
         raise ValueError(f"{text!r} holds a NUL character")
     return encoded

@@ -34,7 +34,9 @@ class Source:
 
 
 def _view_of(array: NDArray[Any]) -> View:
-    return View(array, array.ctypes.data, _c.TYPES[array.dtype], _c.HOST, array.shape, array.strides)
+    return View(
+        array, array.ctypes.data, _c.TYPES[array.dtype], _c.HOST, array.shape, array.strides
+    )
 
 
 def _with_nan(array: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
@@ -100,7 +102,7 @@ def _source_on_host(given: NDArray[Any]) -> Source:
     if array.dtype not in _c.TYPES:
         advice = "; bind each field by itself" if array.dtype.names else ""
         raise ValueError(
-            f"its type, {array.dtype}, is not boolean, an integer or a float of up to 64 bits, or a "
+            f"its type, {array.dtype}, is not boolean, an integer, a float of up to 64 bits or a "
             f"time{advice}"
         )
     return Source(_view_of(_with_nan(array, missing)), {})
@@ -175,7 +177,9 @@ def _named_source(name: str, value: object, stream: int, is_coordinate: bool = F
         source = _source_of(value, stream)
         # A statement would take the count of microseconds for one of another time's units.
         if source.description.get("units") is _DURATION_UNITS and not is_coordinate:
-            raise ValueError("it is a duration: divide it by a unit, such as np.timedelta64(1, 's')")
+            raise ValueError(
+                "it is a duration: divide it by a unit, such as np.timedelta64(1, 's')"
+            )
         return source
     except _CONVERSION_ERRORS as error:
         raise ValueError(f"cannot bind {name}: {error}") from None
