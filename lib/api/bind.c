@@ -22,6 +22,11 @@ const hs_binding *hs_find_binding(const h5sift_query *query, const char *name)
     return binding_named(query, name);
 }
 
+static bool is_empty(const hs_binding *binding)
+{
+    return hs_product(binding->block.extent, binding->block.axes) == 0;
+}
+
 static bool take_shape(const h5sift_array *given, hs_binding *binding)
 {
     hs_array *array = &binding->array;
@@ -61,7 +66,7 @@ static bool take_array(const h5sift_array *given, hs_binding *binding)
     binding->device = HS_NONE;
     if (!take_shape(given, binding))
         return false;
-    if (hs_product(binding->block.extent, given->axes) == 0)
+    if (is_empty(binding))
         return true;
     if (!given->data)
         return hs_mistake("its data is NULL");
@@ -76,20 +81,45 @@ static bool take_array(const h5sift_array *given, hs_binding *binding)
            hs_mistake("it is said to be on a device, but its data is in the host's memory");
 }
 
-/* Whether only the address differs, so that the plan still holds. */
-static bool same_but_for_data(const hs_binding *bound, const hs_binding *given)
+static bool same_but_for_rows(const hs_binding *bound, const hs_binding *given)
+{
+    bool same = bound->array.type == given->array.type &&
+                bound->array.on_device == given->array.on_device &&
+                bound->block.axes == given->block.axes && bound->replicated == given->replicated;
+    for (int axis = 1; same && axis < given->block.axes; axis++)
+        same = bound->block.extent[axis] == given->block.extent[axis];
+    return same;
+}
+
+/* A plan may count on elements that are aligned to their size. The strides of an array in Fortran's
+ * order follow its length, and the cores take them anew for each tile. */
+static bool lies_alike(const hs_binding *bound, const hs_binding *given)
 {
     const hs_array *a = &bound->array;
     const hs_array *b = &given->array;
-    bool same = a->type == b->type && a->on_device == b->on_device &&
-                bound->block.axes == given->block.axes && bound->device == given->device &&
-                bound->replicated == given->replicated;
-    /* A plan may count on elements that are aligned to their size. */
-    same = same && ((uintptr_t)a->data - (uintptr_t)b->data) % (uintptr_t)a->size == 0;
+    bool same = bound->device == given->device &&
+                ((uintptr_t)a->data - (uintptr_t)b->data) % (uintptr_t)a->size == 0;
+    bool may_stretch = !a->on_device && bound->block.extent[0] != given->block.extent[0];
     for (int axis = 0; same && axis < given->block.axes; axis++)
-        same = a->strides[axis] == b->strides[axis] &&
-               bound->block.extent[axis] == given->block.extent[axis];
+        same = a->strides[axis] == b->strides[axis] ||
+               (may_stretch && axis > 0 && a->strides[axis] > 0 && b->strides[axis] > 0 &&
+                (a->strides[axis] - b->strides[axis]) % a->size == 0);
     return same;
+}
+
+/* Notes how much of the plan is lost. Nothing is read of an empty array, so that keeps the address
+ * and strides that it had. */
+static void note_change(h5sift_query *query, hs_binding *bound, hs_binding *given)
+{
+    bool same = same_but_for_rows(bound, given);
+    if (same && is_empty(given)) {
+        given->array = bound->array;
+        given->device = bound->device;
+    }
+    bool resized = bound->block.extent[0] != given->block.extent[0];
+    query->changed |= !same || !lies_alike(bound, given) || (resized && bound->placed);
+    query->resized |= resized;
+    bound->varies |= resized;
 }
 
 static bool bind_array(h5sift_query *query, const char *name, const h5sift_array *given)
@@ -106,7 +136,7 @@ static bool bind_array(h5sift_query *query, const char *name, const h5sift_array
         bound = fresh.array.name ? hs_arena_copy(&query->arena, &fresh, sizeof fresh) : NULL;
         return bound && HS_APPEND(&query->arena, &query->bindings, bound);
     }
-    query->changed |= !same_but_for_data(bound, &fresh);
+    note_change(query, bound, &fresh);
     bound->array.data = fresh.array.data;
     bound->array.type = fresh.array.type;
     bound->array.size = fresh.array.size;
@@ -121,7 +151,8 @@ static bool bind_array(h5sift_query *query, const char *name, const h5sift_array
 
 h5sift_status h5sift_bind(h5sift_query *query, const char *name, const h5sift_array *array)
 {
-    return query ? hs_end_call(query, bind_array(query, name, array)) : H5SIFT_MISTAKE;
+    return hs_is_usable(query) ? hs_end_call(query, bind_array(query, name, array))
+                               : H5SIFT_MISTAKE;
 }
 
 static hs_binding *require_binding(const h5sift_query *query, const char *name)
@@ -141,7 +172,6 @@ bool hs_check_block(const hs_binding *bound, const hs_shape *global, const int64
     if (global->axes != block->axes)
         return hs_mistake("it was placed with %d axes, and is now bound with %d", global->axes,
                           block->axes);
-    bool is_empty = hs_product(block->extent, block->axes) == 0;
     double bytes = bound->array.size;
     double reach = 0;
     for (int axis = 0; axis < block->axes; axis++) {
@@ -152,7 +182,7 @@ bool hs_check_block(const hs_binding *bound, const hs_shape *global, const int64
         reach += fabs((double)bound->array.strides[axis]) * (double)extent;
         if (bytes >= 0x1p60 || reach >= 0x1p60)
             return hs_mistake("its global shape is too large: it passes 2^60 bytes");
-        if (!is_empty && (start[axis] < 0 || start[axis] > extent - block->extent[axis]))
+        if (!is_empty(bound) && (start[axis] < 0 || start[axis] > extent - block->extent[axis]))
             return hs_mistake("along axis %d, a block of %lld that starts at %lld lies outside the "
                               "global extent of %lld",
                               axis, (long long)block->extent[axis], (long long)start[axis],
@@ -191,7 +221,8 @@ static bool place(h5sift_query *query, const char *name, const int64_t *global_s
 h5sift_status h5sift_place(h5sift_query *query, const char *name, const int64_t *global_shape,
                            const int64_t *start)
 {
-    return query ? hs_end_call(query, place(query, name, global_shape, start)) : H5SIFT_MISTAKE;
+    return hs_is_usable(query) ? hs_end_call(query, place(query, name, global_shape, start))
+                               : H5SIFT_MISTAKE;
 }
 
 /* ---- Describing ---- */
@@ -262,5 +293,6 @@ static bool describe(h5sift_query *query, const char *name, const char *key, con
 h5sift_status h5sift_describe(h5sift_query *query, const char *name, const char *key,
                               const char *value)
 {
-    return query ? hs_end_call(query, describe(query, name, key, value)) : H5SIFT_MISTAKE;
+    return hs_is_usable(query) ? hs_end_call(query, describe(query, name, key, value))
+                               : H5SIFT_MISTAKE;
 }

@@ -1,12 +1,14 @@
 /* Giving a query its communicator. A build without MPI has only the call that needs no mpi.h. */
 #include "api/prepare.h"
 #include "api/state/call.h"
+#include "api/steps/series.h"
 
 static h5sift_status join(h5sift_query *query, hs_comm *joined)
 {
     if (!joined)
         return hs_end_call(query, false);
     hs_unprepare(query);
+    hs_drop_series(query);
     hs_comm_destroy(query->rank.comm);
     query->rank.comm = joined;
     query->has_comm = true;

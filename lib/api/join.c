@@ -95,7 +95,7 @@ static bool exchange_blocks(h5sift_query *query, hs_binding *binding)
     const hs_rank_info *info = hs_comm_info(comm);
     int axes = binding->block.axes;
     int64_t count = (int64_t)2 * axes * info->ranks;
-    int64_t *blocks = HS_NEW(&query->prepared.arena, int64_t, count);
+    int64_t *blocks = HS_NEW(&query->prepared.blocks_arena, int64_t, count);
     if (!hs_comm_agree(comm, blocks != NULL) || !blocks)
         return false;
     size_t bytes = (size_t)axes * sizeof *blocks;
@@ -137,6 +137,7 @@ static bool arrange_blocks(hs_arena *arena, hs_binding *binding)
 
 static bool join_blocks(h5sift_query *query)
 {
+    hs_arena_free(&query->prepared.blocks_arena);
     bool ok = true;
     for (int32_t k = 0; k < query->bindings.count; k++) {
         hs_binding *binding = query->bindings.items[k];
@@ -144,7 +145,7 @@ static bool join_blocks(h5sift_query *query)
         binding->array.decomposition = NULL;
         if (is_divided(binding) && !exchange_blocks(query, binding))
             return false;
-        ok = ok && (!is_divided(binding) || arrange_blocks(&query->prepared.arena, binding));
+        ok = ok && (!is_divided(binding) || arrange_blocks(&query->prepared.blocks_arena, binding));
     }
     for (int32_t k = 0; ok && k < query->bindings.count; k++)
         ok = check_coordinates(&query->bindings.items[k]->array);

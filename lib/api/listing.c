@@ -77,5 +77,6 @@ static bool list(h5sift_query *query, const h5sift_listing **listing)
 
 h5sift_status h5sift_list(h5sift_query *query, const h5sift_listing **listing)
 {
-    return hs_begin_call(query) ? hs_end_call(query, list(query, listing)) : H5SIFT_MISTAKE;
+    return hs_begin_collective(query, __func__, 0) ? hs_end_call(query, list(query, listing))
+                                                   : H5SIFT_MISTAKE;
 }

@@ -17,6 +17,7 @@
 #include "api/state/call.h"
 #include "api/state/host.h"
 #include "api/state/outcome.h"
+#include "api/steps/spare_rows.h"
 #include "base/clock.h"
 #include "base/spelling.h"
 #include "base/system.h"
@@ -34,6 +35,7 @@
 /* Files are mapped only with a budget this large. Mapped pages count as resident memory, and the
  * kernel may map far more than is touched. */
 #define MAPPING_BYTES (4 * HS_GIB)
+#define FEW_ELEMENTS (16 * HS_KIB) /* Arrays this small have no say in the budget. */
 #define LEAST_STATE_BYTES (64 * HS_KIB)
 /* The descriptions of statements and files may take this much beyond the budget. */
 #define FREE_DESCRIPTION_BYTES (32 * HS_MIB)
@@ -443,23 +445,53 @@ void hs_unprepare(h5sift_query *query)
     query->rank.spill_pool = NULL;
     hs_catalog_close(prepared->catalog);
     hs_arena_free(&prepared->arena);
+    hs_arena_free(&prepared->blocks_arena);
     *prepared = (hs_preparation){0};
     query->changed = true;
+}
+
+static int64_t bound_elements(const h5sift_query *query)
+{
+    int64_t elements = 0;
+    for (int32_t k = 0; k < query->bindings.count; k++) {
+        const hs_shape *shape = &query->bindings.items[k]->array.shape;
+        elements += hs_product(shape->extent, shape->axes) / query->bindings.count;
+    }
+    return elements;
+}
+
+/* The dry run has divided the budget, and that holds until the arrays have doubled in size. */
+bool hs_prepare_for_run(h5sift_query *query)
+{
+    hs_preparation *prepared = &query->prepared;
+    if (query->changed || (query->resized && prepared->reads_files))
+        return hs_prepare(query);
+    if (!query->resized)
+        return true;
+    query->resized = false;
+    if (query->outcome.spare && hs_fit_to_rows(query))
+        return true;
+    hs_drop_outcome(query);
+    int device = HS_NONE;
+    query->changed = !hs_join_bindings(query, &device);
+    return !query->changed &&
+           (bound_elements(query) / 2 <= hs_max(prepared->planned_elements, FEW_ELEMENTS) ||
+            hs_prepare(query));
 }
 
 bool hs_prepare(h5sift_query *query)
 {
     hs_rank *rank = &query->rank;
-    int64_t changed = query->changed;
-    hs_comm_max(rank->comm, &changed, 1);
-    if (!changed)
+    if (!query->changed && !query->resized)
         return true;
+    query->resized = false;
     double began = hs_seconds();
     hs_unprepare(query);
     int device = HS_NONE;
     if (!hs_join_bindings(query, &device))
         return false;
     choose_resources(query, device);
+    query->prepared.planned_elements = bound_elements(query);
     query->changed = !(open_inputs(query) && hs_comm_agree(rank->comm, make_plan(query)) &&
                        (!query->settings.output || hs_check_output(query, query->settings.output)));
     query->prepared.seconds = hs_seconds() - began;
@@ -468,12 +500,13 @@ bool hs_prepare(h5sift_query *query)
 
 h5sift_status h5sift_prepare(h5sift_query *query)
 {
-    return hs_begin_call(query) ? hs_end_call(query, hs_prepare(query)) : H5SIFT_MISTAKE;
+    return hs_begin_collective(query, __func__, 0) ? hs_end_call(query, hs_prepare(query))
+                                                   : H5SIFT_MISTAKE;
 }
 
 h5sift_status h5sift_explain(h5sift_query *query, const h5sift_plan **plan)
 {
-    if (!hs_begin_call(query))
+    if (!hs_begin_collective(query, __func__, 0))
         return H5SIFT_MISTAKE;
     bool ok = plan || hs_mistake("the place for the plan is NULL");
     if (!hs_comm_agree(query->rank.comm, ok) || !plan)

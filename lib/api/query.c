@@ -5,6 +5,7 @@
 
 #include "api/prepare.h"
 #include "api/state/call.h"
+#include "api/steps/series.h"
 
 const char *h5sift_version(void)
 {
@@ -32,6 +33,17 @@ h5sift_query *h5sift_create(void)
     return NULL;
 }
 
+/* A destroyed query keeps its own few bytes for a while, so that a call with it can be refused. */
+static void retire(h5sift_query *query)
+{
+    enum { KEPT_QUERIES = 256 };
+    static _Atomic(h5sift_query *) kept[KEPT_QUERIES];
+    static atomic_uint count;
+    *query =
+        (h5sift_query){.destroyed = true, .error = {HS_MISTAKE, "the query has been destroyed"}};
+    free(atomic_exchange(&kept[count++ % KEPT_QUERIES], query));
+}
+
 void h5sift_destroy(h5sift_query *query)
 {
     /* A query inherited through fork() is not freed, since joining its absent threads would
@@ -39,6 +51,7 @@ void h5sift_destroy(h5sift_query *query)
     if (!hs_begin_call(query))
         return;
     hs_unprepare(query);
+    hs_drop_series(query);
     hs_catalog_close(query->listed);
     hs_gpu_stop(&query->rank.gpu);
     hs_thread_pool_destroy(query->rank.thread_pool);
@@ -47,7 +60,7 @@ void h5sift_destroy(h5sift_query *query)
     hs_arena_free(&query->listing_arena);
     hs_arena_free(&query->report_arena);
     hs_arena_free(&query->arena);
-    free(query);
+    retire(query);
 }
 
 const char *h5sift_message(const h5sift_query *query)
@@ -57,7 +70,7 @@ const char *h5sift_message(const h5sift_query *query)
 
 h5sift_status h5sift_add_input(h5sift_query *query, const char *input)
 {
-    if (!query)
+    if (!hs_is_usable(query))
         return H5SIFT_MISTAKE;
     if (!input || !*input)
         return hs_end_call(query, hs_mistake("the name of an input is empty"));
@@ -70,7 +83,7 @@ h5sift_status h5sift_add_input(h5sift_query *query, const char *input)
 h5sift_status h5sift_add_job(h5sift_query *query, const char *name, const void *contents,
                              size_t bytes)
 {
-    if (!query)
+    if (!hs_is_usable(query))
         return H5SIFT_MISTAKE;
     if (!contents)
         return hs_end_call(query, hs_mistake("the statements are NULL"));
@@ -94,6 +107,7 @@ h5sift_status h5sift_clear_statements(h5sift_query *query)
     if (!empty)
         return hs_end_call(query, false);
     hs_unprepare(query);
+    hs_drop_series(query);
     hs_script_destroy(query->script);
     query->script = empty;
     query->script_fingerprint = 0;
@@ -102,7 +116,7 @@ h5sift_status h5sift_clear_statements(h5sift_query *query)
 
 h5sift_status h5sift_set_stream(h5sift_query *query, void *stream)
 {
-    if (!query)
+    if (!hs_is_usable(query))
         return H5SIFT_MISTAKE;
     query->changed |= stream != query->rank.gpu.stream;
     query->rank.gpu.stream = stream;
@@ -112,7 +126,7 @@ h5sift_status h5sift_set_stream(h5sift_query *query, void *stream)
 h5sift_status h5sift_on_progress(h5sift_query *query, h5sift_progress_function function,
                                  void *context)
 {
-    if (!query)
+    if (!query || query->destroyed)
         return H5SIFT_MISTAKE;
     query->rank.on_progress = function;
     query->rank.progress_context = context;

@@ -8,6 +8,8 @@
 #include "api/state/host.h"
 #include "api/state/interrupt.h"
 #include "api/state/outcome.h"
+#include "api/steps/series.h"
+#include "api/steps/spare_rows.h"
 #include "base/clock.h"
 #include "run/pass/pass.h"
 
@@ -60,6 +62,37 @@ static bool run_pass(h5sift_query *query, hs_pass *pass)
     return ok;
 }
 
+static bool may_run_again(const h5sift_query *query)
+{
+    return !query->prepared.reads_files && !query->prepared.job_options.crowded;
+}
+
+/* Tries to plan the job as one pass over arrays with spare rows. If that fails for any reason, the
+ * job is planned for the true lengths, which also reports its mistakes. Collective. */
+static bool plan_with_spare_rows(h5sift_query *query)
+{
+    hs_preparation *prepared = &query->prepared;
+    hs_latest_run *outcome = &query->outcome;
+    if (!query->has_been_resized || prepared->needs_true_lengths || !may_run_again(query) ||
+        prepared->plan.passes != 1)
+        return false;
+    hs_job_options options = prepared->job_options;
+    hs_pass *pass = NULL;
+    if (hs_add_spare_rows(query, &options)) {
+        outcome->job = hs_job_create(query->script, &prepared->names, &options);
+        bool suits = outcome->job && plan_pass(query, &pass) && pass && pass->last &&
+                     hs_can_skip_spare_rows(query);
+        if (hs_comm_agree(query->rank.comm, suits) && hs_fit_to_rows(query)) {
+            outcome->only_pass = pass;
+            return true;
+        }
+        hs_remove_spare_rows(query);
+    }
+    hs_drop_outcome(query);
+    prepared->needs_true_lengths = true;
+    return false;
+}
+
 static bool run_job(h5sift_query *query)
 {
     hs_latest_run *outcome = &query->outcome;
@@ -70,6 +103,8 @@ static bool run_job(h5sift_query *query)
     /* The run will take as much memory for its statements as the dry run has. */
     hs_job_destroy(query->prepared.dry_run);
     query->prepared.dry_run = NULL;
+    if (plan_with_spare_rows(query))
+        return run_pass(query, outcome->only_pass);
     outcome->job =
         hs_job_create(query->script, &query->prepared.names, &query->prepared.job_options);
     for (bool first = true;; first = false) {
@@ -78,8 +113,7 @@ static bool run_job(h5sift_query *query)
             return false;
         if (!pass)
             return true;
-        if (first && pass->last && !query->prepared.reads_files &&
-            !query->prepared.job_options.crowded)
+        if (first && pass->last && may_run_again(query))
             outcome->only_pass = pass;
         if (!run_pass(query, pass))
             return false;
@@ -112,14 +146,16 @@ static bool compute(h5sift_query *query)
     query->changed |= query->prepared.reads_files && query->outcome.job;
     query->outcome.complete = false;
     hs_drop_loans(query);
-    if (!hs_prepare(query))
+    if (!hs_prepare_for_run(query))
         return false;
     double began = rank->progress_reported = hs_seconds();
     rank->report = (h5sift_rank_report){.seconds = query->prepared.seconds};
     rank->report.stage_seconds[H5SIFT_STAGE_PLAN] = query->prepared.seconds;
     query->prepared.seconds = 0;
     hs_gpu_restart_log(&rank->gpu);
+    query->running = true;
     bool ran = run_job(query);
+    query->running = false;
     if (ran)
         hs_place_assembled_rows(query);
     bool ok = inputs_unchanged(query) && ran &&
@@ -140,7 +176,7 @@ static bool compute(h5sift_query *query)
 
 h5sift_status h5sift_run(h5sift_query *query)
 {
-    if (!hs_begin_call(query))
+    if (!hs_begin_collective(query, __func__, 0))
         return H5SIFT_MISTAKE;
     hs_watch_for_interrupt(query);
     const char *output = query->settings.output;
@@ -150,12 +186,16 @@ h5sift_status h5sift_run(h5sift_query *query)
 
 h5sift_status h5sift_write(h5sift_query *query, const char *path)
 {
-    if (!hs_begin_call(query))
+    if (!hs_begin_collective(query, __func__, 0))
         return H5SIFT_MISTAKE;
     hs_watch_for_interrupt(query);
     bool ok = (path && *path) || hs_mistake("the name of the output is NULL or empty");
-    ok = ok && (query->outcome.complete || hs_mistake("there are no results: run the query first"));
+    ok = ok && (query->outcome.complete || query->series ||
+                hs_mistake("there are no results: run the query first"));
     ok = hs_comm_agree(query->rank.comm, ok && hs_check_not_cancelled(&query->rank));
-    return hs_end_cancellable_call(query, ok && hs_check_output(query, path) &&
-                                              hs_write_results(query, path));
+    if (ok && query->series)
+        ok = hs_write_series(query, path);
+    else if (ok)
+        ok = hs_check_output(query, path) && hs_write_results(query, path);
+    return hs_end_cancellable_call(query, ok);
 }

@@ -167,5 +167,6 @@ static bool set_option(h5sift_query *query, const char *name, const char *value)
 
 h5sift_status h5sift_set(h5sift_query *query, const char *option, const char *value)
 {
-    return query ? hs_end_call(query, set_option(query, option, value)) : H5SIFT_MISTAKE;
+    return hs_is_usable(query) ? hs_end_call(query, set_option(query, option, value))
+                               : H5SIFT_MISTAKE;
 }

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "output/blocks.h"
+#include "output/journal.h"
 
 #define BATCH_BYTES HS_MIB /* A batch is small enough to be still in cache when it is written. */
 /* A run this long that is already in memory goes to the receiver without a copy. */
@@ -350,6 +351,8 @@ bool hs_store_deliver(hs_store *store, int32_t first_column, int32_t width, hs_r
 
 bool hs_deliver_result(const hs_result *result, int rank, hs_receiver receiver, void *context)
 {
+    if (result->journal)
+        return hs_journal_deliver(result->journal, receiver, context);
     if (result->store)
         return hs_store_deliver(result->store, result->first_column, result->width, receiver,
                                 context);

@@ -3,9 +3,7 @@
 #define HS_OUTPUT_DELIVER_H
 
 #include "data/result.h"
-
-/* Receives bytes that belong at byte `offset` of the whole array, and returns false to stop. */
-typedef bool (*hs_receiver)(void *context, int64_t offset, const void *data, int64_t bytes);
+#include "output/store_types.h"
 
 /* Passes this rank's part of an array to the receiver, in large batches at rising offsets. A row of
  * the array is made of `width` columns of equal element size, starting at `first_column`.
@@ -19,7 +17,7 @@ bool hs_store_deliver_from(hs_store *store, int32_t first_column, int32_t width,
                            hs_receiver receiver, void *context);
 
 /* Passes this rank's part of any result on the host to the receiver: its rows of the result's
- * store, or else, on rank 0, the whole array. */
+ * store or its journal, or else, on rank 0, the whole array. */
 bool hs_deliver_result(const hs_result *result, int rank, hs_receiver receiver, void *context);
 
 #endif

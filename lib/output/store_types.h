@@ -30,4 +30,7 @@ typedef struct {
     int64_t start_in_band;
 } hs_store_options;
 
+/* Receives bytes that belong at byte `offset` of the whole array, and returns false to stop. */
+typedef bool (*hs_receiver)(void *context, int64_t offset, const void *data, int64_t bytes);
+
 #endif

@@ -1,5 +1,8 @@
 # Benchmarks are built with the tests, but are not tests: nothing here has a time limit to meet.
 
+add_executable(bench-steps steps.c)
+target_link_libraries(bench-steps PRIVATE h5sift)
+
 if(CMAKE_CUDA_COMPILER_LOADED)
   find_package(ZLIB REQUIRED)
   add_executable(bench-inflate bench_inflate.cu)

@@ -109,3 +109,8 @@ target_link_libraries(test_api_emulated PRIVATE hs_api hs_run hs_emulated)
 set_target_properties(test_api_emulated PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 h5sift_emulated_run(api 227 test_api_emulated alone gpu)
+h5sift_emulated_run(api.steps.interpreted 227 test_api_emulated alone gpu steps)
+h5sift_emulated_run(api.steps.interpreted.n4 227 ${MPIEXEC_EXECUTABLE} -n 4
+                    $<TARGET_FILE:test_api_emulated> mpi gpu steps)
+get_directory_property(mpi_settings DIRECTORY ../unit DEFINITION mpi_settings)
+set_property(TEST emulated.api.steps.interpreted.n4 APPEND PROPERTY ENVIRONMENT ${mpi_settings})

@@ -54,6 +54,7 @@ int64_t stop_counting_allocations(void);
 
 void test_bad_arguments(void);
 void test_blocks(void);
+void test_steps(void);
 void test_cells_that_kernels_finish(void);
 void test_taking_results(void);
 void run_tests(void);

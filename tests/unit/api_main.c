@@ -259,6 +259,7 @@ int main(int argc, char **argv)
     if (can_run) {
         if (argc > 3) {
             test_blocks();
+            test_steps();
         } else {
             run_tests();
             test_bad_arguments();

@@ -97,5 +97,7 @@ static bool gather_report(h5sift_query *query, const h5sift_report **wanted)
 
 h5sift_status h5sift_get_report(h5sift_query *query, const h5sift_report **report)
 {
-    return hs_begin_call(query) ? hs_end_call(query, gather_report(query, report)) : H5SIFT_MISTAKE;
+    return hs_begin_collective(query, __func__, 0)
+               ? hs_end_call(query, gather_report(query, report))
+               : H5SIFT_MISTAKE;
 }

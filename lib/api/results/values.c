@@ -248,6 +248,10 @@ static bool copy_values(h5sift_query *query, const char *path, int64_t first, in
 h5sift_status h5sift_copy_values(h5sift_query *query, const char *path, int64_t first,
                                  int64_t count, void *values)
 {
-    return hs_begin_call(query) ? hs_end_call(query, copy_values(query, path, first, count, values))
-                                : H5SIFT_MISTAKE;
+    int64_t range[] = {first, count};
+    uint64_t arguments = hs_fingerprint(
+        hs_fingerprint_text(0, path && *path == '/' ? path + 1 : path), range, sizeof range);
+    if (!hs_begin_collective(query, __func__, arguments))
+        return H5SIFT_MISTAKE;
+    return hs_end_call(query, copy_values(query, path, first, count, values));
 }

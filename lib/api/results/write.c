@@ -32,6 +32,8 @@ hs_output_target hs_target_at(h5sift_query *query, const char *path)
 static hs_output_target destination_at(h5sift_query *query, const char *path)
 {
     hs_output_target destination = hs_target_at(query, path);
+    if (!query->prepared.catalog) /* A series outlasts a run that fails. */
+        return destination;
     destination.protected_files =
         hs_catalog_files(query->prepared.catalog, &destination.protected_count);
     destination.conventions = hs_catalog_conventions(query->prepared.catalog);
@@ -68,7 +70,8 @@ char *hs_history_of(const h5sift_query *query)
     if (ok && query->settings.command)
         ok = fprintf(stream, "\ncommand: %s", query->settings.command) > 0;
     int32_t count = 0;
-    const char *const *inputs = hs_catalog_inputs(query->prepared.catalog, &count);
+    const char *const *inputs =
+        query->prepared.catalog ? hs_catalog_inputs(query->prepared.catalog, &count) : NULL;
     for (int32_t k = 0; ok && k < count; k++)
         ok = fprintf(stream, "\ninput: %s", inputs[k]) > 0;
     if (stream && fclose(stream) == 0 && ok && text)
@@ -78,21 +81,41 @@ char *hs_history_of(const h5sift_query *query)
     return NULL;
 }
 
-bool hs_write_results(h5sift_query *query, const char *path)
+static bool publish(h5sift_query *query, hs_output_target *destination, const hs_result *results,
+                    int32_t count, double began)
 {
     hs_rank *rank = &query->rank;
-    double began = hs_seconds();
-    int32_t count = query->outcome.handle_count;
-    hs_result *results = hs_allocate(count, sizeof *results);
-    char *history = results ? hs_history_of(query) : NULL;
-    hs_output_target destination = destination_at(query, path);
-    destination.history = history;
-    destination.warnings = hs_query_warnings(query, &destination.warning_count);
-    bool ok = hs_comm_agree(rank->comm, history != NULL) && hs_results_to_host(query, results) &&
-              hs_publish(rank->comm, &destination, results, count, &rank->report.written_bytes);
+    char *history = hs_history_of(query);
+    destination->history = history;
+    bool ok = hs_comm_agree(rank->comm, history != NULL) &&
+              hs_publish(rank->comm, destination, results, count, &rank->report.written_bytes);
     free(history);
-    free(results);
     rank->report.stage_seconds[H5SIFT_STAGE_WRITE] += hs_seconds() - began;
     rank->report.seconds += hs_seconds() - began;
     return ok;
+}
+
+bool hs_write_results(h5sift_query *query, const char *path)
+{
+    double began = hs_seconds();
+    int32_t count = query->outcome.handle_count;
+    hs_result *results = hs_allocate(count, sizeof *results);
+    hs_output_target destination = destination_at(query, path);
+    destination.warnings = hs_query_warnings(query, &destination.warning_count);
+    bool ok = hs_comm_agree(query->rank.comm, results != NULL) &&
+              hs_results_to_host(query, results) &&
+              publish(query, &destination, results, count, began);
+    free(results);
+    return ok;
+}
+
+bool hs_write_list(h5sift_query *query, const char *path, const hs_result *results, int32_t count,
+                   const hs_texts *warnings, hs_spill_pool *pool)
+{
+    hs_output_target destination = destination_at(query, path);
+    destination.warnings = warnings->items;
+    destination.warning_count = warnings->count;
+    destination.compression.spill_pool = pool;
+    return hs_destination_check(query->rank.comm, &destination, 0) &&
+           publish(query, &destination, results, count, hs_seconds());
 }

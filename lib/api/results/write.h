@@ -9,6 +9,10 @@
 bool hs_check_output(h5sift_query *query, const char *path);
 /* Writes the results of a completed run. Collective. */
 bool hs_write_results(h5sift_query *query, const char *path);
+/* Checks the output and writes other results to it, whether or not the query is prepared.
+ * Compressed chunks wait in `pool`. Collective. */
+bool hs_write_list(h5sift_query *query, const char *path, const hs_result *results, int32_t count,
+                   const hs_texts *warnings, hs_spill_pool *pool);
 
 /* Returns how the query's options and resources would write a file, whatever its contents. */
 hs_output_target hs_target_at(h5sift_query *query, const char *path);

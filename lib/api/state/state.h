@@ -32,13 +32,17 @@ typedef struct {
     hs_shape block; /* The shape of this rank's memory. */
     int device;     /* The GPU that holds the array, or HS_NONE. */
     bool replicated, placed;
+    bool varies;     /* It has been bound again with another number of rows. */
     hs_shape global; /* These two hold if it is placed. */
     int64_t start[HS_MAX_AXES];
     const char *dimension_list; /* As it was given, or NULL. */
     const char *dimensions[HS_MAX_AXES];
     int dimension_count;
-    hs_decomposition decomposition; /* Its lists belong to the preparation. */
+    hs_decomposition decomposition; /* Its lists are in the preparation's `blocks_arena`. */
 } hs_binding;
+
+typedef struct hs_series hs_series;         /* see steps/series.h */
+typedef struct hs_spare_plan hs_spare_plan; /* see steps/spare_rows.h */
 
 /* A result as callers see it, and the copies of it that they have asked for. */
 typedef struct {
@@ -68,13 +72,15 @@ typedef struct {
 
 /* All that follows from the set-up, and is dropped when that changes. */
 typedef struct {
-    hs_arena arena;
+    hs_arena arena, blocks_arena;
     hs_input_options catalog_options;
     hs_catalog *catalog;
     hs_names names;
     hs_job_options job_options;
     bool reads_files;
-    double seconds; /* The time spent preparing, until a run has reported it. */
+    int64_t planned_elements; /* The mean of the bound arrays, at the dry run. */
+    bool needs_true_lengths;  /* The job has turned out not to allow spare rows. */
+    double seconds;           /* The time spent preparing, until a run has reported it. */
 
     int64_t budget;        /* What --memory allows. The rank's `memory` is what is left for data. */
     const char *overdrawn; /* NULL, or a warning that the job cannot keep to the budget. */
@@ -94,6 +100,7 @@ typedef struct {
     HS_LIST(hs_store *) stores;  /* Those of the results that the job assembles; see host.h. */
     hs_spilled_results *spilled; /* NULL until a result spills. */
     hs_pass *only_pass;          /* Set if the job is one pass that can run again as it is. */
+    hs_spare_plan *spare;        /* Set if that pass is planned for longer arrays. */
     bool complete;
     pthread_t teardown_thread; /* Destroys the GPU's context during the write. */
     bool tearing_down;
@@ -114,6 +121,11 @@ struct h5sift_query {
     HS_LIST(const char *) inputs;
     HS_LIST(hs_binding *) bindings;
     bool changed; /* The set-up has changed since the query was prepared. */
+    bool resized; /* So have the lengths of arrays, which need less than a new preparation. */
+    bool has_been_resized;
+    bool running;      /* A run is under way, and may call the caller's progress function. */
+    bool destroyed;    /* All else is zero, but for the error. */
+    hs_series *series; /* NULL until a step is recorded. */
 
     bool has_comm;
     hs_rank rank;

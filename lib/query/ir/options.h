@@ -10,6 +10,11 @@
 /* When results that later statements name are spilled. Only tests force the choice. */
 typedef enum { HS_SPILL_AS_NEEDED, HS_SPILL_ALWAYS, HS_SPILL_NEVER } hs_spill_choice;
 
+/* The length that a job is compiled for, and the rows that are present in the current run. */
+typedef struct {
+    int64_t planned, present;
+} hs_spare_rows;
+
 typedef struct {
     /* Float sums must have the same bits in whatever order they are added (--exact). */
     bool exact;
@@ -30,8 +35,10 @@ typedef struct {
     /* All arrays are in the caller's memory, where one pass is better than saving arithmetic. */
     bool in_place;
     bool has_blocks; /* Some array is divided among the ranks. */
-    /* Arrays may have fewer rows than their shapes say, so every cell must count its elements. */
-    bool has_spare_rows;
+    /* If this is not NULL, the first axes of these planned lengths have spare rows, which no scan
+     * takes. Every cell must then count its elements. */
+    const hs_spare_rows *spare_rows;
+    int32_t spare_row_count;
     /* Large elementwise results need be computed only where the caller looks at them. */
     bool on_demand;
     hs_spill_choice spill;

@@ -38,6 +38,20 @@ hs_export *hs_add_export(hs_job *job, const char *path, hs_role role, hs_type ty
     return export;
 }
 
+static void leave_out_spare_rows(const hs_job *job, const hs_export *export, hs_result *result)
+{
+    const hs_sink *sink = export->sink;
+    for (int32_t k = 0; k < job->options.spare_row_count; k++) {
+        hs_spare_rows rows = job->options.spare_rows[k];
+        if (rows.planned == 0 || rows.planned != sink->shape.extent[0])
+            continue;
+        result->examined = result->examined / rows.planned * rows.present;
+        if (sink->selects && !export->row_elements)
+            result->shape.extent[0] = rows.present;
+        return;
+    }
+}
+
 static void take_sink_result(const hs_job *job, const hs_export *export, hs_result *result)
 {
     const hs_sink *sink = export->sink;
@@ -52,6 +66,7 @@ static void take_sink_result(const hs_job *job, const hs_export *export, hs_resu
     }
     if (export->row_elements)
         result->shape.extent[0] = delivered->rows / export->row_elements;
+    leave_out_spare_rows(job, export, result);
 }
 
 static bool gather(hs_job *job, hs_export *export, hs_result *result)

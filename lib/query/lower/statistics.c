@@ -89,7 +89,7 @@ static bool cells_are_full(const hs_reduction *reduction)
 {
     const hs_reducer *reducer = &reduction->sink->reducer;
     return reducer->where == HS_NONE && reducer->present == HS_NONE && reducer->bin_axes == 0 &&
-           !reduction->job->options.has_spare_rows;
+           !reduction->job->options.spare_rows;
 }
 
 static void count_elements(hs_reduction *reduction)
