@@ -45,6 +45,14 @@ def test_changes_in_place_are_seen(code):
     assert (query()["s"], query(k=2.5)["s"]) == (8, 20)
 
 
+def test_what_is_bound_may_change_in_kind():
+    query = h5sift.Query("y = x")
+    shaped = np.arange(4.0)
+    for x in (1, 2, 2**63, 3, 0.5, 1.5, shaped, shaped + 1, shaped.view("i8"), shaped[::2], 4):
+        y = query(x=x)["y"]
+        assert (y.tolist(), y.dtype) == (np.array(x).tolist(), np.array(x).dtype)
+
+
 def test_numbers_adapt_as_in_numpy():
     x = np.array([0.1, 0.2, 0.3], "f4")
     query = h5sift.Query("n = count(x) where x > c; y = x * c; z = x^c + c^2 + 2^c", x=x)

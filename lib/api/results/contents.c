@@ -18,6 +18,7 @@ typedef struct {
     h5sift_contents description; /* It comes first, so that its address is that of the whole. */
     hs_arena arena;
     hs_result *results; /* They have only what the file needs, and no elements. */
+    h5sift_values *values;
     hs_provenance provenance;
     const char *const *input_files;
     int32_t input_count;
@@ -156,6 +157,7 @@ static const h5sift_variable *describe_variable(kept_contents *kept, const hs_ne
         .shape = result->shape.extent,
         .attribute_count = list.count,
         .attributes = describe_attributes(arena, &list),
+        .values = &kept->values[index],
     };
     return variable->attributes && name_dimensions(arena, schema, index, result, variable)
                ? variable
@@ -168,7 +170,8 @@ static bool describe(const h5sift_query *query, kept_contents *kept)
     int32_t count = query->outcome.handle_count;
     const h5sift_variable **variables = HS_NEW(arena, const h5sift_variable *, count);
     kept->results = HS_NEW(arena, hs_result, count);
-    bool ok = variables && kept->results && keep_provenance(query, kept);
+    kept->values = HS_NEW(arena, h5sift_values, count);
+    bool ok = variables && kept->results && kept->values && keep_provenance(query, kept);
     for (int32_t k = 0; ok && k < count; k++)
         ok = keep_result(arena, &query->outcome.handles[k], &kept->results[k]);
     hs_netcdf_schema schema;
@@ -204,9 +207,31 @@ h5sift_status h5sift_take_contents(h5sift_query *query, const h5sift_contents **
 void h5sift_release_contents(const h5sift_contents *contents)
 {
     kept_contents *kept = (kept_contents *)contents;
-    if (kept)
-        hs_arena_free(&kept->arena);
+    if (!kept)
+        return;
+    for (int k = 0; k < contents->variable_count; k++)
+        hs_loan_release(kept->values[k].owner);
+    hs_arena_free(&kept->arena);
     free(kept);
+}
+
+h5sift_status h5sift_take_all_values(h5sift_query *query, const h5sift_contents *contents,
+                                     h5sift_memory memory)
+{
+    if (!hs_begin_call(query))
+        return H5SIFT_MISTAKE;
+    if (!contents)
+        return hs_end_call(query, hs_mistake("the contents are NULL"));
+    h5sift_status status = H5SIFT_OK;
+    for (int k = 0; status == H5SIFT_OK && k < contents->variable_count; k++) {
+        const h5sift_variable *variable = contents->variables[k];
+        bool is_label = variable->role == H5SIFT_EDGES || variable->role == H5SIFT_COORDINATE ||
+                        variable->type == H5SIFT_STRING;
+        hs_loan_release(variable->values->owner);
+        status = h5sift_take_values(query, variable->result, is_label ? H5SIFT_HOST : memory,
+                                    variable->values);
+    }
+    return status;
 }
 
 /* ---- Writing ---- */

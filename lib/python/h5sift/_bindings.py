@@ -2,7 +2,9 @@
 
 import operator
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from . import _c, _sources
 from ._c import library
@@ -19,13 +21,34 @@ class _Binding:
         self.name = _c.encode(name)
         self.array = _c.Array()
         self.layout: object = None
-        self.owner: object = None
+        self.owner: Any = None
+        # The type of the value that was bound, if that was a number or an array read in place.
+        self.plain_type: type | None = None
         self.description: dict[str, str] = {}
         self.placement: Placement | None = None
+
+    def refresh(self, query: int, value: Any) -> bool:
+        """Takes a value that differs from the last only in its contents or address. This is the
+        usual case in a loop, so it has a short path. Returns False for any other value."""
+        kind = type(value)
+        if kind is not self.plain_type:
+            return False
+        if kind is not np.ndarray:
+            fits = kind is float or -(2**63) <= value < 2**63
+            if fits:
+                self.owner[()] = value
+            return fits
+        if (_c.TYPES.get(value.dtype), _c.HOST, value.shape, value.strides, False) != self.layout:
+            return False
+        self.array.data = value.ctypes.data
+        _c.check(query, library.h5sift_bind(query, self.name, self.array))
+        self.owner = value
+        return True
 
     def update(
         self, query: int, source: Source, description: dict[str, str], placement: Placement | None
     ) -> None:
+        self.plain_type = None
         owner, address, element_type, memory, shape, strides = source.view
         replicated = source.replicated and not placement
         layout = element_type, memory, shape, strides, replicated
@@ -44,6 +67,7 @@ class _Binding:
             self._describe(query, description)
         if placement or self.placement:
             self._place(query, placement)
+        self.plain_type = source.plain_type
 
     def _describe(self, query: int, description: dict[str, str]) -> None:
         for key in self.description | description:
@@ -71,16 +95,28 @@ def whole_numbers(numbers: int | Iterable[int]) -> tuple[int, ...]:
 class Bindings:
     def __init__(self, stream: int) -> None:
         self.given: dict[str, object] = {}
-        self.descriptions: dict[str, dict[str, str]] = {}
-        self.placements: dict[str, Placement] = {}
+        self._descriptions: dict[str, dict[str, str]] = {}
+        self._placements: dict[str, Placement] = {}
         self._stream = stream
         self._bound: dict[str, _Binding] = {}
 
+    def _forget(self, name: str) -> None:
+        if name in self._bound:
+            self._bound[name].plain_type = None
+
+    def describe(self, name: str, description: dict[str, str]) -> None:
+        self._descriptions.setdefault(name, {}).update(description)
+        self._forget(name)
+
+    def place(self, name: str, placement: Placement) -> None:
+        self._placements[name] = placement
+        self._forget(name)
+
     def _placement_of(self, name: str, source: Source) -> Placement | None:
-        placement = self.placements.get(name)
-        if not placement and source.parent and source.parent[0] in self.placements:
+        placement = self._placements.get(name)
+        if not placement and source.parent and source.parent[0] in self._placements:
             owner, axes = source.parent
-            shape, start = self.placements[owner]
+            shape, start = self._placements[owner]
             placement = tuple(shape[k] for k in axes), tuple(start[k] for k in axes)
         count = len(source.view.shape)
         if placement and not len(placement[0]) == len(placement[1]) == count:
@@ -94,20 +130,26 @@ class Bindings:
         would be stale, and a GPU may have new work to wait for.
         """
         given = self.given | arrays
-        sources = _sources.sources_of(given, self._stream)
-        for name in (*self.descriptions, *self.placements):
-            if name not in sources:
+        bound = self._bound
+        changed = {
+            name: value
+            for name, value in given.items()
+            if name not in bound or not bound[name].refresh(query, value)
+        }
+        sources = _sources.sources_of(changed, given, self._stream) if changed else {}
+        for name in (*self._descriptions, *self._placements):
+            if name not in given and name not in sources:
                 raise ValueError(f"{name} is described or placed, but no array has that name")
-        for name in self._bound:
-            if name not in sources:
+        for name in bound:
+            if name not in given and name not in sources:
                 sources[name] = _sources.nothing()
         on_device = False
         for name, source in sources.items():
             binding = self._bound.get(name) or _Binding(name)
             description = source.description
-            if name in self.descriptions:
-                description = description | self.descriptions[name]
-            placement = self._placement_of(name, source) if self.placements else None
+            if name in self._descriptions:
+                description = description | self._descriptions[name]
+            placement = self._placement_of(name, source) if self._placements else None
             try:
                 binding.update(query, source, description, placement)
             finally:

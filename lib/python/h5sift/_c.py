@@ -46,8 +46,6 @@ class Progress(Structure):
 
 
 class Values(Structure):
-    """Elements of a result, which are released with the last reference to this object."""
-
     _fields_ = (
         ("data", c_void_p),
         ("count", c_int64),
@@ -55,6 +53,10 @@ class Values(Structure):
         ("release", ctypes.CFUNCTYPE(None, c_void_p)),
         ("owner", c_void_p),
     )
+
+
+class OwnedValues(Values):
+    """Elements of a result, which are released with the last reference to this object."""
 
     def __del__(self) -> None:
         if self.owner:
@@ -79,6 +81,7 @@ class Variable(Structure):
         ("dimensions", POINTER(c_char_p)),
         ("attribute_count", c_int),
         ("attributes", POINTER(POINTER(Attribute))),
+        ("values", POINTER(Values)),
     )
 
 
@@ -148,6 +151,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "describe": (c_int, c_void_p, c_char_p, c_char_p, c_char_p),
     "place": (c_int, c_void_p, c_char_p, POINTER(c_int64), POINTER(c_int64)),
     "run": (c_int, c_void_p),
+    "record": (c_int, c_void_p, c_double),
     "write": (c_int, c_void_p, c_char_p),
     "cancel": (None, c_void_p),
     "warning_count": (c_int, c_void_p),
@@ -155,6 +159,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "take_values": (c_int, c_void_p, c_char_p, c_int, POINTER(Values)),
     "copy_values": (c_int, c_void_p, c_char_p, c_int64, c_int64, c_void_p),
     "take_contents": (c_int, c_void_p, POINTER(POINTER(Contents))),
+    "take_all_values": (c_int, c_void_p, POINTER(Contents), c_int),
     "release_contents": (None, POINTER(Contents)),
     "write_contents": (c_int, c_void_p, POINTER(Contents), POINTER(c_void_p), c_char_p),
     "list": (c_int, c_void_p, POINTER(POINTER(Listing))),

@@ -10,6 +10,8 @@ import numpy as np
 from . import _c
 from ._c import library
 
+_ContentsPointer = ctypes.POINTER(_c.Contents)
+
 
 class Variable(NamedTuple):
     """A dataset of the output."""
@@ -51,12 +53,8 @@ class Contents:
     pointer: Any = None
 
     def __init__(self, query: int) -> None:
-        self.pointer = ctypes.POINTER(_c.Contents)()
+        self.pointer = _ContentsPointer()
         _c.check(query, library.h5sift_take_contents(query, self.pointer))
-        contents = self.pointer[0]
-        self.listed: list[_c.Variable] = [
-            pointer[0] for pointer in contents.variables[: contents.variable_count]
-        ]
 
     def __del__(self, release: Callable[[Any], None] = library.h5sift_release_contents) -> None:
         release(self.pointer)
@@ -64,6 +62,11 @@ class Contents:
     def __getstate__(self) -> dict[str, object]:
         names = ("positions", "variables", "attributes")
         return {name: getattr(self, name) for name in names}
+
+    @functools.cached_property
+    def listed(self) -> list[_c.Variable]:
+        contents = self.pointer[0]
+        return [pointer[0] for pointer in contents.variables[: contents.variable_count]]
 
     @functools.cached_property
     def positions(self) -> dict[str, int]:
@@ -82,6 +85,16 @@ class Contents:
         """Reads one dataset's description, unless all have been read."""
         is_read = "variables" in vars(self)
         return self.variables[path] if is_read else self._read(self.positions[path])
+
+    def fill_value(self, path: str) -> Any:
+        """Returns a dataset's `_FillValue` or None, faster than all its attributes are read."""
+        if not self.pointer:
+            return self.variables[path].attributes.get("_FillValue")
+        given = self.listed[self.positions[path]]
+        for pointer in given.attributes[: given.attribute_count]:
+            if pointer[0].name == b"_FillValue":
+                return _value_of(pointer[0])
+        return None
 
     def _read(self, position: int) -> Variable:
         given = self.listed[position]

@@ -147,7 +147,9 @@ class DeviceArray:
     long as they need it. `numpy.asarray` copies it to the host.
     """
 
-    def __init__(self, values: _c.Values, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    def __init__(
+        self, values: _c.OwnedValues, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
         self._values = values
         self.shape = shape
         self.dtype = dtype

@@ -124,15 +124,16 @@ class Query:
             dimensions = _sources.dimension_list(dimensions)
         given = {"dimensions": dimensions, "units": units, "calendar": calendar}
         with self._handle:
-            description = self._bindings.descriptions.setdefault(name, {})
-            description.update({key: text for key, text in given.items() if text is not None})
+            self._bindings.describe(
+                name, {key: text for key, text in given.items() if text is not None}
+            )
 
     def place(
         self, name: str, global_shape: int | Iterable[int], start: int | Iterable[int]
     ) -> None:
         """Says that in later runs this rank's array `name` is a block of a global one."""
         with self._handle:
-            self._bindings.placements[name] = whole_numbers(global_shape), whole_numbers(start)
+            self._bindings.place(name, (whole_numbers(global_shape), whole_numbers(start)))
 
     def record(self, time: float) -> None:
         """Keeps the latest run's results as a step of the series that `write` writes.

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import threading
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 # A run that writes an output leaves larger results there, since they may not fit in memory.
 _MOST_BYTES_BESIDE_OUTPUT = 64 * 2**20
 _WRITING_OPTIONS = ("compress", "overwrite", "memory", "scratch", "threads")
-# The results that describe others stay on the host.
-_DEVICE_ROLES = (_c.STATISTIC, _c.HISTOGRAM, _c.EXPRESSION, _c.COLUMN, _c.SUMW2)
 
 
 class Delivery(NamedTuple):
@@ -51,30 +50,38 @@ def _gather(query: int, variable: _c.Variable, comm: Any) -> NDArray[Any]:
     return array
 
 
-def take_results(query: int, delivery: Delivery, on_device: bool) -> "Results":
-    contents = Contents(query)
+def _take_each(
+    query: int, contents: Contents, delivery: Delivery, on_device: bool
+) -> dict[int, Any]:
+    """Returns the arrays that the ranks have gathered, and None for those left in the output."""
     has_output = delivery.options.get("output") is not None
-    taken: list[Any] = []
+    arrays: dict[int, Any] = {}
     error = None
-    for variable in contents.listed:
-        if has_output and (
-            math.prod(variable.shape[: variable.axes]) * variable.element_size
-            > _MOST_BYTES_BESIDE_OUTPUT
-        ):
-            taken.append(None)
-        elif delivery.comm is None or delivery.is_divided(variable.role, variable.axes):
-            values = _c.Values()
-            to_device = on_device and variable.role in _DEVICE_ROLES and variable.type != _c.STRING
-            status = library.h5sift_take_values(query, variable.result, to_device, values)
+    for position, variable in enumerate(contents.listed):
+        size = math.prod(variable.shape[: variable.axes]) * variable.element_size
+        if has_output and size > _MOST_BYTES_BESIDE_OUTPUT:
+            arrays[position] = None
+        elif delivery.comm is not None and not delivery.is_divided(variable.role, variable.axes):
+            arrays[position] = _gather(query, variable, delivery.comm)
+        else:
+            is_label = variable.role in (_c.EDGES, _c.COORDINATE) or variable.type == _c.STRING
+            memory = _c.DEVICE if on_device and not is_label else _c.HOST
+            status = library.h5sift_take_values(query, variable.result, memory, variable.values)
             try:
                 _c.check(query, status)
             except (OSError, ValueError) as caught:
                 error = error or caught
-            taken.append(values)
-        else:
-            taken.append(_gather(query, variable, delivery.comm))
     _mpi.agree(delivery.comm, error)
-    return Results(contents, taken, delivery)
+    return arrays
+
+
+def take_results(query: int, delivery: Delivery, on_device: bool) -> "Results":
+    contents = Contents(query)
+    if delivery.comm is not None or delivery.options.get("output") is not None:
+        return Results(contents, _take_each(query, contents, delivery, on_device), delivery)
+    memory = _c.DEVICE if on_device else _c.HOST
+    _c.check(query, library.h5sift_take_all_values(query, contents.pointer, memory))
+    return Results(contents, {}, delivery)
 
 
 def _without_padding(strings: NDArray[Any], padding: int) -> NDArray[Any]:
@@ -97,46 +104,54 @@ class Results(Mapping[str, Any]):
     by name too, but are not listed. The results outlive later runs and the query.
     """
 
-    def __init__(self, contents: Contents, taken: list[Any], delivery: Delivery) -> None:
+    def __init__(self, contents: Contents, arrays: dict[int, Any], delivery: Delivery) -> None:
         self._contents = contents
-        self._taken = taken  # For each variable, its h5sift_values, an array, or None.
+        # By position. The contents hold the elements of a variable until it is first asked for.
+        self._arrays = arrays
+        self._moving = threading.RLock()
         self._delivery = delivery
 
     def _is_divided(self, variable: Variable) -> bool:
         return self._delivery.is_divided(variable.role, len(variable.shape))
 
-    def _stored(self, path: str) -> Any:
-        """Returns the elements as the file would hold them."""
-        position = self._contents.positions[path]
-        values = self._taken[position]
-        if values is None:
-            output = self._delivery.options["output"]
-            raise ValueError(f"{path} is over 64 MiB, so it is only in the output, {output}")
-        if not isinstance(values, _c.Values):
-            return values
+    def _move_out(self, position: int) -> Any:
+        """Returns an array that owns a variable's elements, and so keeps nothing else alive."""
         variable = self._contents.listed[position]
+        held, values = variable.values[0], _c.OwnedValues()
+        owner, held.owner = held.owner, None
+        ctypes.memmove(ctypes.byref(values), variable.values, ctypes.sizeof(values))
+        values.owner = owner
         shape = tuple(variable.shape[: variable.axes])
         if self._delivery.is_divided(variable.role, variable.axes):
             shape = (values.count,)
         dtype = dtype_of(variable)
-        array: Any
         if values.device >= 0:
-            array = DeviceArray(values, shape, dtype)
-        elif values.data:
-            array = np.asarray(_c.Memory(values, values.data, shape, dtype))
-        else:
-            array = np.empty(shape, dtype)
-        self._taken[position] = array
-        return array
+            return DeviceArray(values, shape, dtype)
+        if not values.data:
+            return np.empty(shape, dtype)
+        return np.asarray(_c.Memory(values, values.data, shape, dtype))
+
+    def _stored(self, path: str) -> Any:
+        """Returns the elements as the file would hold them."""
+        position = self._contents.positions[path]
+        with self._moving:
+            if position not in self._arrays:
+                self._arrays[position] = self._move_out(position)
+        if self._arrays[position] is None:
+            output = self._delivery.options["output"]
+            raise ValueError(f"{path} is over 64 MiB, so it is only in the output, {output}")
+        return self._arrays[position]
+
+    def _is_held(self, position: int) -> bool:
+        return self._arrays.get(position, True) is not None
 
     def _array(self, path: str, *, on_host: bool = False) -> Any:
         array = np.asarray(self._stored(path)) if on_host else self._stored(path)
         if array.dtype.kind in "fb" or isinstance(array, DeviceArray):
             return array
-        variable = self._contents.variable(path)
         if array.dtype.kind == "S":
-            return _without_padding(array, variable.padding)
-        fill = variable.attributes.get("_FillValue")
+            return _without_padding(array, self._contents.variable(path).padding)
+        fill = self._contents.fill_value(path)
         return array if fill is None else np.ma.array(array, mask=array == fill, fill_value=fill)
 
     def __getitem__(self, name: str) -> Any:
@@ -224,15 +239,15 @@ class Results(Mapping[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         if not self._delivery.gather and self._delivery.comm is not None:
             raise TypeError("with gather=False, pickle the arrays and not the results")
-        taken = [
-            None if values is None else self._stored(path)
-            for path, values in zip(self._contents.positions, self._taken)
-        ]
-        return Results, (self._contents, taken, self._delivery._replace(comm=None))
+        arrays = {
+            position: self._stored(path) if self._is_held(position) else None
+            for path, position in self._contents.positions.items()
+        }
+        return Results, (self._contents, arrays, self._delivery._replace(comm=None))
 
     def _row(self, path: str, label: str) -> list[str]:
         variable = self._contents.variable(path)
-        is_held = self._taken[variable.position] is not None
+        is_held = self._is_held(variable.position)
         return _text.describe_result(label, variable, self._array(path) if is_held else None)
 
     def __repr__(self) -> str:

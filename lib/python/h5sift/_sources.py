@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,7 @@ class Source:
     replicated: bool = False
     # For a coordinate that came with a DataArray: that array's name, and which of its axes it has.
     parent: tuple[str, tuple[int, ...]] | None = None
+    plain_type: type | None = None  # ndarray, float or int, if the value needed no conversion
 
 
 def _view_of(array: NDArray[Any]) -> View:
@@ -153,8 +155,10 @@ def dimension_list(names: Any) -> str:
 def _source_of(value: Any, stream: int) -> Source:
     kind = type(value)
     if kind is np.ndarray and value.dtype in _c.TYPES:
-        return Source(_view_of(value), {})
-    if kind is float or kind is int:
+        return Source(_view_of(value), {}, plain_type=kind)
+    if kind is float or (kind is int and -(2**63) <= value < 2**63):
+        return Source(_view_of(np.array(value)), _WEAK, plain_type=kind)
+    if kind is int:
         number = np.array(value)
         return Source(_view_of(number if number.dtype != object else np.array(float(value))), _WEAK)
     if not _is_labelled(value):
@@ -185,7 +189,9 @@ def _named_source(name: str, value: object, stream: int, is_coordinate: bool = F
         raise ValueError(f"cannot bind {name}: {error}") from None
 
 
-def _add_coordinates(sources: dict[str, Source], labelled: dict[str, Any], stream: int) -> None:
+def _add_coordinates(
+    sources: dict[str, Source], labelled: dict[str, Any], taken: Container[str], stream: int
+) -> None:
     """Binds the coordinates of DataArrays under their own names, unless the caller has."""
     seen: dict[str, tuple[str, Any]] = {}
     for owner, array in labelled.items():
@@ -200,7 +206,7 @@ def _add_coordinates(sources: dict[str, Source], labelled: dict[str, Any], strea
                     f"rename it in one"
                 )
             is_numeric = variable.dtype.kind in "biufMm" or _holds_cftime(variable.values)
-            if name in sources or not is_numeric:
+            if name in sources or name in taken or not is_numeric:
                 continue
             axes = tuple(sorted(array.dims.index(dimension) for dimension in variable.dims))
             variable = variable.transpose(*(array.dims[axis] for axis in axes))
@@ -209,17 +215,19 @@ def _add_coordinates(sources: dict[str, Source], labelled: dict[str, Any], strea
             source.parent = owner, axes
 
 
-def sources_of(given: dict[str, object], stream: int) -> dict[str, Source]:
+def sources_of(given: dict[str, object], taken: Container[str], stream: int) -> dict[str, Source]:
+    """Converts the values, and adds the coordinates whose names are not taken."""
     sources = {}
     labelled = {}
     for name, value in given.items():
         array = value.array if isinstance(value, Replicated) else value
         source = sources[name] = _named_source(name, array, stream)
-        source.replicated = array is not value
+        if array is not value:
+            source.replicated, source.plain_type = True, None
         if "dimensions" in source.description:
             labelled[name] = array
     if labelled:
-        _add_coordinates(sources, labelled, stream)
+        _add_coordinates(sources, labelled, taken, stream)
     return sources
 
 
