@@ -31,6 +31,7 @@ typedef struct {
 
 typedef struct hs_finisher {
     hs_finish_kind kind;
+    bool exact;         /* it finishes second moments under --exact */
     const char *name;   /* of the statement, for the host's messages */
     hs_type type;       /* of the result */
     int32_t sizes[2];   /* of its columns, of which the second may be absent and then has 0 */
@@ -61,7 +62,7 @@ HS_INLINE bool hs_finisher_remarks(const hs_finisher *finisher)
 
 /* A generated kernel has types of its own in place of hs_finisher and hs_summation, in which all
  * that decides a branch is a constant (cuda/device/finishing.cuh). There the functions that take
- * them are templates. Such a kernel finishes no exact sums. */
+ * them are templates. Such a kernel finishes no exact sums, and no moments under --exact. */
 #ifdef __CUDACC_RTC__
 #define HS_FOR_ANY(type) template <typename type>
 #define HS_KNOWN_KIND(finisher, given) (finisher)->kind
@@ -202,35 +203,47 @@ HS_INLINE double hs_finish_mean(const hs_finisher *finisher, hs_cell cell)
 typedef struct {
     hs_double_double total;
     double reciprocal; /* or NaN, if the cell has no mean */
+    bool exact;        /* as in hs_finisher */
 } hs_weights;
 
-HS_INLINE hs_weights hs_weights_of(hs_double_double total)
+HS_INLINE hs_weights hs_weights_of(hs_double_double total, bool exact)
 {
-    hs_weights weights = {total, NAN};
+    hs_weights weights = {total, NAN, exact};
     if (total.high != 0 && isfinite(total.high))
         weights.reciprocal = 1 / total.high;
     return weights;
 }
 
-/* Returns the covariance of a and b in one cell times its weights, given their sums and that of
- * their products. A small cell takes longer to finish than to read, so intermediate results are not
- * normalised. */
-HS_MAY_INLINE double hs_comoment(hs_weights weights, hs_double_double a, hs_double_double b,
-                                 hs_double_double products)
+/* Returns products - a * b / weights. A small cell takes longer to finish than to read, so the
+ * intermediate results are not normalised. */
+HS_INLINE double hs_quick_deviations(hs_weights weights, hs_double_double a, hs_double_double b,
+                                     hs_double_double products)
 {
     const hs_double_double count = weights.total;
     double mean = b.high * weights.reciprocal;
-    if (!isfinite(mean) || !isfinite(a.high))
-        return NAN;
-    if (!isfinite(products.high))
-        return products.high;
     double mean_low =
         fma(-mean, count.low, fma(-mean, count.high, b.high) + b.low) * weights.reciprocal;
     double part = a.high * mean;
     double part_low = fma(a.high, mean_low, fma(a.low, mean, fma(a.high, mean, -part)));
     double high = products.high - part;
+    return high + (hs_sum_error(products.high, -part, high) + (products.low - part_low));
+}
+
+/* Returns the covariance of a and b in one cell times its weights, given their sums and that of
+ * their products. The two methods are about as accurate, but differ in the last bits where the mean
+ * dwarfs the spread. Results under --exact keep their bits from release to release, so their method
+ * must not change. */
+HS_MAY_INLINE double hs_comoment(hs_weights weights, hs_double_double a, hs_double_double b,
+                                 hs_double_double products)
+{
+    if (isnan(weights.reciprocal) || !isfinite(a.high) || !isfinite(b.high))
+        return NAN;
+    if (!isfinite(products.high))
+        return products.high;
     double deviations =
-        high + (hs_sum_error(products.high, -part, high) + (products.low - part_low));
+        weights.exact
+            ? hs_dd_subtract(products, hs_dd_multiply(a, hs_dd_divide(b, weights.total))).high
+            : hs_quick_deviations(weights, a, b, products);
     /* What is left below this is rounding error, as when the values are all equal. */
     return fabs(deviations) <= 0x1p-100 * fabs(products.high) ? 0 : deviations;
 }
@@ -255,7 +268,7 @@ HS_INLINE double hs_per_weight(double comoment, hs_weights weights)
 HS_FOR_ANY(hs_finisher)
 HS_INLINE double hs_finish_variance(const hs_finisher *finisher, hs_cell cell)
 {
-    hs_weights count = hs_weights_of(hs_read_sum(cell, &finisher->count));
+    hs_weights count = hs_weights_of(hs_read_sum(cell, &finisher->count), finisher->exact);
     double comoment = hs_own_comoment(count, hs_read_sum(cell, &finisher->sum),
                                       hs_read_sum(cell, &finisher->squares));
     return hs_per_weight(comoment, count) * (finisher->scale * finisher->scale);
@@ -279,7 +292,7 @@ HS_INLINE double hs_correlation(double shared, double a, double b)
 HS_FOR_ANY(hs_finisher)
 HS_MAY_INLINE double hs_finish_pair(const hs_finisher *finisher, hs_cell cell)
 {
-    hs_weights count = hs_weights_of(hs_read_sum(cell, &finisher->count));
+    hs_weights count = hs_weights_of(hs_read_sum(cell, &finisher->count), finisher->exact);
     hs_double_double a = hs_read_sum(cell, &finisher->sum);
     hs_double_double b = hs_read_sum(cell, &finisher->paired_sum);
     double shared = hs_comoment(count, a, b, hs_read_sum(cell, &finisher->products));

@@ -80,6 +80,17 @@ def test_variance_is_stable(sift, options):
     same_results(out, want | {"packed": 6.0, "infinite": np.inf, "overflows": np.inf}, rtol=1e-9)
 
 
+def test_exact_variances_keep_their_released_bits(sift):
+    """The values are those of version 0.1. With so large a mean, another method has other bits."""
+    k = np.arange(4 * 37).reshape(4, 37) ** 2 % 101
+    data = {"x": 1e9 + k / 7, "k": np.int32(2**31 - 1 - k % 9)}
+    job = "v = var(x) over 1; i = var(k) over 1; c = cov(x, x) over 1"
+    out = sift(data, job, "--exact")
+    same(out["v"], [19.00630582134379, 18.452795916796706, 18.882694049984828, 17.724363105298263])
+    same(out["i"], [7.089846603360124, 4.37107377647919, 7.869978086194302, 5.308984660336014])
+    same(out["c"], out["v"])
+
+
 def test_first_of_tied_extremes(sift):
     x = np.array([[[0.0, -0.0], [5, np.nan]], [[-0.0, 5], [5, np.inf]]])
     out = sift(

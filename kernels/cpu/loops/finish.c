@@ -121,14 +121,14 @@ finish_any(const hs_finisher *finisher, const hs_state *state, void *first, void
     return finish_cells(finisher->kind, finisher, *state, first, second);
 }
 
-/* Only the sums of values that were not packed take two steps. */
+/* Packed values, and moments under --exact, do not take two steps. */
 #define DEFINE_LOOP(KIND)                                                              \
     __attribute__((flatten)) static uint32_t finish_##KIND(                            \
         const hs_finisher *finisher, const hs_state *state, void *first, void *second) \
     {                                                                                  \
         if (HS_FINISH_##KIND < HS_FINISH_SUM || HS_FINISH_##KIND > HS_FINISH_SLOPE)    \
             return finish_cells(HS_FINISH_##KIND, finisher, *state, first, second);    \
-        if (finisher->scale != 1 || finisher->offset != 0)                             \
+        if (finisher->scale != 1 || finisher->offset != 0 || finisher->exact)          \
             return finish_any(finisher, state, first, second);                         \
         static const hs_finisher of_pairs = OF_PAIRS(KIND);                            \
         finish_sums(HS_FINISH_##KIND, &of_pairs, finisher, state, first, second);      \

@@ -37,6 +37,7 @@ template <int KIND, int TYPE, int KEY_TYPE, int SECOND_SIZE, typename Extreme, t
           typename Products>
 struct hs_known_finisher {
     static constexpr hs_finish_kind kind = (hs_finish_kind)KIND;
+    static constexpr bool exact = false;
     static constexpr hs_type type = (hs_type)TYPE, key_type = (hs_type)KEY_TYPE;
     const hs_finish_args &args;
     int32_t sizes[2] = {0, SECOND_SIZE};

@@ -38,8 +38,8 @@ void hs_choose_finishers(hs_kernel_plan *plan, const hs_tile *tile, const hs_sin
     for (int32_t k = 0; k < plan->reducer_count; k++) {
         const hs_open_state *open_state =
             may_finish ? &sinks->states[plan->scan_reducers[k]] : NULL;
-        bool finishes =
-            open_state && open_state->needs_zeroing && has_fixed_words(&plan->reducers[k]);
+        bool finishes = open_state && open_state->needs_zeroing && open_state->finisher &&
+                        !open_state->finisher->exact && has_fixed_words(&plan->reducers[k]);
         plan->finishers[k] = finishes ? open_state->finisher : NULL;
         variant->finishing = (int16_t)(variant->finishing | (plan->finishers[k] != NULL) << k);
     }
