@@ -1,6 +1,7 @@
 """Each chunk is decoded about once, whatever the slices, shifts, chunk shapes and budget, and
 --explain predicts how much that is. H5SIFT_DECODING_SEEDS=FIRST:END tries other seeds."""
 
+import errno
 import os
 import re
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
+from faults import shim
 from harness import Stored, same, same_results
 
 SEEDS = range(*map(int, os.environ.get("H5SIFT_DECODING_SEEDS", "0:24").split(":")))
@@ -175,6 +177,15 @@ def test_crossed_chunks_meet_through_scratch(sift):
     results, decoded, plan = run(sift, inputs, statement, "--memory", "4M", "--threads", 2)
     same(results["r"], abs(t - t[::-1]).sum(0, "f8"))
     assert decoded == 2 * t.nbytes and plan.count("staged") == 1
+
+
+@pytest.mark.ranks(1, 2)
+def test_a_full_disk_names_the_folder_of_a_staged_copy(sift):
+    (sift.folder / "small").mkdir()
+    sift.env |= shim("write", 1, sift.ranks - 1, errno.ENOSPC) | {"H5SIFT_DECODE": "staged"}
+    inputs = {"t": packed(whole_numbers(16, 96, 128), (1, 96, 128))}
+    options = ("--memory", "1M", "--scratch", "small")
+    sift.refuses(1, ["scratch file in small", "no space"], inputs, "r = sum(t)", *options)
 
 
 @pytest.mark.ranks(3)

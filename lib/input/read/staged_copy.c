@@ -7,8 +7,6 @@
 #include "input/read/storage.h"
 #include "input/read/transfer.h"
 
-#define SCRATCH_NAME "the scratch file (see --scratch)"
-
 typedef struct {
     hs_storage storage;
     const hs_band_edges *edges;
@@ -153,7 +151,7 @@ bool hs_store_band(hs_storage *storage, const hs_slab *band, const char *packed)
     int64_t address = band_address(copy, &part);
     int64_t bytes = hs_band_share(&copy->shape, band);
     if (!copy->place.memory)
-        return hs_write_at(copy->place.file, SCRATCH_NAME, packed, bytes, address);
+        return hs_write_at(copy->place.file, copy->place.name, packed, bytes, address);
     memcpy(copy->place.memory + address, packed, (size_t)bytes);
     return true;
 }
@@ -176,7 +174,7 @@ static bool read_part(hs_reader *reader, const staged_copy *copy, const hs_trans
         return true;
     }
     int64_t from_inputs = reader->totals.stored_bytes;
-    hs_descriptor scratch = {copy->place.file, SCRATCH_NAME};
+    hs_descriptor scratch = {copy->place.file, copy->place.name};
     bool ok = hs_transfer_read(reader, transfer, to, scratch, address);
     reader->totals.stored_bytes = from_inputs;
     return ok;

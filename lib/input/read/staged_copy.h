@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     char *memory;
     int file;
+    const char *name; /* of the file, for messages */
     int64_t address;
 } hs_copy_place;
 

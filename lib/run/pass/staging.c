@@ -132,7 +132,9 @@ static bool place_copy(stager *s, int64_t bytes, hs_copy_place *place)
         area->file = hs_scratch_file(s->rank->scratch);
     *place = (hs_copy_place){.file = area->file, .address = area->file_bytes};
     area->file_bytes += bytes;
-    return area->file >= 0;
+    place->name =
+        hs_arena_format(&area->arena, "the scratch file in %s (see --scratch)", s->rank->scratch);
+    return area->file >= 0 && place->name;
 }
 
 static bool make_copies(stager *s)
