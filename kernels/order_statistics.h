@@ -29,7 +29,8 @@ typedef struct {
     const int32_t *sizes; /* of the elements of each column */
 } hs_order_statistics;
 
-/* The values of a box that spans all axes but the kept ones. */
+/* A box that holds all values of its cells. It may be shorter than `length` along the reduced axes,
+ * if a condition leaves out the rest. */
 typedef struct {
     hs_box box;
     hs_view values;
@@ -41,7 +42,7 @@ typedef struct {
 int64_t hs_order_statistics_scratch_bytes(const hs_order_statistics *statistics);
 
 /* Returns the number of NaN among the elements that have a bin. */
-int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statistics *statistics,
+int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statistics *request,
                                    const hs_spanning_box *box);
 
 #endif

@@ -226,9 +226,11 @@ static int64_t select_without_bins(selection *s, const hs_spanning_box *box, con
     return nans;
 }
 
-int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statistics *statistics,
+int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statistics *request,
                                    const hs_spanning_box *box)
 {
+    hs_order_statistics in_box = *request;
+    const hs_order_statistics *statistics = &in_box;
     const hs_order_loops *loops = executor->loops.order;
     /* The results do not depend on the seed. No input can be built to be slow for one that comes
      * from the clock. */
@@ -243,6 +245,7 @@ int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statist
     hs_walk across;
     walk_along(&along, &box->box, ~statistics->kept_axes, box->values.strides);
     walk_along(&across, &box->box, statistics->kept_axes, box->values.strides);
+    in_box.length = hs_product(along.extent, along.axes);
     return statistics->bins ? select_with_bins(&s, box, &along, &across)
                             : select_without_bins(&s, box, &along, &across);
 }

@@ -84,7 +84,10 @@ typedef struct hs_sink_result {
     int32_t further_finishers;
     const hs_quantile_request *quantiles; /* or NULL */
     const hs_spanning_request *spanning;  /* or NULL */
-    hs_distinct_rows *distinct;           /* or NULL; it goes with `shared` and `transient` */
+    /* With `spanning`: the value that is the statement's condition, or HS_NONE. The selector keeps
+     * the other elements too, but as NaN, so the scan may leave them out. */
+    int32_t spanning_where;
+    hs_distinct_rows *distinct; /* or NULL; it goes with `shared` and `transient` */
 
     /* The pipeline sets these, and owns the memory until the job ends. */
     int64_t rows; /* the total over all ranks */

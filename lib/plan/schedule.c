@@ -215,35 +215,40 @@ static void take_share(hs_schedule *s, int axis, int64_t start, int64_t end)
     restrict_axis(s, axis, start, end);
 }
 
-/* Cuts off the margins that pruning drops, but for the cells of a streamed reducer. If it drops
- * everything, one element stays, which the worker then drops. */
-static void trim_region(const hs_tiling *tiling, const hs_pruning *pruning, hs_schedule *s)
+hs_box hs_trim_region(const hs_tiling *tiling, const hs_pruning *pruning, const hs_box *region)
 {
-    hs_box left = s->region;
+    hs_box left = *region;
     bool any = hs_trim_box(pruning, &left);
     for (int axis = 0; axis < left.axes; axis++) {
-        if (!tiling->streamed || !hs_has_axis(tiling->kept_axes, axis))
-            restrict_axis(s, axis, left.start[axis],
-                          left.start[axis] + (any ? left.extent[axis] : 1));
+        if (tiling->streamed && hs_has_axis(tiling->kept_axes, axis)) {
+            left.start[axis] = region->start[axis];
+            left.extent[axis] = region->extent[axis];
+        } else if (!any) {
+            left.extent[axis] = 1;
+        }
     }
+    return left;
 }
 
-static void take_region(hs_schedule *s, const hs_division *division)
+static void take_region(hs_schedule *s, hs_box region)
 {
-    const hs_box *region = &division->region;
-    for (int axis = 0; axis < region->axes; axis++)
-        restrict_axis(s, axis, region->start[axis], region->start[axis] + region->extent[axis]);
-    s->split_axis = division->split_axis;
+    for (int axis = 0; axis < region.axes; axis++)
+        restrict_axis(s, axis, region.start[axis], region.start[axis] + region.extent[axis]);
 }
 
 static void share_out(const hs_task *task, const hs_tiling *tiling, const hs_pruning *pruning,
                       int rank, int ranks, hs_schedule *s)
 {
-    if (task->division)
-        take_region(s, task->division);
-    else if (hs_prunes(pruning))
-        trim_region(tiling, pruning, s);
-    if (task->division || ranks == 1)
+    if (task->division) {
+        take_region(s, task->division->region);
+        s->split_axis = task->division->split_axis;
+        return;
+    }
+    if (hs_prunes(pruning))
+        take_region(s, hs_trim_region(tiling, pruning, &s->region));
+    if (task->spanning)
+        pruning = NULL; /* Quantiles drop nothing within that region. */
+    if (ranks == 1)
         return;
     int axis = choose_split_axis(task, tiling, s, pruning, ranks);
     if (axis == HS_NONE) {

@@ -91,14 +91,13 @@ static bool may_skip(const hs_execution *execution, const char *testing_switch)
 {
     const hs_shape *shape = &execution->task->scan.shape;
     return reads_files(execution) && !execution->rank->device_arrays &&
-           !execution->task->spanning && hs_product(shape->extent, shape->axes) > 0 &&
-           hs_environment_number(testing_switch, 1);
+           hs_product(shape->extent, shape->axes) > 0 && hs_environment_number(testing_switch, 1);
 }
 
 static bool plan_late_reads(hs_execution *execution)
 {
     execution->late = (hs_late_reads){0};
-    return !may_skip(execution, "H5SIFT_LATE_READS") ||
+    return execution->task->spanning || !may_skip(execution, "H5SIFT_LATE_READS") ||
            hs_plan_late_reads(&execution->arena, execution->task, &execution->fetches,
                               &execution->late);
 }
@@ -116,6 +115,10 @@ static double unpruned_share(const hs_execution *execution, const hs_pruning *pr
 {
     if (!hs_prunes(pruning) || hs_box_elements(&box) == 0)
         return 1;
+    if (execution->task->spanning) {
+        hs_box left = hs_trim_region(&execution->tiling, pruning, &box);
+        return (double)hs_box_elements(&left) / (double)hs_box_elements(&box);
+    }
     hs_granules granules;
     hs_choose_granules(&execution->task->scan.shape, &execution->fetches, &execution->tiling,
                        pruning->axes, false, &granules);
@@ -199,7 +202,7 @@ hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_opt
 
 static bool may_prune(const hs_execution *execution)
 {
-    return hs_all_conditional(&execution->task->scan) && may_skip(execution, "H5SIFT_PRUNE");
+    return hs_all_conditional(execution->task) && may_skip(execution, "H5SIFT_PRUNE");
 }
 
 bool hs_execution_survey(hs_execution *execution)

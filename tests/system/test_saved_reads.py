@@ -122,6 +122,21 @@ def test_a_streamed_reduction_finishes_the_cells_that_are_skipped(sift):
     assert sum(decoded(report)) == t[::2, 150:200].nbytes
 
 
+@pytest.mark.ranks(1, 3)
+@pytest.mark.filterwarnings("ignore:All-NaN")
+@pytest.mark.parametrize(("year", "steps"), [(2004, slice(12, 24)), (1990, slice(0, 0))])
+def test_quantiles_read_only_the_steps_that_their_condition_spans(sift, year, steps):
+    t, condition = field(), f"where year(time) == {year} and t > -1"
+    job = f"""m = median(t) over 0 {condition}
+              b = quantile(t, [0.1, 0.7]) over 0 by index(0) % 2 bins 2 from 0 to 2 {condition}"""
+    sift.device = "cpu"
+    out, report = compared(sift, monthly(t), job)
+    kept = np.full_like(t, np.nan)
+    kept[steps] = np.where(t > -1, t, np.nan)[steps]
+    same(out["m"], np.nanmedian(kept, 0))
+    assert sum(decoded(report)) <= max(t[steps].nbytes, MAP_BYTES) * min(sift.ranks, 2)
+
+
 @pytest.mark.ranks(1, 2)
 def test_files_with_nothing_needed_are_not_read(sift):
     t = field()

@@ -12,17 +12,21 @@ static inline int32_t hs_sink_count(const hs_scan *scan)
 }
 
 /* The value that is a sink's condition, or HS_NONE if it takes every element. */
-static inline int32_t hs_condition_of(const hs_scan *scan, int32_t sink)
+static inline int32_t hs_condition_of(const hs_task *task, int32_t sink)
 {
-    return sink < scan->reducer_count ? scan->reducers[sink].where
-                                      : scan->selectors[sink - scan->reducer_count].where;
+    int32_t selector = sink - task->scan.reducer_count;
+    if (selector < 0)
+        return task->scan.reducers[sink].where;
+    return task->spanning && task->selected[selector].spanning
+               ? task->selected[selector].spanning_where
+               : task->scan.selectors[selector].where;
 }
 
 /* Whether no sink takes every element. */
-static inline bool hs_all_conditional(const hs_scan *scan)
+static inline bool hs_all_conditional(const hs_task *task)
 {
-    for (int32_t sink = 0; sink < hs_sink_count(scan); sink++) {
-        if (hs_condition_of(scan, sink) == HS_NONE)
+    for (int32_t sink = 0; sink < hs_sink_count(&task->scan); sink++) {
+        if (hs_condition_of(task, sink) == HS_NONE)
             return false;
     }
     return true;

@@ -45,7 +45,7 @@ static void find_early_fetches(const planner *p)
 {
     const hs_scan *scan = &p->task->scan;
     for (int32_t sink = 0; sink < hs_sink_count(scan); sink++) {
-        if (meet(p->of_value, hs_condition_of(scan, sink), IN_CONDITION))
+        if (meet(p->of_value, hs_condition_of(p->task, sink), IN_CONDITION))
             continue;
         meet_inputs(p, sink, UNCONDITIONAL);
         p->late->least = HS_NEEDS_SCAN;
@@ -107,7 +107,7 @@ static bool list_conditions(hs_arena *arena, const planner *p)
         return false;
     int32_t count = 0;
     for (int32_t sink = 0; sink < hs_sink_count(scan); sink++) {
-        int32_t condition = hs_condition_of(scan, sink);
+        int32_t condition = hs_condition_of(p->task, sink);
         uint64_t needs = HS_NEEDS_SCAN | meet_inputs(p, sink, 0);
         if (condition == HS_NONE || needs == late->least)
             continue;

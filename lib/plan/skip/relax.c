@@ -214,7 +214,7 @@ bool hs_plan_pruning(hs_arena *arena, const hs_task *task, const hs_pruning_opti
         return false;
     find_unusable(&r);
     for (int32_t sink = 0; sink < hs_sink_count(scan); sink++) {
-        int32_t condition = hs_condition_of(scan, sink);
+        int32_t condition = hs_condition_of(task, sink);
         if (seen[condition])
             continue;
         seen[condition] = true;

@@ -278,10 +278,12 @@ static bool place_sinks(hs_job *job, const sink_entry *entries, int32_t count, h
         hs_sink *sink = job->running.items[entries[k].sink];
         if (!sink->selects)
             continue;
+        sink->request.spanning_where = sink->reducer.where;
         task->selected[scan->selector_count] = sink->request;
         sink->result = &task->selected[scan->selector_count];
-        selectors[scan->selector_count++] = (hs_selector){sink->reducer.where, sink->ordered,
-                                                          sink->outputs.count, sink->outputs.items};
+        selectors[scan->selector_count++] =
+            (hs_selector){sink->request.spanning ? HS_NONE : sink->reducer.where, sink->ordered,
+                          sink->outputs.count, sink->outputs.items};
     }
     return hs_place_reducers(job, reducing, reducing_count, task);
 }

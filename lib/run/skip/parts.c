@@ -127,12 +127,13 @@ static bool prune_granule(void *context, const hs_box *granule, uint64_t *needs)
     return true;
 }
 
-/* A GPU's boxes are not trimmed, since each new layout may need a kernel of its own. */
+/* A GPU's boxes are not trimmed, since each new layout may need a kernel of its own. A tile for
+ * quantiles stays whole, since its cells are finished at once. */
 static bool for_unpruned_parts(visit *v, bool (*take)(void *, const hs_box *, uint64_t))
 {
     const hs_pruning *pruning = &v->worker->execution->pruning;
     hs_box box = *v->whole;
-    if (!hs_prunes(pruning))
+    if (!hs_prunes(pruning) || v->worker->execution->task->spanning)
         return take(v, &box, HS_NEEDS_ALL);
     if (!(on_host(v->worker) ? hs_trim_box(pruning, &box) : hs_may_keep(pruning, &box)))
         return true;

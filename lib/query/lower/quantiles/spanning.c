@@ -270,7 +270,7 @@ static selection *submit_selection(const hs_reduction *reduction, const elements
 {
     hs_job *job = reduction->job;
     selection *shared = HS_NEW(&job->arena, selection, 1);
-    hs_sink *sink = hs_selector_sink(job, &reduction->sink->shape, HS_NONE);
+    hs_sink *sink = hs_selector_sink(job, &reduction->sink->shape, reduction->sink->reducer.where);
     int64_t value_bytes = source->statistics.length * source->bytes;
     batch *joined = find_batch(reduction, value_bytes + finished_bytes(source));
     if (!shared || !sink || !joined ||
