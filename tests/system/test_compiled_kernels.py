@@ -210,3 +210,29 @@ def test_bins_that_come_in_runs(sift, bins):
             np.histogram(time[valid, 0], edges, weights=w)[0] for w in (column[valid], None)
         )
         np.testing.assert_allclose(got, sums / np.where(counts, counts, np.nan), 1e-12, 1e-12)
+
+
+@pytest.mark.parametrize(("statistic", "width"), [("sum", 56), ("mean", 53)])
+def test_bins_common_to_all_frames(sift, statistic, width):
+    """Some pixels have no ring, and the sums carry in both directions."""
+    sift.env["H5SIFT_KERNELS"] = "compiled"
+    frames = np.random.default_rng(2).integers(-(2**31), 2**31, (11, 37, width)).astype("i4")
+    frames[:, ::2] //= 2**29
+    radius = "sqrt((index(1) - 15)^2 + (index(2) - 20)^2)"
+    job = f"r = {statistic}(a) over 1, 2 by {radius} bins 40 from 4.5 to 34.5 where a != 1"
+    got = sift({"a": frames}, job)["r"]
+    i, j = np.ogrid[-15:22, -20 : width - 20]
+    rings = np.digitize(np.sqrt(i * i + j * j), np.linspace(4.5, 34.5, 41)) - 1
+    reduce = getattr(np, statistic)
+    want = [[reduce(a[(rings == k) & (a != 1)]) for k in range(40)] for a in frames.astype("i8")]
+    np.testing.assert_allclose(got, want, 1e-15)
+
+
+def test_listed_edges_of_any_number(sift):
+    sift.env["H5SIFT_KERNELS"] = "compiled"
+    x = np.append(np.arange(-2, 5000, 0.5), [np.nan, np.inf, -np.inf])
+    lists = {f"h{bins}": np.arange(bins + 1) ** 2 for bins in (1, 3, 16, 17, 70)}
+    job = "\n".join(f"{name} = histogram x edges {at.tolist()}" for name, at in lists.items())
+    out = sift({"x": x}, job)
+    for name, edges in lists.items():
+        same(out[name], np.histogram(x[np.isfinite(x)], edges)[0])

@@ -52,13 +52,29 @@ HS_DEVICE void hs_merge_atomically(uint64_t *into, int64_t plane, const uint64_t
 }
 
 /* One fold's planes in a table. Integer sums lie in 32-bit planes, of which a count needs only
- * one, since a block takes fewer than 2^32 rows. ARGMAX has a plane of locks after its words. */
-template <typename Accumulator> struct hs_table_fold {
+ * one, since a block takes fewer than 2^32 rows. ARGMAX has a plane of locks after its words. Where
+ * atomics add to a sum, its low half is signed, so that passing through zero causes no carry. */
+template <typename Accumulator, bool IS_ATOMIC> struct hs_table_fold {
     static constexpr hs_fold_kind KIND = Accumulator::KIND;
     static constexpr int WORDS = Accumulator::WORDS;
     static constexpr bool NARROW = Accumulator::IS_COUNT;
+    static constexpr uint32_t LOW_SIGN = IS_ATOMIC && !NARROW ? 0x80000000U : 0;
     char *memory;
     uint32_t slots;
+
+    /* An integer sum in two steps, so that several first steps can be under way together. The first
+     * returns what the second has to add, which for small values is nearly always zero. */
+    HS_METHOD uint32_t add_low_half(uint32_t slot, uint64_t x) const
+    {
+        const uint32_t before = hs_atomic_add((uint32_t *)memory + slot, (uint32_t)x);
+        return (uint32_t)((x + (before ^ LOW_SIGN)) >> 32);
+    }
+
+    HS_METHOD void add_high_half(uint32_t slot, uint32_t high) const
+    {
+        if (high != 0)
+            hs_atomic_add((uint32_t *)memory + slots + slot, high);
+    }
 
     HS_METHOD void add(uint32_t slot, const uint64_t *words) const
     {
@@ -66,11 +82,7 @@ template <typename Accumulator> struct hs_table_fold {
             if (words[0] != 0)
                 hs_atomic_add((uint32_t *)memory + slot, (uint32_t)words[0]);
         } else if constexpr (KIND == HS_FOLD_SUM_INT) {
-            uint32_t low = (uint32_t)words[0];
-            uint32_t carry = hs_atomic_add((uint32_t *)memory + slot, low) + low < low;
-            uint32_t high = (uint32_t)(words[0] >> 32) + carry;
-            if (high != 0)
-                hs_atomic_add((uint32_t *)memory + slots + slot, high);
+            add_high_half(slot, add_low_half(slot, words[0]));
         } else {
             hs_merge_atomically<KIND, true>((uint64_t *)memory + slot, slots, words,
                                             (uint32_t *)memory + 4 * slots + slot);
@@ -81,7 +93,8 @@ template <typename Accumulator> struct hs_table_fold {
     {
         const uint32_t *halves = (const uint32_t *)memory + slot;
         if constexpr (KIND <= HS_FOLD_SUM_INT)
-            words[0] = halves[0] | (NARROW ? 0 : (uint64_t)halves[slots] << 32);
+            words[0] =
+                ((halves[0] ^ LOW_SIGN) | (NARROW ? 0 : (uint64_t)halves[slots] << 32)) - LOW_SIGN;
         HS_UNROLL
         for (int w = 0; KIND > HS_FOLD_SUM_INT && w < WORDS; w++)
             words[w] = ((const uint64_t *)memory)[w * slots + slot];
@@ -91,7 +104,8 @@ template <typename Accumulator> struct hs_table_fold {
     {
         HS_UNROLL
         for (int half = 0; KIND <= HS_FOLD_SUM_INT && half < (NARROW ? 1 : 2); half++)
-            ((uint32_t *)memory)[half * slots + slot] = (uint32_t)(words[0] >> 32 * half);
+            ((uint32_t *)memory)[half * slots + slot] =
+                (uint32_t)(half ? (words[0] + LOW_SIGN) >> 32 : words[0]);
         HS_UNROLL
         for (int w = 0; KIND > HS_FOLD_SUM_INT && w < WORDS; w++)
             ((uint64_t *)memory)[w * slots + slot] = words[w];

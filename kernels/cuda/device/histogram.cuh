@@ -25,7 +25,8 @@
  *   float32 in fixed point. The few rows that are out of that range go the way of the other bins.
  *
  * With RUNS, a cell's consecutive rows are likely to have the same bin, as days have the same
- * month. A thread then adds them in registers, and goes to the table only when the bin changes. */
+ * month. A thread then adds them in registers, and goes to the table only when the bin changes.
+ * Bins that are costly to find, but the same for all cells, have common_bins.cuh instead. */
 #ifndef HS_CUDA_DEVICE_HISTOGRAM_CUH
 #define HS_CUDA_DEVICE_HISTOGRAM_CUH
 
@@ -46,7 +47,7 @@ HS_DEVICE void hs_words_of(uint64_t *words, T x, int64_t position)
 }
 
 /* A block's table for one reducer. A barrier must follow the constructor, and another must come
- * between `end_runs` and `store`. */
+ * between `end_rows` and `store`. */
 template <typename Walk, hs_bins_placement PLACEMENT, bool RUNS, typename... Folds>
 struct hs_binned_reducer {
     static constexpr bool HAS_ALL_BINS = PLACEMENT <= HS_BINS_PRIVATE;
@@ -125,23 +126,28 @@ struct hs_binned_reducer {
         return bin;
     }
 
-    /* Returns whether a row has a bin, and tallies it if not. */
-    template <int AXES> HS_METHOD bool check(bool present, const int32_t (&codes)[AXES]) const
+    /* Counts rows that are missing, or else on each axis where their code is negative. */
+    template <int AXES>
+    HS_METHOD void tally(bool present, const int32_t (&codes)[AXES], uint32_t rows) const
     {
-        int32_t least = present ? 0 : HS_BIN_MISSING;
+        bool is_missing = !present;
         HS_UNROLL
         for (int axis = 0; axis < AXES; axis++)
-            least = codes[axis] < least ? codes[axis] : least;
-        if (least == 0)
-            return true;
+            is_missing |= codes[axis] == HS_BIN_MISSING;
         HS_UNROLL
         for (int axis = 0; axis < AXES; axis++) {
-            bool is_missing = least == HS_BIN_MISSING;
             int side = codes[axis] == HS_BIN_UNDERFLOW ? HS_TALLY_UNDERFLOW : HS_TALLY_OVERFLOW;
             if (AXES == 1 || (is_missing ? axis == 0 : codes[axis] < 0))
-                hs_atomic_add(tallies() + (is_missing ? (int)HS_TALLY_MISSING : side + axis), 1U);
+                hs_atomic_add(tallies() + (is_missing ? (int)HS_TALLY_MISSING : side + axis), rows);
         }
-        return false;
+    }
+
+    /* Tallies rows that have no bin, or no value. */
+    template <typename... Lookups>
+    HS_METHOD void reject(uint32_t rows, bool present, const Lookups &...lookups) const
+    {
+        tally(present, {sizeof...(Lookups) > 1 && lookups.has_bin() ? 0 : lookups.reason()...},
+              rows);
     }
 
     /* Returns a row's bin, or tallies it. `wanted` says that it exists and passes `where`. */
@@ -151,13 +157,17 @@ struct hs_binned_reducer {
         wanted &= PLACEMENT != HS_BINS_CACHED || has_cells;
         uint32_t bin = wanted ? flat_bin({lookups.guess...}) : no_bin();
         if (__builtin_expect(wanted & !(present & ... & lookups.is_certain), 0)) {
-            const int32_t codes[] = {lookups.code()...};
-            bin = has_cells && check(present, codes) ? flat_bin(codes) : no_bin();
+            bin = no_bin();
+            if ((present & ... & lookups.has_bin()))
+                bin = flat_bin({lookups.bin()...});
+            else if (has_cells)
+                reject(1, present, lookups...);
         }
         return hs_opaque(bin);
     }
 
-    template <typename Accumulator> HS_METHOD hs_table_fold<Accumulator> planes(int number) const
+    template <typename Accumulator>
+    HS_METHOD hs_table_fold<Accumulator, PLACEMENT != HS_BINS_PRIVATE> planes(int number) const
     {
         return {hs_dynamic_shared() + args.folds[number].table_at, args.slots};
     }
@@ -282,7 +292,7 @@ struct hs_binned_reducer {
         }
     }
 
-    HS_METHOD void end_runs()
+    HS_METHOD void end_rows()
     {
         HS_UNROLL
         for (int c = 0; RUNS && c < Walk::CELLS; c++)

@@ -50,6 +50,7 @@ typedef struct {
     int32_t lane_bits, warp_bits; /* 2^bits lanes of a warp, and warps of a block, share a cell */
     uint32_t slabs, groups;       /* the blocks that divide the bins, and the kept indices */
     uint32_t parts;               /* the warps that share a cell, in all blocks together */
+    uint32_t part_batches;        /* the most that one of those takes */
     uint32_t bins;                /* of a shallow cell, each of which has a thread */
     bool vectors;                 /* Every contiguous column is aligned for vector loads. */
 } hs_walk_args;
@@ -61,15 +62,19 @@ typedef enum {
     HS_LOOKUP_INTEGER,
     HS_LOOKUP_LINEAR,
     HS_LOOKUP_LOG,
+    HS_LOOKUP_LISTED,
     HS_LOOKUP_GENERAL
 } hs_lookup_method;
 
 typedef struct {
     hs_bins bins;
-    double bias;   /* LINEAR and LOG: what is added to an estimate */
+    union {
+        double bias;        /* LINEAR and LOG: what is added to an estimate */
+        double first_probe; /* LISTED: the edge that has `span` bins above it */
+    };
     uint32_t near; /* LINEAR and LOG: a smaller fraction may be on an edge's wrong side */
     int32_t least; /* INT32: the values from `least` to `least + span` have bins */
-    uint32_t span;
+    uint32_t span; /* LISTED: the greatest power of two in the number of bins */
 } hs_lookup_args;
 
 /* Where a block accumulates a reducer's bins. See histogram.cuh. */

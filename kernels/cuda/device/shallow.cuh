@@ -146,7 +146,7 @@ template <typename Walk, int AXES> struct hs_bin_reducer : hs_axis_reducer<Walk>
     {
         bool counts = wanted & is_own({lookups.guess...});
         if (__builtin_expect(wanted & !(present & ... & lookups.is_certain), 0)) {
-            const int32_t codes[] = {lookups.code()...};
+            const int32_t codes[] = {hs_code_of(lookups)...};
             counts = check(walk.bin == 0 && walk.has_cell(j % Walk::CELLS), present, codes) &&
                      is_own(codes);
         }

@@ -43,11 +43,12 @@ template <hs_type TYPE> using hs_value = typename hs_c_type<TYPE>::type;
 
 /* What every way of covering a tile shares: the shape of a batch, and the index maps. Row j of a
  * batch is the (j / CELLS)th of the thread's cell j % CELLS. */
-template <int CELLS_, int DEPTH_, int VECTOR_, int KEPT_JUMPS, int REDUCED_JUMPS>
+template <int CELLS_, int DEPTH_, int VECTOR_, int KEPT_JUMPS, int REDUCED_JUMPS,
+          bool ALONG = CELLS_ == 1>
 struct hs_batch_shape {
     static constexpr int CELLS = CELLS_, DEPTH = DEPTH_, ROWS = CELLS * DEPTH, VECTOR = VECTOR_;
-    /* A vector lies across the cells if a thread has several, and otherwise along its cell. */
-    static constexpr bool RUNS_ALONG = CELLS == 1;
+    /* A vector lies either along one cell, or across all of a thread's cells. */
+    static constexpr bool RUNS_ALONG = ALONG;
     static constexpr int VECTOR_ALONG = RUNS_ALONG ? VECTOR : 1;
     const hs_walk_args &args;
 
@@ -77,9 +78,10 @@ struct hs_batch_shape {
 };
 
 /* The walk of a kernel that only reduces, unless its cells are shallow (shallow.cuh). */
-template <int CELLS, int DEPTH, int VECTOR, int KEPT_JUMPS, int REDUCED_JUMPS>
-struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS> {
-    typedef hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS> shape;
+template <int CELLS, int DEPTH, int VECTOR, int KEPT_JUMPS, int REDUCED_JUMPS,
+          bool ALONG = CELLS == 1>
+struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS, ALONG> {
+    typedef hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS, ALONG> shape;
     static constexpr bool HAS_FIXED_LANES = false;
     static constexpr uint32_t bin = 0;
     using shape::args;
@@ -126,7 +128,7 @@ struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDU
 
     HS_METHOD bool has_adjacent_cells() const
     {
-        return CELLS > 1 && VECTOR > 1 && args.vectors;
+        return !ALONG && VECTOR > 1 && args.vectors;
     }
 
     HS_METHOD int64_t kept(int cell) const
@@ -180,9 +182,14 @@ struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDU
         return exists;
     }
 
+    HS_METHOD int64_t next_start() const
+    {
+        return start + (int64_t)args.parts * (DEPTH << lane_bits());
+    }
+
     HS_METHOD void end_batch()
     {
-        start += (int64_t)args.parts * (DEPTH << lane_bits());
+        start = next_start();
     }
 
     /* The reduced index of the thread's nth row in a cell, counted from `start`. */
@@ -196,6 +203,30 @@ struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDU
     HS_METHOD bool has_row(int j) const
     {
         return j / CELLS < depths[j % CELLS];
+    }
+};
+
+/* The same, but each part takes consecutive batches, so that a thread sees whole runs of a bin. */
+template <int CELLS, int DEPTH, int VECTOR, int KEPT_JUMPS, int REDUCED_JUMPS>
+struct hs_consecutive_walk : hs_reduction_walk<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS> {
+    uint32_t batches_left;
+
+    HS_METHOD explicit hs_consecutive_walk(const hs_walk_args &given)
+        : hs_reduction_walk<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS>(given),
+          batches_left(given.part_batches)
+    {
+        this->start *= batches_left;
+    }
+
+    HS_METHOD int64_t next_start() const
+    {
+        return batches_left > 1 ? this->start + (DEPTH << this->lane_bits()) : this->args.reduced;
+    }
+
+    HS_METHOD void end_batch()
+    {
+        this->start = next_start();
+        batches_left--;
     }
 };
 
@@ -276,8 +307,10 @@ struct hs_column_rows : hs_column_map<Walk, sizeof(Stored), LAYOUT> {
     HS_METHOD void load_whole(const Walk &walk)
     {
         const int count = LAYOUT & HS_COLUMN_CONTIGUOUS ? Walk::VECTOR : 1;
+        const int stride = Walk::RUNS_ALONG ? CELLS : 1; /* between the rows of a vector */
         HS_UNROLL
-        for (int j = 0; j < Walk::DEPTH * CELLS; j += count) {
+        for (int load = 0; load < Walk::DEPTH * CELLS / count; load++) {
+            const int j = load / stride * stride * count + load % stride;
             uint64_t address = address_in_whole(walk, j);
             if constexpr (LAYOUT & HS_COLUMN_UNALIGNED) {
                 rows[j] = load_one(true, address);
@@ -285,7 +318,7 @@ struct hs_column_rows : hs_column_map<Walk, sizeof(Stored), LAYOUT> {
                 auto vector = hs_load<hs_pack<Stored, count>>((int64_t)address);
                 HS_UNROLL
                 for (int k = 0; k < count; k++)
-                    rows[j + k] = vector.at[k];
+                    rows[j + k * stride] = vector.at[k];
             }
         }
     }
@@ -322,6 +355,22 @@ HS_DEVICE void hs_load_batch(const Walk &walk, Columns &...columns)
         (columns.load_whole(walk), ...);
     else
         (columns.load_singly(walk), ...);
+}
+
+/* Starts the warp's next batch on its way to the L2 cache, for rows that take so long that memory
+ * would otherwise idle. The lanes that share a cell spread along it, and the others over its rows.
+ */
+template <typename Walk, typename Column>
+HS_DEVICE void hs_prefetch_next_batch(const Walk &walk, const Column &column)
+{
+    const int64_t next = walk.next_start();
+    const uint32_t row =
+        walk.along() * Walk::DEPTH + (hs_lane_id() >> walk.lane_bits()) % Walk::DEPTH;
+    if (next + row >= walk.args.reduced)
+        return;
+    HS_UNROLL
+    for (int c = 0; c < Column::CELLS; c++)
+        hs_prefetch_line(column.at(walk, c, next, row));
 }
 
 #endif

@@ -24,8 +24,11 @@ enum {
     PRIVATE_BYTES = 208 * 1024,
     THREAD_PRIVATE_BYTES = 1664,
     PRIVATE_BINS = 32,
-    SHARED_WORK_CELLS = 8,
-    CELL_REGISTERS = 28 /* for the accumulators and addresses of all a thread's cells */
+    PREFETCHING_WORDS = 4,
+    SHARED_WORK_CELLS = 4,
+    SHARED_WORK_BYTES = 60 * 1024, /* Their tables must fit every GPU. */
+    SEARCH_REGISTERS = 20,         /* for a search of listed edges */
+    CELL_REGISTERS = 28            /* for the accumulators and addresses of all a thread's cells */
 };
 
 /* Rough needs of a plan. Only their order of magnitude matters. */
@@ -133,13 +136,13 @@ static bool suits_private_tables(const hs_kernel_plan *plan)
            hs_most_bins(plan) <= PRIVATE_BINS && hs_cell_table_bytes(plan) <= THREAD_PRIVATE_BYTES;
 }
 
-/* Bins that follow from a coordinate or a position, and not from the data, tend to come in runs. */
-static bool suits_runs(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
+/* Whether all bins follow from a coordinate or a position, and not from the data. */
+static bool has_bins_of_coordinates(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
 {
     bool varies[HS_KERNEL_VALUES];
     mark_varying(plan, variant, varies);
-    bool suits = plan->scan_selector == HS_NONE && !variant->is_shallow &&
-                 !variant->has_private_tables && !has_only_counts(plan);
+    bool suits =
+        plan->scan_selector == HS_NONE && !variant->is_shallow && !variant->has_private_tables;
     for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
         suits &= r->bin_axes > 0;
         for (int axis = 0; axis < r->bin_axes; axis++)
@@ -172,6 +175,10 @@ static plan_needs estimate_needs(const hs_kernel_plan *plan, const hs_kernel_var
                                                hs_max(hs_type_size(plan->values[k].type) / 4, 1));
     }
     needs.other_registers += costliest / 3;
+    for (int32_t k = 0; k < plan->bins.count; k++) {
+        if (plan->scan->bins[plan->bins.entries[k]].spacing == HS_SPACING_EXPLICIT)
+            needs.other_registers += SEARCH_REGISTERS;
+    }
     for (int32_t k = 0; k < plan->columns.count; k++) {
         needs.cell_registers += 2;
         needs.row_registers += plan->is_loaded[k] ? (hs_plan_column(plan, k)->size + 3) / 4 : 0;
@@ -253,6 +260,52 @@ static void shape_shallow_batch(const hs_kernel_plan *plan, const plan_needs *ne
         mark_contiguous(plan, fitted, false);
 }
 
+static bool has_only_integer_sums(const hs_kernel_plan *plan)
+{
+    bool only_integers = true;
+    for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
+        for (int k = 0; k < r->fold_count; k++)
+            only_integers &= r->folds[k].kind <= HS_FOLD_SUM_INT;
+    }
+    return only_integers;
+}
+
+/* Gives a thread several cells if they can share work: a radius, say, is the same in every frame.
+ * Returns whether it did. Bins that are cheap to find gain more from runs. */
+static bool share_work_among_cells(const hs_kernel_plan *plan, const plan_needs *needs,
+                                   hs_fitted_kernel *fitted)
+{
+    hs_kernel_variant *variant = &fitted->variant;
+    if (!hs_plan_has_bins(plan) || variant->has_private_tables || fitted->split.kept_is_inner ||
+        fitted->args.walk.kept == 1 || needs->shared_instructions < 32 ||
+        needs->row_instructions - needs->shared_instructions > 32 || needs->row_registers > 4 ||
+        SHARED_WORK_CELLS * hs_cell_table_bytes(plan) > SHARED_WORK_BYTES)
+        return false;
+    /* Integers are added so quickly that the shared work would still take most of the time. */
+    bool takes_twice = has_only_integer_sums(plan) &&
+                       hs_cell_table_bytes(plan) * 2 * SHARED_WORK_CELLS <= SHARED_WORK_BYTES;
+    variant->cells = takes_twice ? 2 * SHARED_WORK_CELLS : SHARED_WORK_CELLS;
+    variant->depth = needs->row_registers == 1 && needs->shared_instructions <= 64 ? 4 : 2;
+    variant->has_runs = false;
+    variant->has_common_bins = has_bins_of_coordinates(plan, variant);
+    if (variant->has_common_bins)
+        variant->vector =
+            (int16_t)hs_min(VECTOR_BYTES / mark_contiguous(plan, fitted, false), variant->depth);
+    return true;
+}
+
+/* Rows are slow if they wait for atomics with results, or add to many words of a private table. */
+static bool suits_prefetching(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
+{
+    if (plan->scan_selector != HS_NONE || variant->is_shallow || variant->is_consecutive ||
+        has_only_counts(plan))
+        return false;
+    int words = 0;
+    for (int32_t k = 0; k < plan->reducer_count; k++)
+        words += plan->reducers[k].words;
+    return !variant->has_private_tables || words >= PREFETCHING_WORDS;
+}
+
 static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *needs,
                                 hs_fitted_kernel *fitted)
 {
@@ -263,16 +316,8 @@ static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *ne
     int64_t most_cells =
         hs_plan_has_bins(plan) ? 1 : CELL_REGISTERS / hs_max(needs->cell_registers, 1);
     variant->cells = variant->vector = 1;
-    /* A radius that is the same in every frame, say, is computed once for several frames. */
-    if (hs_plan_has_bins(plan) && !variant->has_private_tables && !fitted->split.kept_is_inner &&
-        needs->shared_instructions >= 32 &&
-        needs->row_instructions - needs->shared_instructions <= 32 && needs->row_registers <= 4 &&
-        SHARED_WORK_CELLS * hs_cell_table_bytes(plan) <= 60 * 1024) {
-        variant->cells = SHARED_WORK_CELLS;
-        variant->depth = needs->row_registers == 1 && needs->shared_instructions <= 64 ? 4 : 2;
-        variant->has_runs = false;
+    if (share_work_among_cells(plan, needs, fitted))
         return;
-    }
     /* Lanes come in powers of two, so across three kept indices a quarter would be idle. */
     if (fitted->split.kept_is_inner && fitted->split.inner_run == NARROW_CELLS &&
         !hs_plan_has_bins(plan) && NARROW_CELLS * needs->cell_registers <= NARROW_REGISTERS &&
@@ -348,6 +393,12 @@ static void choose_bounds(const hs_kernel_plan *plan, const plan_needs *needs,
     bool is_filter = plan->scan_selector != HS_NONE;
     registers +=
         is_filter ? 2 * plan->selector.output_count + (plan->selector.ordered ? 18 : 2) : 0;
+    /* A thread with fewer cells leaves room for a second block, which the compiler may give up. */
+    if (variant->has_common_bins) {
+        variant->threads = (int16_t)512;
+        variant->blocks = variant->cells > SHARED_WORK_CELLS ? 1 : 2;
+        return;
+    }
     int resident = registers <= 64 ? 1024 : registers <= 80 ? 768 : registers <= 128 ? 512 : 256;
     variant->threads = 256;
     while (variant->has_private_tables && resident / 2 >= hs_max(needs->resident_threads, 256))
@@ -368,7 +419,11 @@ static void choose_bounds(const hs_kernel_plan *plan, const plan_needs *needs,
 void hs_choose_batch(const hs_kernel_plan *plan, const hs_tile *tile, hs_fitted_kernel *fitted)
 {
     fitted->variant.has_private_tables = !fitted->variant.is_shallow && suits_private_tables(plan);
-    fitted->variant.has_runs = suits_runs(plan, &fitted->variant);
+    /* Such bins tend to come in runs. */
+    fitted->variant.has_runs =
+        has_bins_of_coordinates(plan, &fitted->variant) && !has_only_counts(plan);
+    fitted->variant.is_consecutive = fitted->variant.has_runs && fitted->split.kept_is_inner;
+    fitted->variant.prefetches = suits_prefetching(plan, &fitted->variant);
     plan_needs needs = estimate_needs(plan, &fitted->variant);
     fitted->row_bytes = 0;
     for (int32_t k = 0; k < plan->columns.count; k++)

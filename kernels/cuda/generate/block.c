@@ -11,6 +11,8 @@ enum {
     /* Loads in flight need room in the L1 cache, which gets what shared memory leaves. So tables
      * take more than this for each thread only if they have to. */
     TABLE_BYTES_PER_THREAD = 127,
+    /* Neighbouring lanes often have the same common bin, so copies matter more than the cache. */
+    COMMON_BINS_BYTES = 190 * 1024,
     FILTER_TABLE_BYTES = 12 * 1024,
     TABLE_HEADER_BYTES = 128, /* for a reducer's tallies, and its padding */
     MOST_SLABS = 4,
@@ -35,7 +37,8 @@ static int choose_lane_bits(const hs_fitted_kernel *fitted)
     split.kept.elements = hs_ceil_div(split.kept.elements, variant->cells);
     if (split.kept_is_inner && split.inner_run == variant->cells)
         split.inner_run = 1;
-    bool vectors = fitted->args.walk.vectors && variant->cells == 1 && variant->vector > 1;
+    bool vectors = fitted->args.walk.vectors && (variant->cells == 1 || variant->has_common_bins) &&
+                   variant->vector > 1;
     int64_t run = vectors ? hs_max(variant->vector, 4) : 4;
     int64_t least_depth = vectors ? variant->depth : hs_max(variant->depth / 2, 1);
     return (int)hs_max(hs_lane_bits(&split, run, (int64_t)3 * variant->depth),
@@ -264,5 +267,7 @@ void hs_arrange_block(const hs_kernel_plan *plan, const hs_queue *queue, int64_t
     walk->groups = (uint32_t)hs_ceil_div(walk->kept, block_cells(fitted));
     /* The largest block is alone on its multiprocessor, whatever its size. */
     int64_t sharers = fitted->threads > SMALL_BLOCK ? 1024 : fitted->threads;
-    lay_out_tables(plan, queue, capacity, sharers * TABLE_BYTES_PER_THREAD, has_tables, fitted);
+    int64_t room = fitted->variant.has_common_bins ? COMMON_BINS_BYTES / fitted->variant.blocks
+                                                   : sharers * TABLE_BYTES_PER_THREAD;
+    lay_out_tables(plan, queue, capacity, room, has_tables, fitted);
 }

@@ -80,5 +80,7 @@ void hs_choose_grid(const hs_kernel_plan *plan, int64_t wave, int64_t partial_wo
     }
     block_parts = hs_max(block_parts, (walk->reduced >> BLOCK_ROW_BITS) + 1);
     walk->parts = (uint32_t)(block_parts << walk->warp_bits);
+    walk->part_batches = (uint32_t)hs_ceil_div(
+        walk->reduced, (int64_t)walk->parts * fitted->variant.depth << walk->lane_bits);
     fitted->blocks = block_parts * walk->groups * walk->slabs;
 }

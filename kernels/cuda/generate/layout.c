@@ -149,7 +149,7 @@ bool hs_lay_out_tile(const hs_kernel_plan *plan, const hs_tile *tile, const hs_b
 bool hs_vectors_are_aligned(const hs_kernel_plan *plan, const hs_fitted_kernel *fitted)
 {
     const hs_kernel_variant *variant = &fitted->variant;
-    bool across = variant->cells > 1;
+    bool across = variant->cells > 1 && !variant->has_common_bins;
     bool aligned = !across || fitted->args.walk.kept % variant->vector == 0;
     for (int32_t k = 0; k < plan->columns.count; k++) {
         const hs_column_args *column = &fitted->args.columns[k];

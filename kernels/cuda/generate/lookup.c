@@ -47,7 +47,9 @@ hs_lookup_method hs_choose_lookup(const hs_bins *bins, hs_type operand)
     if (bins->spacing == HS_SPACING_INTEGER)
         return hs_loaded_type(operand) == HS_I32 && meets_int32(bins) ? HS_LOOKUP_INT32
                                                                       : HS_LOOKUP_INTEGER;
-    if (bins->spacing == HS_SPACING_EXPLICIT || bins->count > SHIFTER || !(margin_of(bins) < 0.25))
+    if (bins->spacing == HS_SPACING_EXPLICIT)
+        return HS_LOOKUP_LISTED;
+    if (bins->count > SHIFTER || !(margin_of(bins) < 0.25))
         return HS_LOOKUP_GENERAL;
     if (bins->spacing == HS_SPACING_LINEAR)
         return HS_LOOKUP_LINEAR;
@@ -58,7 +60,10 @@ hs_lookup_args hs_lookup_args_of(const hs_bins *bins, const double *device_edges
 {
     hs_lookup_args args = {.bins = *bins};
     args.bins.edges = device_edges;
-    if (estimates_exactly(bins)) {
+    if (bins->spacing == HS_SPACING_EXPLICIT) {
+        args.span = 1U << hs_bits_for(bins->count, bins->count);
+        args.first_probe = bins->edges[bins->count - (int32_t)args.span];
+    } else if (estimates_exactly(bins)) {
         args.bias = SHIFTER;
     } else if (bins->spacing != HS_SPACING_INTEGER) {
         /* The little more covers the rounding of the estimate and of the bias itself. */

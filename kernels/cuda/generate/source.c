@@ -43,7 +43,8 @@ static const char *const fold_names[] = {
     NAMED(HS_FOLD_MIN),   NAMED(HS_FOLD_ARGMAX),  NAMED(HS_FOLD_ARGMIN)};
 static const char *const lookup_names[] = {NAMED(HS_LOOKUP_COVERED), NAMED(HS_LOOKUP_INT32),
                                            NAMED(HS_LOOKUP_INTEGER), NAMED(HS_LOOKUP_LINEAR),
-                                           NAMED(HS_LOOKUP_LOG),     NAMED(HS_LOOKUP_GENERAL)};
+                                           NAMED(HS_LOOKUP_LOG),     NAMED(HS_LOOKUP_LISTED),
+                                           NAMED(HS_LOOKUP_GENERAL)};
 static const char *const placement_names[] = {NAMED(HS_BINS_WHOLE), NAMED(HS_BINS_PRIVATE),
                                               NAMED(HS_BINS_IN_SLABS), NAMED(HS_BINS_CACHED)};
 
@@ -67,8 +68,9 @@ static void declare_walk(const printer *p)
         PRINT(p, "    typedef hs_shallow_walk<%d, %d, %d, %d, %s> Walk;\n", v->cells, v->depth,
               v->kept_jumps, v->reduced_jumps, truth(hs_plan_has_bins(p->plan)));
     else if (p->plan->scan_selector == HS_NONE)
-        PRINT(p, "    typedef hs_reduction_walk<%d, %d, %d, %d, %d> Walk;\n", v->cells, v->depth,
-              v->vector, v->kept_jumps, v->reduced_jumps);
+        PRINT(p, "    typedef hs_%s_walk<%d, %d, %d, %d, %d%s> Walk;\n",
+              v->is_consecutive ? "consecutive" : "reduction", v->cells, v->depth, v->vector,
+              v->kept_jumps, v->reduced_jumps, v->has_common_bins ? ", true" : "");
     else
         PRINT(p, "    typedef hs_piece_walk<%d, %d> Walk;\n", v->depth, v->reduced_jumps);
     PRINT(p, "    Walk walk(args.walk);\n");
@@ -125,8 +127,11 @@ static void print_accumulator(const printer *p, const hs_reducer *reducer, const
 
 static void declare_table(const printer *p, int32_t r)
 {
-    PRINT(p, "    hs_binned_reducer<Walk, %s, %s", placement_names[p->variant->placements[r]],
-          truth(p->variant->has_runs));
+    const char *placement = placement_names[p->variant->placements[r]];
+    if (p->variant->has_common_bins)
+        PRINT(p, "    hs_common_bin_reducer<Walk, %s", placement);
+    else
+        PRINT(p, "    hs_binned_reducer<Walk, %s, %s", placement, truth(p->variant->has_runs));
     for (int k = 0; k < p->plan->reducers[r].fold_count; k++)
         PRINT(p, ", R%dF%d", r, k);
     PRINT(p, "> r%d(walk, args.reducers[%d], args.locks);\n", r, r);
@@ -229,7 +234,7 @@ static void print_value(const printer *p, int32_t k)
     else if (value->op == HS_OP_WHERE)
         PRINT(p, "v%d ? v%d : v%d;\n", operands[0], operands[1], operands[2]);
     else if (value->op == HS_OP_BIN)
-        PRINT(p, "bin%d.code();\n", k);
+        PRINT(p, "hs_code_of(bin%d);\n", k);
     else if (value->op == HS_OP_GATHER)
         PRINT(p, "%s((%s)hs_narrow_table_at(&args.tables[%d], %d, v%d));\n",
               types[value->type].convert, types[value->type].stored, value->entry,
@@ -415,9 +420,11 @@ static void print_batch(const printer *p)
             PRINT(p, ", c%d", k);
     }
     PRINT(p, ");\n");
-    for (int32_t k = 0; p->variant->is_shallow && k < plan->columns.count; k++) {
-        if (plan->is_loaded[k])
+    for (int32_t k = 0; k < plan->columns.count; k++) {
+        if (plan->is_loaded[k] && p->variant->is_shallow)
             PRINT(p, "        walk.prefetch(c%d);\n", k);
+        else if (plan->is_loaded[k] && p->variant->prefetches)
+            PRINT(p, "        hs_prefetch_next_batch(walk, c%d);\n", k);
     }
     if (is_filter)
         print_filter_call(p, "before_rows");
@@ -514,8 +521,10 @@ static void print_body(const printer *p)
     declare_accumulators(p);
     PRINT(p, "%s", barrier);
     print_loop(p);
-    for (int32_t r = 0; p->variant->has_runs && r < plan->reducer_count; r++)
-        PRINT(p, "    r%d.end_runs();\n", r);
+    for (int32_t r = 0; r < plan->reducer_count; r++) {
+        if (has_table(p, &plan->reducers[r]))
+            PRINT(p, "    r%d.end_rows();\n", r);
+    }
     PRINT(p, "%s", barrier);
     for (int32_t r = 0; r < plan->reducer_count; r++)
         print_stores(p, r);
@@ -532,6 +541,8 @@ static void print_kernel(const printer *p)
         PRINT(p, "#include \"cuda/device/filter.cuh\"\n");
     if (hs_plan_has_bins(plan) || plan->bins.count > 0)
         PRINT(p, "#include \"cuda/device/histogram.cuh\"\n");
+    if (p->variant->has_common_bins)
+        PRINT(p, "#include \"cuda/device/common_bins.cuh\"\n");
     PRINT(p, "#include \"cuda/device/reduction.cuh\"\n\n");
     int blocks = p->variant->blocks;
     PRINT(p, "extern \"C\" __global__ void __launch_bounds__(%d, %d", p->variant->threads, blocks);
