@@ -111,3 +111,15 @@ def test_cupys_stream_is_waited_for(cupy):
         with cupy.cuda.Stream(non_blocking=True):
             late((1,), (1,), (e, np.float32(value + 1)))
             assert float(query(e=wrap(e))["m"]) == value + 1
+
+
+@pytest.mark.parametrize(
+    "statistic", ["mean(f)", "count(f > 0)", "max(int32(50 * f))", "argmax(f)", "var(f)"]
+)
+def test_periods_of_a_device_array_equal_the_hosts(torch, statistic):
+    f = np.random.default_rng(1).standard_normal((6, 400, 7), "f4")
+    time = np.datetime64("2000-01-01") + np.arange(400)[:, None]
+    job = f"r = {statistic} over 1 by monthly(time)"
+    with h5sift.Query(job, f=torch.from_numpy(f).cuda(), time=time) as query:
+        for _ in range(2):
+            assert_allclose(query()["r"], h5sift.run(job, f=f, time=time)["r"], atol=1e-14)
