@@ -3,7 +3,7 @@ add_library(hs_api OBJECT
   bind.c join.c communicator.c explain.c listing.c prepare.c query.c run.c settings.c
   results/dates.c results/deferred.c results/report.c results/results.c results/values.c results/warnings.c
   results/contents.c results/take.c results/write.c state/interrupt.c state/loan.c
-  state/call.c state/host.c state/outcome.c state/spilled.c
+  state/bindings.c state/call.c state/host.c state/outcome.c state/spilled.c
   steps/series.c steps/spare_rows.c steps/tracks.c)
 target_compile_definitions(hs_api PRIVATE H5SIFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hs_api PUBLIC hs_run)

@@ -1,26 +1,13 @@
 /* The calls that bind, place and describe arrays. They are local, and join.c compares the ranks. */
 #include "api/bind.h"
 
+#include "api/state/bindings.h"
 #include "api/state/call.h"
 #include "base/text.h"
 
 _Static_assert((int)H5SIFT_BOOL == (int)HS_BOOL && (int)H5SIFT_UINT64 == (int)HS_U64 &&
                    (int)H5SIFT_STRING == (int)HS_BYTES,
                "the public types are numbered as the library's own");
-
-static hs_binding *binding_named(const h5sift_query *query, const char *name)
-{
-    for (int32_t k = 0; k < query->bindings.count; k++) {
-        if (strcmp(query->bindings.items[k]->array.name, name) == 0)
-            return query->bindings.items[k];
-    }
-    return NULL;
-}
-
-const hs_binding *hs_find_binding(const h5sift_query *query, const char *name)
-{
-    return binding_named(query, name);
-}
 
 static bool is_empty(const hs_binding *binding)
 {
@@ -117,7 +104,8 @@ static void note_change(h5sift_query *query, hs_binding *bound, hs_binding *give
         given->device = bound->device;
     }
     bool resized = bound->block.extent[0] != given->block.extent[0];
-    query->changed |= !same || !lies_alike(bound, given) || (resized && bound->placed);
+    query->changed |= !same || !lies_alike(bound, given);
+    query->moved |= resized && bound->placed;
     query->resized |= resized;
     bound->varies |= resized;
 }
@@ -129,7 +117,7 @@ static bool bind_array(h5sift_query *query, const char *name, const h5sift_array
     hs_binding fresh = {0};
     if (!take_array(given, &fresh))
         return hs_fail_within("cannot bind %s", name);
-    hs_binding *bound = binding_named(query, name);
+    hs_binding *bound = hs_find_binding(query, name);
     if (!bound) {
         query->changed = true;
         fresh.array.name = hs_arena_format(&query->arena, "%s", name);
@@ -157,7 +145,7 @@ h5sift_status h5sift_bind(h5sift_query *query, const char *name, const h5sift_ar
 
 static hs_binding *require_binding(const h5sift_query *query, const char *name)
 {
-    hs_binding *bound = name ? binding_named(query, name) : NULL;
+    hs_binding *bound = name ? hs_find_binding(query, name) : NULL;
     if (!bound)
         hs_mistake("no array is bound to the name '%s': call h5sift_bind first",
                    name ? name : "(NULL)");
@@ -209,9 +197,9 @@ static bool place(h5sift_query *query, const char *name, const int64_t *global_s
     memcpy(global.extent, global_shape, bytes);
     if (!hs_check_block(bound, &global, start))
         return hs_fail_within("cannot place %s", name);
-    query->changed |= !bound->placed || bound->global.axes != global.axes ||
-                      memcmp(bound->global.extent, global_shape, bytes) != 0 ||
-                      memcmp(bound->start, start, bytes) != 0;
+    query->changed |= !bound->placed || bound->global.axes != global.axes;
+    query->moved |= memcmp(bound->global.extent, global_shape, bytes) != 0 ||
+                    memcmp(bound->start, start, bytes) != 0;
     bound->placed = true;
     bound->global = global;
     memcpy(bound->start, start, bytes);

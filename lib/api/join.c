@@ -2,6 +2,7 @@
 #include "api/join.h"
 
 #include "api/bind.h"
+#include "api/state/bindings.h"
 #include "api/state/call.h"
 
 static bool is_divided(const hs_binding *binding)
@@ -43,7 +44,7 @@ static bool check_alike(hs_comm *comm, const hs_binding *binding)
 
 static hs_binding *coordinate_of(const h5sift_query *query, const char *dimension)
 {
-    hs_binding *found = (hs_binding *)hs_find_binding(query, dimension);
+    hs_binding *found = hs_find_binding(query, dimension);
     bool fits = found && found->block.axes == 1 &&
                 (!found->dimension_list || strcmp(found->dimensions[0], dimension) == 0);
     return fits ? found : NULL;

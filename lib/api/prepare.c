@@ -9,11 +9,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "api/bind.h"
 #include "api/explain.h"
 #include "api/join.h"
 #include "api/results/results.h"
 #include "api/results/write.h"
+#include "api/state/bindings.h"
 #include "api/state/call.h"
 #include "api/state/host.h"
 #include "api/state/outcome.h"
@@ -468,8 +468,9 @@ bool hs_prepare_for_run(h5sift_query *query)
         return hs_prepare(query);
     if (!query->resized)
         return true;
-    query->resized = false;
-    if (query->outcome.spare && hs_fit_to_rows(query))
+    bool may_fit = query->outcome.spare && !query->moved;
+    query->resized = query->moved = false;
+    if (may_fit && hs_fit_to_rows(query))
         return true;
     hs_drop_outcome(query);
     int device = HS_NONE;
@@ -484,7 +485,7 @@ bool hs_prepare(h5sift_query *query)
     hs_rank *rank = &query->rank;
     if (!query->changed && !query->resized)
         return true;
-    query->resized = false;
+    query->resized = query->moved = false;
     double began = hs_seconds();
     hs_unprepare(query);
     int device = HS_NONE;

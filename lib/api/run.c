@@ -82,7 +82,7 @@ static bool plan_with_spare_rows(h5sift_query *query)
         outcome->job = hs_job_create(query->script, &prepared->names, &options);
         bool suits = outcome->job && plan_pass(query, &pass) && pass && pass->last &&
                      hs_can_skip_spare_rows(query);
-        if (hs_comm_agree(query->rank.comm, suits) && hs_fit_to_rows(query)) {
+        if (hs_comm_agree(query->rank.comm, suits) && pass && hs_fit_to_rows(query)) {
             outcome->only_pass = pass;
             return true;
         }

@@ -13,7 +13,9 @@ enum { STEPS = 2000, ROUNDS = 5, RECORDED_STEPS = 20000 };
 static const char *const jobs[] = {
     "hot = select e, index() where e > 5; h = histogram e bins 256 from 0 to 8; m = mean(e)",
     "s = sum(e)",
+    "twice = 2 * e",
     "m = mean(e); above = count(e) where e > m",
+    "m = median(e)",
     "last = sum(e[-10:])",
 };
 

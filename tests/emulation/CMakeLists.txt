@@ -113,4 +113,5 @@ h5sift_emulated_run(api.steps.interpreted 227 test_api_emulated alone gpu steps)
 h5sift_emulated_run(api.steps.interpreted.n4 227 ${MPIEXEC_EXECUTABLE} -n 4
                     $<TARGET_FILE:test_api_emulated> mpi gpu steps)
 get_directory_property(mpi_settings DIRECTORY ../unit DEFINITION mpi_settings)
-set_property(TEST emulated.api.steps.interpreted.n4 APPEND PROPERTY ENVIRONMENT ${mpi_settings})
+set_property(TEST emulated.api.steps.interpreted.n4 APPEND PROPERTY ENVIRONMENT ${mpi_settings}
+             H5SIFT_TRIALS=4)

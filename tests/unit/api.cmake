@@ -36,3 +36,5 @@ set(gpu_settings ${mpi_settings})
 list(FILTER gpu_settings EXCLUDE REGEX "_(pml|btl)=")
 set_tests_properties(unit.api.gpu unit.api.gpu.n4 unit.api.steps.gpu.n4 PROPERTIES
                      LABELS gpu SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT "${gpu_settings}")
+# Each trial compiles a dozen kernels.
+set_property(TEST unit.api.steps.gpu.n4 APPEND PROPERTY ENVIRONMENT H5SIFT_TRIALS=3)

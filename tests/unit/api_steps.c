@@ -111,6 +111,27 @@ static void test_changing_lengths(const char *statements)
     }
 }
 
+/* The rows of a placed array move between the ranks, while a joined one has spare rows. */
+static void test_moving_blocks(void)
+{
+    static const double values[] = {1, 1, 1, 1};
+    renew();
+    OK(h5sift_add_statements(query, "s = sum(x * (index() + 1) * first); n = sum(y)"));
+    const double weight = rank == 0;
+    for (int64_t step = 0; step < 4; step++) {
+        int64_t length = ranks;
+        int64_t start = (rank + step) % ranks;
+        bind_doubles("x", values, 1, false);
+        bind_doubles("first", &weight, 1, false);
+        bind_doubles("y", values, step + 1, false);
+        OK(h5sift_place(query, "x", &length, &start));
+        OK(h5sift_place(query, "first", &length, &start));
+        OK(h5sift_run(query));
+        CHECK(real_result("s") == (double)(step % ranks + 1));
+        CHECK(real_result("n") == (double)((step + 1) * ranks));
+    }
+}
+
 static void test_new_lengths_allocate_nothing(void)
 {
     renew();
@@ -264,18 +285,23 @@ static void test_ranks_that_disagree(void)
 
 void test_steps(void)
 {
-    /* The first two run with spare rows. Each of the others rules those out in its own way. */
+    /* The first four run with spare rows. Each of the others rules those out in its own way. */
     static const char *const jobs[] = {
         "m = mean(id); n = count(id); top = max(id); s = sum(e * p[:, 2]); a = argmax(id + e)\n"
         "c = mean(p) over 0; h = histogram e bins 8 from 0 to 80 weight id; late = count(id) "
         "where index() > 50",
         "hot = select id, p, index() as i where e > 50; all = select e, p; r = p[:, 0] - e",
+        "r = sum(p) over 1; k = count(p) over 1 where p > 3",
+        "b = mean(p) over 1 by p bins 2 from 0 to 8",
         "n = count(id[:5]); last = select e[-3:] as tail",
-        "r = sum(p) over 1; m = median(e)",
+        "r = max(int(p)) over 1",
+        "m = median(e)",
+        "m = quantile(int16(id), [0.1, 0.9])",
         "m = max(id); d = sum(id - m); z = shift(e, 0, 1)",
     };
     for (size_t k = 0; k < sizeof jobs / sizeof *jobs; k++)
         test_changing_lengths(jobs[k]);
+    test_moving_blocks();
     test_new_lengths_allocate_nothing();
     test_series(false);
     test_series(true);

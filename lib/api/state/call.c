@@ -65,10 +65,11 @@ bool hs_begin_collective(h5sift_query *query, const char *call, uint64_t argumen
         return false;
     int64_t name = (int64_t)(hs_fingerprint_text(0, call) >> 1);
     int64_t given = (int64_t)(hs_fingerprint(0, &arguments, sizeof arguments) >> 1);
-    int64_t extremes[] = {name, -name, given, -given, query->changed, query->resized};
+    int64_t extremes[] = {name, -name, given, -given, query->changed, query->resized, query->moved};
     hs_comm_max(query->rank.comm, extremes, HS_COUNT_OF(extremes));
     query->changed = extremes[4];
-    query->resized = extremes[5];
+    query->moved = extremes[6];
+    query->resized = extremes[5] || query->moved;
     query->has_been_resized |= query->resized;
     bool ok = (extremes[0] == -extremes[1] ||
                hs_mistake("the ranks made different collective calls at the same time")) &&

@@ -122,6 +122,7 @@ struct h5sift_query {
     HS_LIST(hs_binding *) bindings;
     bool changed; /* The set-up has changed since the query was prepared. */
     bool resized; /* So have the lengths of arrays, which need less than a new preparation. */
+    bool moved;   /* The blocks of a placed array have changed, which counts as resizing. */
     bool has_been_resized;
     bool running;      /* A run is under way, and may call the caller's progress function. */
     bool destroyed;    /* All else is zero, but for the error. */

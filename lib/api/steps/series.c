@@ -7,6 +7,7 @@
 #include "api/results/values.h"
 #include "api/results/warnings.h"
 #include "api/results/write.h"
+#include "api/state/bindings.h"
 #include "api/state/call.h"
 #include "api/steps/tracks.h"
 #include "base/system.h"
@@ -63,12 +64,8 @@ static bool create_series(h5sift_query *query)
 /* A single number that is bound as `time` lends the series its units and calendar. */
 static const hs_array *clock_of(const h5sift_query *query)
 {
-    for (int32_t k = 0; k < query->bindings.count; k++) {
-        const hs_binding *binding = query->bindings.items[k];
-        if (binding->block.axes == 0 && strcmp(binding->array.name, "time") == 0)
-            return &binding->array;
-    }
-    return NULL;
+    const hs_binding *time = hs_find_binding(query, "time");
+    return time && time->block.axes == 0 ? &time->array : NULL;
 }
 
 static bool start_tracks(const h5sift_query *query, hs_series *series)

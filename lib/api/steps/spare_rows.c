@@ -2,11 +2,14 @@
  * other axis has, by which its scans are recognised. */
 #include "api/steps/spare_rows.h"
 
-#include "api/bind.h"
+#include "api/state/bindings.h"
 #include "query/bind/functions.h"
+#include "query/lower/statistics.h"
 
 /* Exact sums of more elements have narrower limbs, so spare rows could change their last bits. */
 enum { FEWEST_SPARE_ROWS = 1024, DOUBLED_ROWS = 1 << 16, MOST_EXACT_ELEMENTS = 1 << 22 };
+/* Clearing and finishing more spare cells would take longer than planning anew. */
+#define MOST_CELL_BYTES HS_MIB
 
 struct hs_spare_plan {
     /* For each array and then each rank, the rows that it has, and the most that it may have. */
@@ -119,6 +122,9 @@ static bool is_elementwise(const h5sift_query *query, const hs_syntax *syntax)
 
 static bool allows_spare_rows(const h5sift_query *query, const hs_statement *statement)
 {
+    /* A quantile is no fold, and its method depends on how many elements a cell has. */
+    if (statement->statistic && hs_statistic_of(statement)->start)
+        return false;
     bool ok = is_elementwise(query, statement->value) && is_elementwise(query, statement->paired) &&
               is_elementwise(query, statement->parameter) &&
               is_elementwise(query, statement->weight) && is_elementwise(query, statement->where);
@@ -263,6 +269,17 @@ static bool reads_row_by_row(const h5sift_query *query, const hs_access *access,
     return true;
 }
 
+/* If a reducer keeps the first axis, its result is the first of its cells. The spare cells are
+ * empty, so they must not earn it a fill value. The dry run has not counted their memory. */
+static bool may_keep_rows(const hs_execution *execution, const hs_sink_result *result)
+{
+    for (int32_t k = 0; !result->as_is && k <= result->further_finishers; k++)
+        if (result->finisher[k].kind == HS_FINISH_INTEGER_EXTREME ||
+            result->finisher[k].kind == HS_FINISH_POSITION)
+            return false;
+    return execution->total_bytes <= hs_min(execution->rank->memory / 16, MOST_CELL_BYTES);
+}
+
 static bool can_skip(const h5sift_query *query, const hs_execution *execution)
 {
     const hs_task *task = execution->task;
@@ -276,7 +293,8 @@ static bool can_skip(const h5sift_query *query, const hs_execution *execution)
     if (!ok || table == HS_NONE)
         return ok;
     for (int32_t r = 0; ok && r < scan->reducer_count; r++)
-        ok = !hs_has_axis(scan->reducers[r].kept_axes, 0) && !task->reduced[r].streamed;
+        ok = !task->reduced[r].streamed && (!hs_has_axis(scan->reducers[r].kept_axes, 0) ||
+                                            may_keep_rows(execution, &task->reduced[r]));
     for (int32_t s = 0; ok && s < scan->selector_count; s++)
         ok = !task->selected[s].quantiles && !task->selected[s].distinct;
     return ok && !task->spanning && execution->schedule.split_axis == 0;

@@ -46,7 +46,7 @@ static void leave_out_spare_rows(const hs_job *job, const hs_export *export, hs_
         if (rows.planned == 0 || rows.planned != sink->shape.extent[0])
             continue;
         result->examined = result->examined / rows.planned * rows.present;
-        if (sink->selects && !export->row_elements)
+        if (sink->selects ? !export->row_elements : hs_has_axis(sink->reducer.kept_axes, 0))
             result->shape.extent[0] = rows.present;
         return;
     }
