@@ -164,6 +164,8 @@ static bool open_inputs(h5sift_query *query)
     hs_preparation *prepared = &query->prepared;
     hs_comm *comm = query->rank.comm;
     hs_catalog_options_of(query, &prepared->catalog_options);
+    if (query->settings.interruptible)
+        prepared->catalog_options.cancelled = &query->rank.cancelled;
     const hs_mentions *mentions = NULL;
     bool ok = hs_inject_fault("plan", hs_comm_info(comm)->rank) &&
               (hs_script_has_results(query->script) ||

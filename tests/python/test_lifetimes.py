@@ -64,6 +64,14 @@ def test_another_thread_runs_meanwhile_and_cancels():
     assert query(a=np.zeros(2))["s"] == 0
 
 
+def test_cancelling_comes_before_inputs_are_opened(tmp_path):
+    (tmp_path / "in.h5").write_text("Opening this would be an error of its own.")
+    query = h5sift.Query(JOB, tmp_path / "in.h5")
+    query.cancel()
+    with pytest.raises(OSError, match="cancelled"):
+        query()
+
+
 @pytest.mark.parametrize("progress", [False, lambda now: None])
 def test_ctrl_c(progress):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

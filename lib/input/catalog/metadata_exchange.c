@@ -92,6 +92,12 @@ static bool choose_join_axes(const exchange *c, pending_file *d)
     return hs_join_rule_compare(&d->metadata_reader, &c->rule, c->differs);
 }
 
+static bool may_go_on(const exchange *c)
+{
+    const atomic_bool *cancelled = c->catalog->options->cancelled;
+    return !cancelled || !*cancelled || hs_fail("the run was cancelled");
+}
+
 static bool examine_file(const exchange *c, pending_file *d, int32_t file)
 {
     hs_metadata_reader *reader = &d->metadata_reader;
@@ -176,7 +182,7 @@ static bool read_file_metadata(exchange *c, int32_t file)
                                              .wanted = &c->catalog->attributes,
                                              .stamps = &c->catalog->sources.stamps,
                                              .through_hdf5 = c->catalog->options->through_hdf5};
-    bool ok = examine_file(c, &d, file) && digest_objects(c, &d);
+    bool ok = may_go_on(c) && examine_file(c, &d, file) && digest_objects(c, &d);
     hs_file_metadata metadata = {.file = d.metadata_reader.name,
                                  .objects = d.metadata_reader.objects.items,
                                  .object_count = d.metadata_reader.objects.count,
@@ -278,7 +284,7 @@ static bool settle_rule(exchange *c, hs_comm *comm)
         return true;
     bool ok = true;
     for (int32_t k = first_file_of(c, c->rank); ok && k < first_file_of(c, c->rank + 1); k++)
-        ok = revise_metadata(c, k);
+        ok = may_go_on(c) && revise_metadata(c, k);
     return hs_comm_agree(comm, ok);
 }
 

@@ -3,6 +3,7 @@
 #ifndef HS_INPUT_READ_OPTIONS_H
 #define HS_INPUT_READ_OPTIONS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,6 +17,7 @@ typedef struct {
     const char *scratch; /* the folder for that, or NULL for the working folder */
     bool map;            /* allow hs_map_slab to mmap files, which installs a SIGBUS handler */
     bool through_hdf5;   /* read everything with H5Dread, to check the direct path against */
+    const atomic_bool *cancelled; /* checked before a file's metadata is read; may be NULL */
 } hs_input_options;
 
 #endif
