@@ -40,8 +40,16 @@ if(HDF5_IS_PARALLEL) # its header includes mpi.h
   endforeach()
 endif()
 
+# Inside another project, that project decides whether there is Fortran.
+include(CheckLanguage)
+if(H5SIFT_FORTRAN AND PROJECT_IS_TOP_LEVEL AND NOT H5SIFT_SANITIZE AND NOT H5SIFT_FUZZ)
+  check_language(Fortran)
+  if(CMAKE_Fortran_COMPILER)
+    enable_language(Fortran)
+  endif()
+endif()
+
 if(H5SIFT_CUDA)
-  include(CheckLanguage)
   check_language(CUDA)
 endif()
 if(H5SIFT_CUDA AND CMAKE_CUDA_COMPILER)
@@ -67,6 +75,8 @@ set(c_flags -ffp-contract=off -fno-math-errno -fno-trapping-math
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes
     -Wmissing-prototypes -Wvla -Wformat=2 $<$<BOOL:${H5SIFT_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+set(fortran_flags -std=f2018 -Wall $<$<BOOL:${H5SIFT_WERROR}>:-pedantic-errors>)
+add_compile_options("$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:${fortran_flags}>")
 add_compile_definitions(_GNU_SOURCE)
 if(H5SIFT_SANITIZE)
   set(sanitize -fsanitize=${H5SIFT_SANITIZE} -fno-sanitize-recover=all -g)
@@ -90,7 +100,7 @@ if(H5SIFT_TESTS)
   enable_testing()
 endif()
 foreach(folder lib/base lib/data kernels/cpu kernels/cuda lib/query lib/plan lib/comm lib/hdf5
-        lib/input lib/output lib/run lib/api app inputs lib/package)
+        lib/input lib/output lib/run lib/api lib/fortran app inputs lib/package)
   add_subdirectory(${folder})
 endforeach()
 if(H5SIFT_TESTS)

@@ -18,6 +18,12 @@ set_target_properties(h5sift h5sift-program h5sift-sample PROPERTIES INSTALL_RPA
 
 set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/h5sift)
 install(TARGETS h5sift EXPORT h5sift INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET h5sift_fortran)
+  set(module_dir ${CMAKE_INSTALL_LIBDIR}/h5sift/fortran) # .mod files belong to one compiler
+  install(TARGETS h5sift_fortran EXPORT h5sift INCLUDES DESTINATION ${module_dir})
+  install(DIRECTORY $<TARGET_PROPERTY:h5sift_fortran,Fortran_MODULE_DIRECTORY>/
+          DESTINATION ${module_dir})
+endif()
 install(TARGETS h5sift-program h5sift-sample)
 install(FILES ../include/h5sift.h TYPE INCLUDE)
 if(H5SIFT_MPI)
@@ -27,7 +33,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/docs/h5sift.1 DESTINATION ${CMAKE_INSTALL_MA
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN *.1 EXCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/inputs TYPE DOC FILES_MATCHING PATTERN *.sift
-        PATTERN in_situ.c)
+        PATTERN in_situ.c PATTERN *.f90)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/jobs TYPE DOC USE_SOURCE_PERMISSIONS FILES_MATCHING
         PATTERN *.sbatch PATTERN scaling)
 

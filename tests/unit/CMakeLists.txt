@@ -36,6 +36,13 @@ h5sift_unit_test(limits hs_comm)
 h5sift_unit_test(gpus hs_comm)
 
 include(api.cmake)
+if(TARGET h5sift_fortran)
+  add_executable(test_fortran test_fortran.f90)
+  target_link_libraries(test_fortran PRIVATE h5sift::fortran)
+  set_target_properties(test_fortran PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME unit.fortran COMMAND test_fortran)
+  set_tests_properties(unit.fortran PROPERTIES LABELS unit)
+endif()
 
 h5sift_unit_test(functions hs_base m)
 h5sift_unit_test(plan hs_plan)
