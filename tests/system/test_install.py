@@ -88,6 +88,8 @@ def test_delivered_tree(sift, cache, deliver):
     check_main_job(sift(dump, MAIN_JOB), dump)
 
     check_consumer(sift, build_consumer(sift, cache, f"-DCMAKE_PREFIX_PATH={prefix}"), cache)
+    if cache.get("H5SIFT_FORTRAN_2018"):
+        check_consumer(sift, sift.folder / "b/fortran-consumer", cache)
 
     need("pkg-config")
     (recipe,) = prefix.rglob("h5sift.pc")

@@ -33,6 +33,26 @@ static void check_place(const char *variable, const char *before, const char *af
         CHECK(remove(wanted) == 0);
 }
 
+/* To dladdr, the file of a main program is its argv[0], which here poses as pip's library. */
+static void check_beside_package(char **argv)
+{
+    static const char *const folders[] = {"site-packages", "site-packages/nvidia",
+                                          "site-packages/nvidia/cu13",
+                                          "site-packages/nvidia/cu13/lib"};
+    static char self[2 * PATH_MAX];
+    (void)snprintf(self, sizeof self, "%s/site-packages/h5sift/bin/../lib/libh5sift.so", root);
+    (void)snprintf(wanted, sizeof wanted, "%s/%s/libnvrtc.so.13", root, folders[3]);
+    CHECK(chdir(root) == 0);
+    for (int k = 0; k < 4; k++)
+        CHECK(mkdir(folders[k], 0700) == 0);
+    FILE *library = fopen(wanted, "w");
+    CHECK(library && fclose(library) == 0 && !hs_locate_nvrtc(is_wanted));
+    argv[0] = self;
+    CHECK(hs_locate_nvrtc(is_wanted) && remove(wanted) == 0);
+    for (int k = 3; k >= 0; k--)
+        CHECK(rmdir(folders[k]) == 0);
+}
+
 int main(int argc, char **argv)
 {
     check_arguments(argc, argv, "");
@@ -45,6 +65,7 @@ int main(int argc, char **argv)
     check_place("HOME", "", "",
                 ".local/lib/python3.9/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12");
     check_place("H5SIFT_NVRTC", "", "/any.so", "any.so");
+    check_beside_package(argv);
     CHECK(rmdir(root) == 0);
     return 0;
 }

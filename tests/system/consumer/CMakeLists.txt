@@ -12,3 +12,10 @@ endif()
 
 add_executable(consumer consumer.c)
 target_link_libraries(consumer PRIVATE h5sift::h5sift)
+
+if(TARGET h5sift::fortran)
+  enable_language(Fortran)
+  add_executable(fortran-consumer consumer.f90)
+  target_link_libraries(fortran-consumer PRIVATE h5sift::fortran)
+  add_dependencies(consumer fortran-consumer)
+endif()
