@@ -1,13 +1,17 @@
-# The module needs Fortran 2018's descriptors of arrays and strings, and their header for C.
+# The module needs Fortran 2018's descriptors of arrays, and their header for C.
 if(NOT H5SIFT_FORTRAN OR NOT CMAKE_Fortran_COMPILER_LOADED)
+  return()
+endif()
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU AND CMAKE_Fortran_COMPILER_VERSION VERSION_LESS 12)
+  message(STATUS "h5sift: building without the Fortran module, which needs gfortran 12")
   return()
 endif()
 include(CheckSourceCompiles)
 check_source_compiles(Fortran [[
-subroutine probe(name, array) bind(c)
-  character(*), intent(in) :: name
-  real, pointer, intent(in) :: array(..)
-  error stop name
+subroutine probe(text, array)
+  character(*), intent(in) :: text
+  type(*), target, intent(in) :: array(..)
+  if (rank(array) > 0) error stop text
 end
 end]] H5SIFT_FORTRAN_2018 SRC_EXT f90)
 get_filename_component(compiler_prefix ${CMAKE_Fortran_COMPILER}/../.. ABSOLUTE)

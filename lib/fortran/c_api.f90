@@ -97,10 +97,19 @@ module h5sift_c_api
       integer(c_size_t), value :: bytes
     end function
 
-    integer(c_int) function c_bind(query, name, array) bind(c, name='h5sift_bind')
+    ! These two are in descriptor.c.
+    integer(c_int) function c_element_bytes(array) bind(c, name='hs_fortran_element_bytes')
       import
-      type(c_ptr), value :: query, array
+      type(*), target, intent(in) :: array(..)
+    end function
+
+    integer(c_int) function c_bind(query, name, array, type, flags) bind(c, name='hs_fortran_bind')
+      import
+      type(c_ptr), value :: query
       character(kind=c_char), intent(in) :: name(*)
+      type(*), target, intent(in) :: array(..)
+      integer(c_int), value :: type
+      integer(c_int), intent(in), optional :: flags
     end function
 
     integer(c_int) function c_place(query, name, global_shape, start) bind(c, name='h5sift_place')

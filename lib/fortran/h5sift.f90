@@ -17,7 +17,7 @@ module h5sift
   public :: h5sift_version, h5sift_create, h5sift_destroy, h5sift_message
   public :: h5sift_set, h5sift_set_comm, h5sift_set_stream
   public :: h5sift_add_input, h5sift_add_statements, h5sift_add_job, h5sift_clear_statements
-  public :: h5sift_bind, h5sift_place, h5sift_describe
+  public :: h5sift_bind, h5sift_bind_pointer, h5sift_place, h5sift_describe
   public :: h5sift_prepare, h5sift_run, h5sift_record, h5sift_write, h5sift_cancel
   public :: h5sift_warning_count, h5sift_warning_at
   public :: h5sift_result_count, h5sift_result_at, h5sift_result_named

@@ -70,26 +70,27 @@ contains
     end do
   end function
 
-  ! The rest of h5sift_bind, once descriptor.c has made an h5sift_array of the caller's array.
-  subroutine bind_array(query, letters, length, array, axes, stat) &
-      bind(c, name='hs_fortran_bind_array')
+  ! The size of an element as the array's descriptor has it, whatever type was declared.
+  integer function element_bytes(array)
+    type(*), target, intent(in) :: array(..)
+    element_bytes = c_element_bytes(array)
+  end function
+
+  subroutine bind_array(query, name, type, array, flags, stat)
     type(h5sift_query), intent(in) :: query
-    integer(c_size_t), value :: length
-    character(kind=c_char), intent(in) :: letters(length)
-    type(c_ptr), value :: array
-    integer(c_int), value :: axes
+    character(*), intent(in) :: name, type
+    type(*), target, intent(in) :: array(..)
+    integer(c_int), intent(in), optional :: flags
     integer(c_int), intent(out), optional :: stat
     type(query_state), pointer :: state
     type(bound_array), pointer :: known
     type(bound_array), allocatable :: arrays(:)
-    character(length) :: name
-    integer(c_int) :: status
-    name = transfer(letters, name)
-    if (.not. c_associated(array)) then
-      call fail(query, H5SIFT_MISTAKE, 'the array for ' // trim(name) // ' is not allocated', stat)
-      return
-    end if
-    status = c_bind(query%handle, to_c(name), array)
+    integer(c_int) :: status, code
+    code = 0
+    do while (type_names(code) /= type)
+      code = code + 1
+    end do
+    status = c_bind(query%handle, to_c(name), array, code, flags)
     call finish(query, status, stat)
     if (status /= H5SIFT_OK) return
     known => array_named(query, name)
@@ -101,7 +102,7 @@ contains
       known => state%arrays(1)
       known%name = name
     end if
-    known%axes = axes
+    known%axes = rank(array)
   end subroutine
 
 end module

@@ -79,8 +79,22 @@ contains
     call check(tail(1) == 0, 'an empty section')
   end subroutine
 
+  ! Compilers differ in whether they pass a component properly, but no sum may be wrong.
+  subroutine right_or_refused(expected)
+    integer, intent(in) :: expected
+    real(real64) :: total
+    if (stat /= H5SIFT_OK) then
+      call refused('h5sift_bind_pointer')
+    else
+      call run('total = sum(float64(v))')
+      call h5sift_copy_values(query, 'total', total)
+      call check(nint(total) == expected, 'a component')
+    end if
+  end subroutine
+
   subroutine test_members()
     type(particle), allocatable, target :: p(:)
+    type(particle), target :: fixed(7)
     complex, target :: z(7)
     real, target :: cut
     real, pointer :: v(:), im(:)
@@ -90,9 +104,23 @@ contains
       p(k) = particle(-k, 0.5 * k, int([0, 10 * k, 0], int16))
       z(k) = cmplx(0, k)
     end do
-    call h5sift_bind(query, 'v', p%v)
-    call h5sift_bind(query, 'kinds', p(:)%kind(2))
-    call h5sift_bind(query, 'im', z%im)
+    fixed = p
+    call h5sift_bind(query, 'v', p%v, stat=stat)
+    call right_or_refused(14)
+    call h5sift_bind(query, 'v', fixed%v, stat=stat)
+    call right_or_refused(14)
+    call h5sift_bind(query, 'v', p(2::2)%v, stat=stat)
+    call right_or_refused(6)
+    call h5sift_bind(query, 'v', fixed(2:3)%kind(2), stat=stat)
+    call right_or_refused(50)
+    call h5sift_bind(query, 'v', z(2:)%im, stat=stat)
+    call right_or_refused(27)
+    v => p%v
+    kinds => p%kind(2)
+    im => z%im
+    call h5sift_bind_pointer(query, 'v', v)
+    call h5sift_bind_pointer(query, 'kinds', kinds)
+    call h5sift_bind_pointer(query, 'im', im)
     call h5sift_bind(query, 'cut', cut, H5SIFT_REPLICATED)
     cut = 2
     call run('fast = select v, kinds, im where v > cut')
@@ -137,6 +165,7 @@ contains
     call refused('one entry for each')
     call h5sift_place(query, 'w', [3, 2], [0, 0], stat)
     call refused('counts from 1')
+    call h5sift_place(query, 'w', [3_int64, 2_int64], [1_int64, 1_int64])
     call h5sift_set(query, 'colour', 'red', stat)
     call refused('colour')
     call h5sift_set_comm(query, 0, stat)
