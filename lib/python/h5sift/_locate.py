@@ -19,4 +19,6 @@ def prepare(library: ctypes.CDLL) -> None:
     netCDF4's copies stay as they are. The plugins link no HDF5, and need none to decode.
     """
     if plugins := plugin_folder():
-        library.H5PLappend(os.fsencode(plugins))
+        # HDF5 1.10 ends its search at a folder that is missing, as its default one usually is.
+        add = library.H5PLappend if os.environ.get("HDF5_PLUGIN_PATH") else library.H5PLprepend
+        add(os.fsencode(plugins))
