@@ -16,9 +16,9 @@ from numpy.testing import assert_array_equal
 import h5sift
 
 JOB = "h = histogram x bins 4 from 0 to 4; s = sum(x); t = sum(x); rows = select x where x > 0"
-# This would take days, so a run of it ends only if it is stopped.
-ENDLESS = "s = sum(sin(a[:, None] * a))"
-LONG = np.broadcast_to(1.0, 10**7)
+# This has 10^13 elements, so a run of it ends in time only if it is stopped.
+ENDLESS = "s = sum(a[:, None] * a)"
+LONG = np.broadcast_to(1.0, 3 * 10**6)
 
 
 def test_results_outlive_runs_and_the_query(tmp_path):
