@@ -17,10 +17,10 @@ h5sift_module(input
     hdf5/chunk_index/root.c hdf5/chunk_index/validate.c
     hdf5/pandas/columns.c hdf5/pandas/frame.c hdf5/pandas/pickle.c
     model/byte_order.c model/conventions.c model/convert.c model/coordinate_sample.c model/object.c
-    model/coordinate_values.c model/paths.c model/serialize.c model/stamps.c
+    model/coordinate_values.c model/outline.c model/paths.c model/serialize.c model/stamps.c
     netcdf3/format.c netcdf3/header.c netcdf3/placement.c
     read/cache.c read/chunks.c read/fallback.c read/mapped_view.c read/mmap.c read/pool.c
-    read/plain_file.c read/reader.c read/shared_cache.c read/source.c read/spill.c
+    read/pieces.c read/plain_file.c read/reader.c read/shared_cache.c read/source.c read/spill.c
     read/staged_copy.c read/storage.c read/transfer.c
   USES hs_data hs_comm hs_hdf5 ZLIB::ZLIB)
 

@@ -22,6 +22,7 @@ import numpy as np
 
 MIB = 2**20
 MOST_GROWTH, ALLOWANCE, BUDGET = 12, 64 * MIB, 64 * MIB
+SOME_DAY = np.float64(12345.678)  # Its bytes are easy to find in a file.
 
 # Statement k of each job, which has 100, 1,000 and 10,000 of them.
 STATEMENTS = {
@@ -65,28 +66,38 @@ def statement_jobs(folder, form, count):
     return [path, "-f", folder / "job.sift"], BUDGET
 
 
-def write_small_file(path):
+def small_file(path, rows):
+    """Writes a file of so many rows, and returns its bytes."""
     if path.suffix == ".h5":
         with h5py.File(path, "w") as file:
-            file["x"], file["y"] = np.arange(8.0), np.arange(8.0) / 8
-        return
+            file["x"], file["y"] = np.arange(rows * 1.0), np.arange(rows) / rows
+        return path.read_bytes()
     with netCDF4.Dataset(path, "w") as file:
         for name, length in (("time", None), ("lat", 2), ("lon", 4)):
             file.createDimension(name, length)
-            file.createVariable(name, "f8", name)[:] = np.arange(length or 1)
-        file["time"].units = "days since 2000-01-01"
+            options = {"chunksizes": [length or 1]}
+            file.createVariable(name, "f8", name, **options)[:] = np.arange(length or 0)
+        file["time"].units, file["time"][:1] = "days since 2000-01-01", SOME_DAY
         t = file.createVariable("t", "f4", ("time", "lat", "lon"), zlib=True, fill_value=-1)
         t.units, t[:] = "K", np.ones((1, 2, 4))
+    return path.read_bytes()
 
 
 def file_jobs(folder, job, count):
+    """The dumps have many lengths, and each day has its own time."""
     name, statements = job
     (folder / name).mkdir(exist_ok=True)
     paths = [folder / name / f"{k}-{name}" for k in range(count)]
+    day = small_file(folder / "model.nc", 1)
     for k, path in enumerate(paths):
-        # File systems limit the links to one file.
-        if not path.exists():
-            os.link(paths[k - k % 10000], path) if k % 10000 else write_small_file(path)
+        if path.exists():
+            continue
+        if path.suffix == ".nc":
+            path.write_bytes(day.replace(SOME_DAY.tobytes(), np.float64(k).tobytes()))
+        elif k < 500:
+            small_file(path, 8 + k)
+        else:
+            os.link(paths[k % 500], path)
     (folder / "files.txt").write_text("\n".join(map(str, paths)))
     return [f"@{folder / 'files.txt'}", "-e", statements], BUDGET
 

@@ -139,7 +139,7 @@ static void check_listed(const thread_context *t, hs_reader *reader, const hs_sl
     int32_t count = 0;
     CHECK(hs_list_stored_chunks(reader, t->storage, slab, chunks, HS_COUNT_OF(chunks), &count));
     CHECK(count == HS_NONE || (count > 0 && t->storage->layout.inflatable));
-    const hs_dataset *dataset = t->storage->pieces->dataset;
+    const hs_dataset *dataset = t->storage->pieces.items->dataset;
     for (const hs_stored_chunk *chunk = chunks; chunk - chunks < count; chunk++) {
         CHECK(chunk->shuffle == 4 * t->dataset->shuffle);
         CHECK((int)chunk->checksum == (3 - t->dataset->checksum) % 3);
@@ -199,7 +199,7 @@ static void check_dataset(const dataset_options *r, uint64_t *seed)
     for (int k = 0; k < THREADS; k++)
         pthread_join(threads[k], NULL);
     /* H5Dread would have given the same records, and hidden a fault in reading the index. */
-    CHECK(array->storage->pieces->dataset->source->has_map);
+    CHECK(array->storage->pieces.items->dataset->source->has_map);
     hs_catalog_close(catalog);
     hs_comm_destroy(comm);
     CHECK(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL) == 0);

@@ -60,11 +60,19 @@ static bool add_fields(hs_catalog *catalog, hs_parts *parts, const char *name)
     return true;
 }
 
+/* The objects of one column, by the numbers of their input and of their place in it. */
+typedef struct {
+    int32_t file, index;
+} place;
+typedef HS_LIST(place) places;
+
 /* The objects that `select *` has matched in all files, grouped by the name of their column. */
 typedef struct {
+    hs_arena arena; /* holds `places` */
+    const char *wildcards;
     hs_texts stored;  /* the names of datasets */
     hs_texts named;   /* the names of pandas' columns, which lie within those */
-    hs_map parts;     /* by name */
+    hs_map places;     /* by name */
     hs_map records;   /* the names of the groups that are openPMD records */
     bool has_unnamed; /* some frame of pandas has columns or an index without a name */
 } columns;
@@ -88,31 +96,60 @@ static const char *name_column(hs_arena *arena, columns *c, const hs_file_object
     return hs_arena_format(arena, "%s.%s", hs_last_name(group), name);
 }
 
+static bool add_to_column(hs_catalog *catalog, columns *c, place where, bool component)
+{
+    const hs_file_object *object = hs_object_in(catalog->inputs.metadata[where.file], where.index);
+    const char *name = name_column(&c->arena, c, object, component);
+    if (!name || !name[0])
+        return name != NULL;
+    c->has_unnamed |= object->is_named_column && !object->is_frame_named;
+    hs_texts *names = object->is_named_column ? &c->named : &c->stored;
+    places *found = hs_text_map_get(&c->places, name);
+    return (found || ((found = HS_NEW(&c->arena, places, 1)) &&
+                      hs_text_map_put(&c->places, &c->arena, name, found) &&
+                      hs_texts_add(&catalog->arena, names, name))) &&
+           HS_APPEND(&c->arena, found, where);
+}
+
 static bool collect_columns(hs_catalog *catalog, int pattern, columns *c)
 {
-    hs_arena *arena = &catalog->arena;
-    hs_parts all = {0};
-    const char *lacking = NULL;
-    bool ok = hs_collect_parts(catalog, &catalog->inputs, hs_column_pattern(catalog, pattern), &all,
-                               &lacking);
+    const hs_file_set *set = &catalog->inputs;
+    const char *path = hs_column_pattern(catalog, pattern);
+    const int32_t *index = path ? hs_text_map_get(&set->by_pattern, path) : NULL;
     /* Only the wildcards of --group make pieces. Those of the pattern make columns. */
-    const char *wildcards = ok ? hs_group_wildcards(arena, hs_column_pattern(catalog, 0)) : NULL;
-    ok = wildcards != NULL;
-    for (int32_t k = 0; ok && k < all.count; k++) {
-        const hs_file_object *object = all.items[k].object;
-        const char *name = name_column(arena, c, object, pattern > 0);
-        if (name && !name[0])
-            continue;
-        all.items[k].wildcards = wildcards;
-        hs_texts *names = object->is_named_column ? &c->named : &c->stored;
-        hs_parts *parts = name ? hs_text_map_get(&c->parts, name) : NULL;
-        ok = (parts ||
-              ((parts = HS_NEW(arena, hs_parts, 1)) &&
-               hs_text_map_put(&c->parts, arena, name, parts) && HS_APPEND(arena, names, name))) &&
-             HS_APPEND(arena, parts, all.items[k]);
-        c->has_unnamed |= object->is_named_column && !object->is_frame_named;
+    if (path && pattern == 0)
+        c->wildcards = hs_group_wildcards(&catalog->arena, path);
+    for (int32_t file = 0; index && file < set->files.count; file++) {
+        const hs_file_outline *outline = set->metadata[file]->outline;
+        for (int32_t k = outline->match_starts[*index]; k < outline->match_starts[*index + 1]; k++)
+            if (!add_to_column(catalog, c, (place){file, outline->matches[k]}, pattern > 0))
+                return false;
     }
-    return ok;
+    return path && c->wildcards;
+}
+
+/* The first object of a column, or NULL if there is no such column. */
+static const hs_file_object *first_of(const hs_catalog *catalog, const columns *c, const char *name)
+{
+    const places *found = hs_text_map_get(&c->places, name);
+    return found ? hs_object_in(catalog->inputs.metadata[found->items->file], found->items->index)
+                 : NULL;
+}
+
+/* Only one column's parts are listed at a time. */
+static bool add_column(hs_catalog *catalog, const columns *c, const char *name, const char *prefix)
+{
+    const places *found = hs_text_map_get(&c->places, name);
+    hs_parts parts;
+    hs_arena_free(&catalog->joiner.scratch);
+    if (!hs_start_parts(&catalog->joiner.scratch, &parts, found->count))
+        return false;
+    for (const place *at = found->items; at < found->items + found->count; at++) {
+        hs_file_metadata *metadata = catalog->inputs.metadata[at->file];
+        parts.items[parts.count++] =
+            (hs_part){hs_object_in(metadata, at->index), metadata, at->file, c->wildcards};
+    }
+    return add_fields(catalog, &parts, prefix);
 }
 
 /* Whether a statement names a column of pandas, which shows that the job has no use for the
@@ -126,8 +163,8 @@ static bool names_a_column(const hs_catalog *catalog)
             continue;
         for (int32_t file = 0; file < set->files.count; file++) {
             const hs_file_metadata *metadata = set->metadata[file];
-            for (int32_t m = metadata->match_starts[k]; m < metadata->match_starts[k + 1]; m++) {
-                const hs_file_object *object = &metadata->objects[metadata->matches[m]];
+            for (int32_t m = metadata->outline->match_starts[k]; m < metadata->outline->match_starts[k + 1]; m++) {
+                const hs_file_object *object = hs_object_in(metadata, metadata->outline->matches[m]);
                 if (object->is_named_column && strcmp(hs_last_name(object->path), name) == 0)
                     return true;
             }
@@ -141,9 +178,9 @@ static bool add_stored(hs_catalog *catalog, const columns *c, bool only_columns)
 {
     /* The members of a compound that is alone in its group need no prefix to tell them apart. */
     for (int32_t k = 0; k < c->stored.count; k++) {
-        hs_parts *parts = hs_text_map_get(&c->parts, c->stored.items[k]);
-        if ((!only_columns || parts->items->object->dataset.record.is_partial) &&
-            !add_fields(catalog, parts, c->stored.count > 1 ? c->stored.items[k] : ""))
+        const char *name = c->stored.items[k];
+        if ((!only_columns || first_of(catalog, c, name)->dataset.record.is_partial) &&
+            !add_column(catalog, c, name, c->stored.count > 1 ? name : ""))
             return false;
     }
     return true;
@@ -159,10 +196,10 @@ static hs_array *edit_column(hs_catalog *catalog, int32_t k)
 }
 
 /* The member of a table that has a column's name, or NULL. */
-static const hs_field *member_named_like(const columns *c, const hs_file_object *column)
+static const hs_field *member_named_like(const hs_catalog *catalog, const columns *c, const hs_file_object *column)
 {
-    const hs_parts *table = hs_text_map_get(&c->parts, hs_last_name(column->dataset.path));
-    const hs_record *record = table ? &table->items->object->dataset.record : NULL;
+    const hs_file_object *table = first_of(catalog, c, hs_last_name(column->dataset.path));
+    const hs_record *record = table ? &table->dataset.record : NULL;
     int32_t member = record ? hs_record_member(record, 0, hs_last_name(column->path)) : HS_NONE;
     return member == HS_NONE ? NULL : &record->fields[member];
 }
@@ -195,16 +232,15 @@ static bool ran_out_of_memory(void)
 /* The stored datasets hold all values, so a column that cannot be joined is only a warning. */
 static bool add_beside_stored(hs_catalog *catalog, const columns *c, const char *name)
 {
-    hs_parts *parts = hs_text_map_get(&c->parts, name);
-    const hs_file_object *object = parts->items->object;
+    const hs_file_object *object = first_of(catalog, c, name);
     int32_t count = catalog->all_columns.count;
-    if (!add_fields(catalog, parts, name)) {
+    if (!add_column(catalog, c, name, name)) {
         hs_array *first = ran_out_of_memory() ? NULL : edit_column(catalog, 0);
         return first && (first->warning = hs_arena_format(&catalog->arena,
                                                           "select * leaves out the column %s: %s",
                                                           name, hs_last_error()->message));
     }
-    const hs_field *member = member_named_like(c, object);
+    const hs_field *member = member_named_like(catalog, c, object);
     return !member || catalog->all_columns.count == count ||
            settle_namesakes(catalog, member, object->dataset.record.fields);
 }
@@ -224,7 +260,7 @@ static bool add_columns(hs_catalog *catalog, const columns *c)
     bool ok = !alone || add_stored(catalog, c, true);
     for (int32_t k = 0; ok && k < c->named.count; k++) {
         const char *name = c->named.items[k];
-        ok = alone ? add_fields(catalog, hs_text_map_get(&c->parts, name), name)
+        ok = alone ? add_column(catalog, c, name, name)
                    : add_beside_stored(catalog, c, name);
     }
     return ok;
@@ -237,7 +273,7 @@ bool hs_find_all_columns(hs_catalog *catalog)
         hs_parts parts = {0};
         const char *lacking = NULL;
         return hs_collect_parts(catalog, &catalog->inputs, catalog->group, &parts, &lacking) &&
-               (!parts.items || add_fields(catalog, &parts, ""));
+               (parts.count == 0 || add_fields(catalog, &parts, ""));
     }
     columns c = {0};
     bool ok = true;
@@ -245,5 +281,7 @@ bool hs_find_all_columns(hs_catalog *catalog)
         ok = collect_columns(catalog, k, &c);
     hs_sort_naturally(c.stored.items, c.stored.count);
     hs_sort_naturally(c.named.items, c.named.count);
-    return ok && add_columns(catalog, &c);
+    ok = ok && add_columns(catalog, &c);
+    hs_arena_free(&c.arena);
+    return ok;
 }

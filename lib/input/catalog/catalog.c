@@ -114,6 +114,7 @@ void hs_catalog_close(hs_catalog *catalog)
     if (!catalog)
         return;
     hs_sources_end(&catalog->sources);
+    hs_arena_free(&catalog->joiner.scratch);
     hs_arena_free(&catalog->arena);
     free(catalog);
 }
@@ -134,8 +135,8 @@ const char *hs_catalog_conventions(const hs_catalog *catalog)
 {
     for (int32_t k = 0; k < catalog->sets.count; k++) {
         const hs_file_set *set = catalog->sets.items[k];
-        for (int32_t o = 0; set->files.count > 0 && o < set->metadata[0]->object_count; o++) {
-            const hs_file_object *object = &set->metadata[0]->objects[o];
+        for (int32_t o = 0; set->files.count > 0 && o < set->metadata[0]->outline->object_count; o++) {
+            const hs_file_object *object = hs_object_in(set->metadata[0], o);
             if (strcmp(object->path, "/") == 0 && hs_object_text(object, "Conventions"))
                 return hs_object_text(object, "Conventions");
         }
@@ -234,11 +235,12 @@ bool hs_catalog_find(hs_catalog *catalog, const hs_reference *reference, const h
     *array = NULL;
     if (reference->member_count > MAX_MEMBERS)
         return hs_mistake("members nest more than %d deep", MAX_MEMBERS);
-    const char *key = key_of(&catalog->arena, reference);
-    if (!key || (*array = hs_text_map_get(&catalog->found, key)))
-        return key != NULL;
-    return resolve(catalog, reference, array) &&
-           (!*array || hs_text_map_put(&catalog->found, &catalog->arena, key, *array));
+    const char *key = key_of(&catalog->joiner.scratch, reference);
+    bool ok = key && ((*array = hs_text_map_get(&catalog->found, key)) ||
+                      (resolve(catalog, reference, array) &&
+                       (!*array || hs_text_map_put(&catalog->found, &catalog->arena, key, *array))));
+    hs_arena_free(&catalog->joiner.scratch);
+    return ok;
 }
 
 const char *hs_catalog_nearest(hs_catalog *catalog, const hs_reference *reference)
@@ -261,6 +263,7 @@ const char *hs_catalog_nearest(hs_catalog *catalog, const hs_reference *referenc
 bool hs_catalog_all_columns(hs_catalog *catalog, const hs_array *const **arrays, int32_t *count)
 {
     catalog->has_all_columns = catalog->has_all_columns || hs_find_all_columns(catalog);
+    hs_arena_free(&catalog->joiner.scratch);
     *arrays = catalog->all_columns.items;
     *count = catalog->all_columns.count;
     return catalog->has_all_columns;

@@ -122,7 +122,7 @@ static bool digest_field(hs_sources *sources, hs_file_object *object, hs_field *
                                 .piece_count = 1,
                                 .piece_starts = starts};
     memcpy(layout.shape.extent, dataset->extent, (size_t)dataset->axes * sizeof(int64_t));
-    const hs_piece piece = {&object->dataset, &c};
+    hs_piece piece = {.dataset = &object->dataset, .conversion = &c};
     hs_storage *storage = hs_storage_create(sources, &layout, &piece);
     hs_reader *reader = storage ? hs_reader_create(16 * HS_MIB) : NULL;
     hs_work_buffer room = {0};

@@ -16,6 +16,11 @@ typedef struct {
     hs_arena *arena;
     hs_parts parts; /* without those that have no rows */
     const char *identity;
+    /* Parts of one kind have the same description, and `reconciled` has a conversion for each kind.
+     * `models` has the first part of each. */
+    hs_arena scratch;
+    int32_t *kinds;
+    hs_parts models;
     hs_reconciliation reconciled;
     hs_storage_layout layout;
     hs_array *array;
@@ -79,12 +84,13 @@ static const hs_field *field_of(const hs_part *part, bool is_first, const hs_ref
     return NULL;
 }
 
-static hs_shape shape_of(const hs_file_object *object, const hs_field *field)
+static hs_shape shape_of(const hs_part *part, const hs_field *field)
 {
+    const hs_file_object *object = part->object;
     hs_shape shape = {.axes = object->dataset.axes + field->axes};
     for (int axis = 0; axis < shape.axes; axis++)
         shape.extent[axis] = axis < object->dataset.axes
-                                 ? hs_object_extent(object, axis)
+                                 ? hs_part_extent(part, axis)
                                  : field->extent[axis - object->dataset.axes];
     return shape;
 }
@@ -120,9 +126,9 @@ static bool fits_first(const join_state *j, int32_t k)
 {
     const hs_part *first = j->parts.items;
     const hs_part *part = first + k;
-    const hs_field *field = j->reconciled.conversions[k].field;
-    hs_shape wanted = shape_of(first->object, j->reconciled.conversions->field);
-    hs_shape shape = shape_of(part->object, field);
+    const hs_field *field = j->reconciled.conversions[j->kinds[k]].field;
+    hs_shape wanted = shape_of(first, j->reconciled.conversions->field);
+    hs_shape shape = shape_of(part, field);
     int join_axis = first->object->join_axis;
     bool fits = shape.axes == wanted.axes && field->axes == j->reconciled.conversions->field->axes;
     for (int axis = 0; fits && axis < shape.axes; axis++) {
@@ -133,7 +139,7 @@ static bool fits_first(const join_state *j, int32_t k)
                               axis, part->object->path, name, other, file_of(first));
         fits = axis == join_axis || shape.extent[axis] == wanted.extent[axis];
     }
-    bool same = j->reconciled.conversions[k].time.ticks > 0
+    bool same = j->reconciled.conversions[j->kinds[k]].time.ticks > 0
                     ? have_same_dates(part->object, first->object)
                     : field->digest == j->reconciled.conversions->field->digest;
     if (join_axis == HS_NONE && !(fits && same))
@@ -148,25 +154,27 @@ static bool fits_first(const join_state *j, int32_t k)
     return true;
 }
 
-static bool has_no_rows(const hs_file_object *object)
+static bool has_no_rows(const hs_part *part)
 {
+    const hs_file_object *object = part->object;
     return !object->problem && object->join_axis != HS_NONE &&
-           hs_object_extent(object, object->join_axis) == 0;
+           hs_part_extent(part, object->join_axis) == 0;
 }
 
 bool hs_parts_with_rows(hs_arena *arena, const hs_parts *parts, hs_parts *kept)
 {
     int32_t empty = 0;
     for (int32_t k = 0; k < parts->count; k++)
-        empty += has_no_rows(parts->items[k].object);
+        empty += has_no_rows(&parts->items[k]);
     if (empty == 0 || empty == parts->count) {
         int32_t count = empty ? 1 : parts->count;
         *kept = (hs_parts){parts->items, count, count};
         return true;
     }
-    *kept = (hs_parts){0};
+    if (!hs_start_parts(arena, kept, parts->count - empty))
+        return false;
     for (int32_t k = 0; k < parts->count; k++)
-        if (!has_no_rows(parts->items[k].object) && !HS_APPEND(arena, kept, parts->items[k]))
+        if (!has_no_rows(&parts->items[k]) && !HS_APPEND(arena, kept, parts->items[k]))
             return false;
     return true;
 }
@@ -175,30 +183,49 @@ bool hs_parts_with_rows(hs_arena *arena, const hs_parts *parts, hs_parts *kept)
  * block have in common. */
 static bool keep_parts_with_rows(join_state *j, const hs_parts *parts)
 {
-    if (!hs_parts_with_rows(j->arena, parts, &j->parts))
+    if (!hs_parts_with_rows(&j->joiner->scratch, parts, &j->parts))
         return false;
     uint64_t hash = 0;
     for (int32_t k = 0; k < j->parts.count; k++) {
         const hs_file_object *object = j->parts.items[k].object;
-        hash = hs_hash_word(hash, (uintptr_t)(object - object->shares_records));
+        hash = hs_hash_word(hash, (uintptr_t)j->parts.items[k].metadata);
+        /* A stack's wrappers are in no outline. */
+        hash = hs_hash_word(hash, object->index == HS_NONE
+                                      ? (uintptr_t)object
+                                      : (uint64_t)(object->index - object->shares_records));
     }
     if (!j->parts.items)
         return hs_fail("there is nothing to join");
-    const hs_file_object *first = j->parts.items->object;
     j->identity =
-        hs_arena_format(j->arena, "%p %d %llx", (const void *)(first - first->shares_records),
+        hs_arena_format(j->arena, "%p %d %llx", (const void *)j->parts.items->metadata,
                         j->parts.count, (unsigned long long)hash);
     return j->identity != NULL;
 }
 
+static bool sort_into_kinds(join_state *j)
+{
+    hs_map known = {0};
+    j->kinds = HS_NEW(&j->scratch, int32_t, j->parts.count);
+    for (int32_t k = 0; j->kinds && k < j->parts.count; k++) {
+        const hs_part *part = &j->parts.items[k];
+        const void *key[] = {part->object, hs_owner_of_bounds(part)};
+        hs_entry *kind = hs_map_enter(&j->scratch, &known, (const void *)key, sizeof key);
+        if (!kind || (kind->number == HS_NONE && !HS_APPEND(&j->scratch, &j->models, *part)))
+            return false;
+        j->kinds[k] = kind->number = kind->number == HS_NONE ? j->models.count - 1 : kind->number;
+    }
+    return j->kinds != NULL;
+}
+
 static bool reconcile_parts(join_state *j, const hs_reference *reference)
 {
-    j->reconciled.conversions = hs_allocate(j->parts.count, sizeof(hs_conversion));
-    for (int32_t k = 0; j->reconciled.conversions && k < j->parts.count; k++)
-        if (!(j->reconciled.conversions[k].field = field_of(&j->parts.items[k], k == 0, reference)))
+    if (!sort_into_kinds(j) ||
+        !(j->reconciled.conversions = HS_NEW(&j->scratch, hs_conversion, j->models.count)))
+        return false;
+    for (int32_t k = 0; k < j->models.count; k++)
+        if (!(j->reconciled.conversions[k].field = field_of(&j->models.items[k], k == 0, reference)))
             return false;
-    if (!j->reconciled.conversions ||
-        !hs_reconcile(&j->parts, reference->member_count == 0, reference->raw, &j->reconciled))
+    if (!hs_reconcile(&j->models, reference->member_count == 0, reference->raw, &j->reconciled))
         return false;
     for (int32_t k = 1; k < j->parts.count; k++)
         if (!fits_first(j, k))
@@ -227,11 +254,11 @@ static bool concatenate_shapes(join_state *j)
     int64_t *starts = HS_NEW(j->arena, int64_t, count + 1);
     if (!starts)
         return false;
-    array->shape = shape_of(first, j->reconciled.conversions->field);
+    array->shape = shape_of(j->parts.items, j->reconciled.conversions->field);
     double elements = 0;
     for (int32_t k = 0; k < count; k++) {
-        const hs_file_object *object = j->parts.items[k].object;
-        int64_t rows = object->dataset.axes ? hs_object_extent(object, axis < 0 ? 0 : axis) : 1;
+        const hs_part *part = &j->parts.items[k];
+        int64_t rows = part->object->dataset.axes ? hs_part_extent(part, axis < 0 ? 0 : axis) : 1;
         double piece = (double)j->reconciled.conversions->to_size;
         for (int d = 0; d < array->shape.axes; d++)
             piece *= (double)hs_max(d == axis ? rows : array->shape.extent[d], 1);
@@ -277,18 +304,20 @@ static bool list_pieces(join_state *j, const hs_parts *parts)
     int axis = j->parts.items->object->join_axis;
     if (axis == HS_NONE || parts->items->file == HS_NONE)
         return true;
-    int64_t *starts = HS_NEW(j->arena, int64_t, parts->count + 1);
+    bool all_stored = parts->count == j->parts.count;
+    int64_t *starts = all_stored ? NULL : HS_NEW(j->arena, int64_t, parts->count + 1);
     int32_t *files = HS_NEW(j->arena, int32_t, parts->count);
-    if (!starts || !files)
+    if ((!all_stored && !starts) || !files)
         return false;
     for (int32_t k = 0, stored = 0; k < parts->count; k++) {
-        stored += !has_no_rows(parts->items[k].object);
+        stored += !has_no_rows(&parts->items[k]);
+        if (starts)
         starts[k + 1] = j->layout.piece_starts[stored];
         files[k] = parts->items[k].file;
     }
     j->array->join_axis = axis;
     j->array->piece_count = parts->count;
-    j->array->piece_starts = starts;
+    j->array->piece_starts = all_stored ? j->layout.piece_starts : starts;
     j->array->piece_files = files;
     return list_groups(j, parts);
 }
@@ -311,12 +340,12 @@ static hs_storage *make_storage(join_state *j)
     hs_piece *pieces = HS_NEW(j->arena, hs_piece, j->parts.count);
     const hs_conversion *kept = NULL; /* Pieces in a row mostly share one. */
     for (int32_t k = 0; pieces && k < j->parts.count; k++) {
-        const unsigned char *own = (const unsigned char *)&j->reconciled.conversions[k];
+        const unsigned char *own = (const unsigned char *)&j->reconciled.conversions[j->kinds[k]];
         if (j->reconciled.needed &&
             (!kept || memcmp((const unsigned char *)kept, own, sizeof *kept) != 0) &&
             !(kept = hs_arena_copy(j->arena, own, sizeof *kept)))
             return NULL;
-        pieces[k] = (hs_piece){&j->parts.items[k].object->dataset, kept};
+        pieces[k] = (hs_piece){NULL, kept, j->parts.items[k].metadata, j->parts.items[k].object};
     }
     return pieces ? hs_storage_create(j->joiner->sources, &j->layout, pieces) : NULL;
 }
@@ -375,7 +404,7 @@ static hs_file_object *coordinate_of(const hs_part *part, int axis)
 {
     const hs_dimension *dimensions = part->object->dimensions;
     bool has_one = dimensions && dimensions[axis].coordinate != HS_NONE;
-    return has_one ? &part->metadata->objects[dimensions[axis].coordinate] : NULL;
+    return has_one ? hs_object_in(part->metadata, dimensions[axis].coordinate) : NULL;
 }
 
 /* Whether two coordinates are equal, allowing for one having been rounded to float32. That would
@@ -486,7 +515,7 @@ const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_refer
         !concatenate_shapes(&j) || !list_pieces(&j, parts) ||
         !(j.reconciled.needed ? store_converted(&j) : store_unconverted(&j)) ||
         !hs_text_map_put(&joiner->arrays, j.arena, key, j.array)) {
-        free(j.reconciled.conversions);
+        hs_arena_free(&j.scratch);
         return NULL;
     }
     const hs_file_object *first = j.parts.items->object;
@@ -497,8 +526,8 @@ const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_refer
     j.array->units = j.reconciled.units;
     j.array->calendar = j.reconciled.calendar;
     bool checked =
-        raw || hs_check_order(j.arena, &j.parts, j.reconciled.conversions, &j.array->warning);
-    free(j.reconciled.conversions);
+        raw || hs_check_order(j.arena, &j.parts, j.reconciled.conversions, j.kinds, &j.array->warning);
+    hs_arena_free(&j.scratch);
     j.reconciled.conversions = NULL;
     if (!checked)
         return NULL;

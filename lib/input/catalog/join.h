@@ -14,6 +14,7 @@ typedef struct {
     hs_sources *sources;
     int32_t input_count;
     hs_map arrays, storages, stacks; /* keyed by the objects that they are made of */
+    hs_arena scratch; /* for lists of parts; the catalogue empties it after each name */
 } hs_joiner;
 
 /* Local. Returns the joined array with its coordinates, or fails with NULL if the parts do not fit

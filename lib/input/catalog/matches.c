@@ -15,14 +15,17 @@ bool hs_collect_parts(hs_catalog *catalog, const hs_file_set *set, const char *p
     const char *wildcards = pattern ? hs_group_wildcards(&catalog->arena, pattern) : NULL;
     const int32_t *index = wildcards ? hs_text_map_get(&set->by_pattern, pattern) : NULL;
     *lacking = NULL;
+    hs_arena *arena = &catalog->joiner.scratch;
+    if (index && !hs_start_parts(arena, parts, set->files.count))
+        return false;
     for (int32_t file = 0; index && file < set->files.count; file++) {
-        const hs_file_metadata *metadata = set->metadata[file];
-        const int32_t *range = &metadata->match_starts[*index];
+        hs_file_metadata *metadata = set->metadata[file];
+        const int32_t *range = &metadata->outline->match_starts[*index];
         *lacking = *lacking || range[0] < range[1] ? *lacking : metadata->file;
         for (int32_t k = range[0]; k < range[1]; k++) {
-            hs_part part = {&metadata->objects[metadata->matches[k]], metadata,
+            hs_part part = {hs_object_in(metadata, metadata->outline->matches[k]), metadata,
                             set->given ? HS_NONE : file, wildcards};
-            if (!HS_APPEND(&catalog->arena, parts, part))
+            if (!HS_APPEND(arena, parts, part))
                 return false;
         }
     }
@@ -35,9 +38,9 @@ const hs_record *hs_record_of_group(const hs_catalog *catalog)
     const int32_t *index = hs_text_map_get(&set->by_pattern, catalog->group);
     for (int32_t file = 0; index && file < set->files.count; file++) {
         const hs_file_metadata *metadata = set->metadata[file];
-        if (metadata->match_starts[*index] < metadata->match_starts[*index + 1]) {
+        if (metadata->outline->match_starts[*index] < metadata->outline->match_starts[*index + 1]) {
             const hs_file_object *object =
-                &metadata->objects[metadata->matches[metadata->match_starts[*index]]];
+                hs_object_in(metadata, metadata->outline->matches[metadata->outline->match_starts[*index]]);
             bool table = object->kind == HS_OBJECT_DATASET && !object->problem;
             return table ? &object->dataset.record : NULL;
         }

@@ -12,7 +12,7 @@
 #include "input/model/serialize.h"
 
 /* The ranks exchange about this many files at a time, since packed metadata is bulky. */
-enum { ROUND_FILES = 1024 };
+enum { ROUND_FILES = 256 };
 
 /* This rank's share in reading one set of files. */
 typedef struct {
@@ -101,7 +101,7 @@ static bool may_go_on(const exchange *c)
 static bool examine_file(const exchange *c, pending_file *d, int32_t file)
 {
     hs_metadata_reader *reader = &d->metadata_reader;
-    if (!hs_stamp_file(reader->stamps, reader->name) || !hs_open_input(reader))
+    if (!hs_stamp_file(reader->stamps, reader->name, true) || !hs_open_input(reader))
         return false;
     bool ok = HS_APPEND(&d->arena, &d->match_starts, 0);
     for (int32_t k = 0; ok && k < c->set->patterns.count; k++)
@@ -160,14 +160,20 @@ static bool keep_rule(exchange *c, const hs_join_rule *rule)
 
 static bool keep_next(const exchange *c, int32_t file, hs_metadata_buffer *buffer)
 {
-    hs_metadata_offer_text(c->keeper, c->set->files.items[file]);
-    return (c->set->metadata[file] = hs_metadata_unpack(buffer, c->keeper)) != NULL;
+    hs_file_metadata *metadata = c->set->metadata[file] = hs_metadata_unpack(buffer, c->keeper);
+    if (metadata)
+        metadata->file = c->set->files.items[file];
+    return metadata != NULL;
 }
 
-static bool keep_own(const exchange *c, int32_t file, hs_file_metadata *metadata)
+/* The outline lacks only its objects, which this changes. */
+static bool keep_own(const exchange *c, int32_t file, hs_arena *arena, hs_file_object *objects,
+                     hs_file_outline outline)
 {
+    hs_file_metadata metadata = {.file = c->set->files.items[file]};
     hs_metadata_buffer buffer = {0};
-    bool ok = hs_metadata_pack(&buffer, metadata);
+    bool ok = hs_make_outline(arena, objects, &outline, &metadata) &&
+              hs_metadata_pack(&buffer, &metadata);
     buffer.used = 0;
     ok = ok && keep_next(c, file, &buffer);
     free(buffer.bytes);
@@ -183,15 +189,13 @@ static bool read_file_metadata(exchange *c, int32_t file)
                                              .stamps = &c->catalog->sources.stamps,
                                              .through_hdf5 = c->catalog->options->through_hdf5};
     bool ok = may_go_on(c) && examine_file(c, &d, file) && digest_objects(c, &d);
-    hs_file_metadata metadata = {.file = d.metadata_reader.name,
-                                 .objects = d.metadata_reader.objects.items,
-                                 .object_count = d.metadata_reader.objects.count,
-                                 .pattern_count = c->set->patterns.count,
-                                 .match_starts = d.match_starts.items,
-                                 .matches = d.matches.items,
-                                 .others = d.metadata_reader.others.items,
-                                 .other_count = d.metadata_reader.others.count};
-    ok = ok && keep_own(c, file, &metadata);
+    hs_file_outline outline = {.object_count = d.metadata_reader.objects.count,
+                               .pattern_count = c->set->patterns.count,
+                               .match_starts = d.match_starts.items,
+                               .matches = d.matches.items,
+                               .others = d.metadata_reader.others.items,
+                               .other_count = d.metadata_reader.others.count};
+    ok = ok && keep_own(c, file, &d.arena, d.metadata_reader.objects.items, outline);
     if (ok && file == 0 && d.rule.count > 0)
         ok = keep_rule(c, &d.rule);
     hs_arena_free(&d.arena);
@@ -221,8 +225,13 @@ static bool share_files(hs_catalog *catalog, hs_comm *comm, hs_file_set *set)
     hs_arena_free(&arena);
     if (!all)
         return false;
+    const char *names = hs_arena_copy(&catalog->arena, all, (size_t)bytes);
+    for (int64_t at = 0; at < bytes; at++)
+        set->files.capacity += all[at] == '\0';
+    set->files.items = names ? HS_NEW(&catalog->arena, const char *, set->files.capacity) : NULL;
+    ok = set->files.items != NULL;
     for (int64_t at = 0; ok && at < bytes; at += (int64_t)strlen(all + at) + 1)
-        ok = hs_texts_add(&catalog->arena, &set->files, all + at);
+        set->files.items[set->files.count++] = names + at;
     free(all);
     return hs_comm_agree(comm, ok);
 }
@@ -252,15 +261,23 @@ static bool revise_metadata(exchange *c, int32_t file)
     bool ok = hs_metadata_pack(&copy, c->set->metadata[file]);
     copy.used = 0;
     hs_file_metadata *metadata = ok ? hs_metadata_unpack(&copy, NULL) : NULL;
-    for (int32_t k = 0; ok && k < metadata->object_count; k++) {
-        hs_file_object *object = &metadata->objects[k];
+    hs_file_object *objects = NULL;
+    if (metadata) {
+        metadata->file = c->set->files.items[file];
+        objects = HS_NEW(&arena, hs_file_object, metadata->outline->object_count);
+    }
+    ok = objects != NULL;
+    for (int32_t k = 0; ok && k < metadata->outline->object_count; k++)
+        ok = hs_restore_object(&arena, metadata, hs_object_in(metadata, k), &objects[k]);
+    for (int32_t k = 0; ok && k < metadata->outline->object_count; k++) {
+        hs_file_object *object = &objects[k];
         bool was_joined = object->join_axis != HS_NONE;
         object->join_axis = hs_join_axis_of(&c->rule, object);
         ok = !was_joined || is_stack_coordinate(c, object, k) ||
              digest_if_compared(&arena, &sources, false, object);
     }
     hs_sources_end(&sources);
-    ok = ok && keep_own(c, file, metadata);
+    ok = ok && keep_own(c, file, &arena, objects, *metadata->outline);
     free(copy.bytes);
     hs_arena_free(&arena);
     return ok;
@@ -318,14 +335,15 @@ static bool send_round(exchange *c, hs_comm *comm, int32_t sent, int32_t count)
 static bool read_set_metadata(hs_catalog *catalog, hs_comm *comm, hs_file_set *set)
 {
     const hs_rank_info *place = hs_comm_info(comm);
-    exchange c = {.catalog = catalog, .set = set, .rank = place->rank, .ranks = place->ranks};
+    hs_metadata_keeper keeper = {.arena = &catalog->arena};
+    exchange c = {.catalog = catalog,
+                  .set = set,
+                  .keeper = &keeper,
+                  .rank = place->rank,
+                  .ranks = place->ranks};
     int32_t count = set->files.count;
     set->metadata = HS_NEW(&catalog->arena, hs_file_metadata *, count);
-    c.keeper = hs_allocate(1, sizeof *c.keeper);
-    if (c.keeper)
-        c.keeper->arena = &catalog->arena;
-    bool ok =
-        hs_comm_agree(comm, set->metadata && c.keeper && (c.rank > 0 || read_file_metadata(&c, 0)));
+    bool ok = hs_comm_agree(comm, set->metadata && (c.rank > 0 || read_file_metadata(&c, 0)));
     ok = ok && (count == 1 || share_rule(&c, comm));
     if (ok && count > 1) {
         int32_t end = first_file_of(&c, c.rank + 1);
@@ -338,7 +356,7 @@ static bool read_set_metadata(hs_catalog *catalog, hs_comm *comm, hs_file_set *s
          sent += step)
         ok = send_round(&c, comm, sent, step);
     free(c.rule.items);
-    free(c.keeper);
+    free(keeper.parts);
     return ok;
 }
 
@@ -358,8 +376,8 @@ static bool list_all_files(hs_catalog *catalog)
         for (int32_t k = 0; ok && k < set->files.count; k++) {
             const hs_file_metadata *metadata = set->metadata[k];
             ok = note_file(catalog, &arena, &known, metadata->file);
-            for (int32_t other = 0; ok && other < metadata->other_count; other++)
-                ok = note_file(catalog, &arena, &known, metadata->others[other]);
+            for (int32_t other = 0; ok && other < metadata->outline->other_count; other++)
+                ok = note_file(catalog, &arena, &known, metadata->outline->others[other]);
         }
     }
     hs_arena_free(&arena);

@@ -18,16 +18,16 @@ typedef struct {
  * missing. */
 static bool range_of(const hs_part *part, const hs_conversion *conversion, piece_range *found)
 {
-    const hs_coordinate_ends *ends = &part->object->ends;
-    if (!ends->known)
+    const hs_coordinate_ends ends = hs_ends_in(part->metadata, part->object);
+    if (!ends.known)
         return false;
-    const hs_attribute_value values = {.type = ends->type, .elements = ends->values};
+    const hs_attribute_value values = {.type = ends.type, .elements = ends.values};
     long double numbers[2];
     for (int k = 0; k < 2; k++) {
         numbers[k] = hs_attribute_number(&values, k);
         bool missing = isnan(numbers[k]) || numbers[k] == INT64_MIN;
-        for (int fill = 0; ends->type != HS_F64 && fill < conversion->packing.fill_count; fill++)
-            missing |= ends->values[k].U64 == conversion->packing.fills[fill].U64;
+        for (int fill = 0; ends.type != HS_F64 && fill < conversion->packing.fill_count; fill++)
+            missing |= ends.values[k].U64 == conversion->packing.fills[fill].U64;
         double time = (double)numbers[k];
         if (missing || !hs_change_times(&conversion->time, &time, 1))
             return false;
@@ -73,7 +73,7 @@ static const char *describe_disorder(hs_arena *arena, const piece_range *a, cons
 }
 
 bool hs_check_order(hs_arena *arena, const hs_parts *parts, const hs_conversion *conversions,
-                    const char **warning)
+const int32_t *kinds,                    const char **warning)
 {
     /* Identifiers come in any order, so for them only a piece that repeats its neighbour counts. */
     bool unsorted = false;
@@ -83,7 +83,7 @@ bool hs_check_order(hs_arena *arena, const hs_parts *parts, const hs_conversion 
     int direction = 0;
     for (int32_t k = 0; k < parts->count; k++) {
         piece_range own;
-        if (!range_of(&parts->items[k], &conversions[k], &own))
+        if (!range_of(&parts->items[k], &conversions[kinds[k]], &own))
             continue;
         int step = direction_of(before.last, own.first, before.rounding + own.rounding);
         bool in_order = !before.part || keeps_direction(&direction, step);

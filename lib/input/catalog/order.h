@@ -7,8 +7,8 @@
 #include "input/model/convert.h"
 
 /* Local. Sets *warning to a text that names the first two files out of order, if there are any.
- * There is a conversion for each part. Fails only for lack of memory. */
+ * Part k has the conversion kinds[k]. Fails only for lack of memory. */
 bool hs_check_order(hs_arena *arena, const hs_parts *parts, const hs_conversion *conversions,
-                    const char **warning);
+const int32_t *kinds,                    const char **warning);
 
 #endif

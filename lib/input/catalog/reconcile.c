@@ -12,14 +12,12 @@ static bool names_part(const hs_file_object *object, const char *attribute, cons
     return name && strcmp(hs_last_name(name), hs_last_name(part->object->path)) == 0;
 }
 
-/* If the part holds the cell bounds of a coordinate, that coordinate. Otherwise the part's
- * object. */
-static const hs_file_object *owner_of_bounds(const hs_part *part)
+const hs_file_object *hs_owner_of_bounds(const hs_part *part)
 {
     const hs_file_object *object = part->object;
     for (int axis = 0; object->dimensions && axis < object->dataset.axes; axis++) {
         int32_t index = object->dimensions[axis].coordinate;
-        const hs_file_object *owner = index == HS_NONE ? NULL : &part->metadata->objects[index];
+        const hs_file_object *owner = index == HS_NONE ? NULL : hs_object_in(part->metadata, index);
         if (owner && (names_part(owner, "bounds", part) || names_part(owner, "climatology", part)))
             return owner;
     }
@@ -30,13 +28,13 @@ static const hs_file_object *owner_of_bounds(const hs_part *part)
 static const char *units_of(const hs_part *part)
 {
     const char *own = hs_object_text(part->object, "units");
-    return own ? own : hs_object_text(owner_of_bounds(part), "units");
+    return own ? own : hs_object_text(hs_owner_of_bounds(part), "units");
 }
 
 static const char *calendar_of(const hs_part *part)
 {
     const char *own = hs_calendar_name(part->object);
-    return own ? own : hs_calendar_name(owner_of_bounds(part));
+    return own ? own : hs_calendar_name(hs_owner_of_bounds(part));
 }
 
 static bool same_text(const char *a, const char *b)

@@ -17,6 +17,10 @@ typedef struct {
     const char *units, *calendar;
 } hs_reconciliation;
 
+/* If the part holds the cell bounds of a coordinate, that coordinate. Otherwise the part's object.
+ * Parts that agree in this and in their object get the same conversion. */
+const hs_file_object *hs_owner_of_bounds(const hs_part *part);
+
 /* Local. Fills in the rest of the agreement, or fails if units, calendars or types cannot be
  * reconciled. `attributes` is false for a member of a compound, to which CF attributes do not
  * apply. `raw` asks for the stored values. */

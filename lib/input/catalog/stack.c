@@ -1,6 +1,7 @@
 /* Each piece of a dataset is wrapped in a virtual dataset that has a new first axis of one element
  * and the padded shape. Joining these along that axis gives the stack, so types, packing and units
- * are reconciled as in any join, and the reader needs nothing new. */
+ * are reconciled as in any join, and the reader needs only to make the mapping. Pieces that
+ * share their object share the wrapper too. */
 #include "input/catalog/stack.h"
 
 #include "base/text_map.h"
@@ -12,7 +13,7 @@
 /* The parts as they are joined, which all members of a compound share. */
 typedef struct {
     hs_parts parts;
-    const hs_part *model; /* the first original part that has elements */
+    hs_part model; /* the first original part that has elements */
     int64_t extent[HS_MAX_AXES];
     int64_t *piece_extents; /* as in hs_array */
 } wrapping;
@@ -22,10 +23,10 @@ static hs_arena *arena_of(const hs_joiner *joiner)
     return &joiner->sources->arena;
 }
 
-static bool is_empty(const hs_file_object *object)
+static bool is_empty(const hs_part *part)
 {
-    for (int axis = 0; axis < object->dataset.axes; axis++)
-        if (hs_object_extent(object, axis) == 0)
+    for (int axis = 0; axis < part->object->dataset.axes; axis++)
+        if (hs_part_extent(part, axis) == 0)
             return true;
     return false;
 }
@@ -37,9 +38,9 @@ static bool measure_pieces(hs_arena *arena, const hs_parts *parts, wrapping *wra
     for (const hs_part *part = parts->items; part < parts->items + parts->count; part++) {
         if (part->object->problem)
             return hs_fail("%s", part->object->problem);
-        model = is_empty(model->object) ? part : model;
+        model = is_empty(model) ? part : model;
     }
-    wrapped->model = model;
+    wrapped->model = *model;
     int axes = model->object->dataset.axes;
     if (axes == HS_MAX_AXES)
         return hs_mistake("a shape may have only %d axes", HS_MAX_AXES);
@@ -48,14 +49,14 @@ static bool measure_pieces(hs_arena *arena, const hs_parts *parts, wrapping *wra
         return false;
     for (int32_t k = 0; k < parts->count; k++) {
         const hs_part *part = &parts->items[k];
-        if (axes > 0 && part != model && is_empty(part->object))
+        if (axes > 0 && part != model && is_empty(part))
             continue;
         if (part->object->dataset.axes != axes)
             return hs_mistake("%s: %s has %d axes, but %d in %s, so they cannot be stacked",
                               part->metadata->file, part->object->path, part->object->dataset.axes,
                               axes, model->metadata->file);
         for (int axis = 0; axis < axes; axis++) {
-            int64_t extent = hs_object_extent(part->object, axis);
+            int64_t extent = hs_part_extent(part, axis);
             wrapped->piece_extents[(int64_t)axis * parts->count + k] = extent;
             wrapped->extent[1 + axis] = hs_max(wrapped->extent[1 + axis], extent);
         }
@@ -63,31 +64,15 @@ static bool measure_pieces(hs_arena *arena, const hs_parts *parts, wrapping *wra
     return true;
 }
 
-/* Maps all of the source to the first corner of the wrapper. */
-static hs_virtual_mapping *map_source(hs_arena *arena, hs_dataset *source)
+/* An `empty` wrapper shows nothing of the object. */
+static hs_file_object *wrap_object(hs_arena *arena, const hs_part *like, bool empty,
+                                   const wrapping *wrapped)
 {
-    static const int64_t origin[HS_MAX_AXES] = {0};
-    hs_mapped_axis *axes = HS_NEW(arena, hs_mapped_axis, 1 + source->axes);
-    if (!axes)
-        return NULL;
-    axes[0] = (hs_mapped_axis){.step = 1, .count = 1, .source_axis = HS_NONE};
-    for (int axis = 0; axis < source->axes; axis++)
-        axes[1 + axis] = (hs_mapped_axis){
-            .step = 1, .count = source->extent[axis], .source_axis = axis, .source_step = 1};
-    hs_virtual_mapping mapping = {
-        .source = source, .axes = axes, .source_start = origin, .running_end = 1};
-    return hs_arena_copy(arena, &mapping, sizeof mapping);
-}
-
-static bool wrap_part(hs_arena *arena, const hs_part *part, wrapping *wrapped)
-{
-    bool empty = is_empty(part->object);
-    const hs_part *like = empty ? wrapped->model : part;
-    hs_dataset *source = &like->object->dataset;
+    const hs_dataset *source = &like->object->dataset;
     hs_file_object *wrapper = hs_arena_copy(arena, like->object, sizeof *wrapper);
     hs_dimension *dimensions = HS_NEW(arena, hs_dimension, 1 + source->axes);
     if (!wrapper || !dimensions)
-        return false;
+        return NULL;
     for (int axis = 0; axis <= source->axes; axis++) {
         bool named = axis > 0 && like->object->dimensions;
         dimensions[axis] =
@@ -96,24 +81,33 @@ static bool wrap_part(hs_arena *arena, const hs_part *part, wrapping *wrapped)
     }
     wrapper->kind = HS_OBJECT_DATASET;
     wrapper->join_axis = 0;
+    wrapper->index = HS_NONE;
+    wrapper->first_word = 0;
+    wrapper->wrapped = empty ? NULL : like->object;
     wrapper->ends = (hs_coordinate_ends){0};
     wrapper->dimensions = dimensions;
-    wrapper->dataset = (hs_dataset){.origin = source->origin,
+    wrapper->dataset = (hs_dataset){.origin = like->metadata->file,
                                     .path = source->path,
-                                    .file = source->file,
+                                    .file = like->metadata->file,
                                     .storage = source->storage,
                                     .layout_class = HS_VIRTUAL,
                                     .axes = 1 + source->axes,
                                     .extent = wrapped->extent,
                                     .record = source->record,
                                     .fill = source->fill};
-    if (!empty && hs_product(source->extent, source->axes) > 0) {
-        wrapper->dataset.stored_bytes = source->stored_bytes;
-        wrapper->dataset.mapping_count = 1;
-        if (!(wrapper->dataset.mappings = map_source(arena, source)))
-            return false;
-    }
-    return HS_APPEND(arena, &wrapped->parts, (hs_part){wrapper, like->metadata, part->file, ""});
+    return wrapper;
+}
+
+static bool wrap_part(hs_joiner *joiner, const hs_part *part, hs_map *wrappers, wrapping *wrapped)
+{
+    bool empty = is_empty(part);
+    const hs_part *like = empty ? &wrapped->model : part;
+    uintptr_t key = empty ? 0 : (uintptr_t)part->object;
+    hs_entry *known = hs_map_enter(&joiner->scratch, wrappers, &key, sizeof key);
+    return known &&
+           (known->value || (known->value = wrap_object(arena_of(joiner), like, empty, wrapped))) &&
+           HS_APPEND(arena_of(joiner), &wrapped->parts,
+                     (hs_part){known->value, like->metadata, part->file, ""});
 }
 
 /* The same parts always give the same wrappers, and so hs_join gives the same array. */
@@ -122,23 +116,25 @@ static const wrapping *wrap_parts(hs_joiner *joiner, const hs_parts *parts)
     hs_arena *arena = arena_of(joiner);
     uint64_t hash = 0;
     for (int32_t k = 0; k < parts->count; k++)
-        hash = hs_hash_word(hash, (uintptr_t)parts->items[k].object);
+        hash = hs_hash_word(hs_hash_word(hash, (uintptr_t)parts->items[k].metadata), (uintptr_t)parts->items[k].object);
     const char *key = hs_arena_format(arena, "%p %d %llx", (void *)parts->items->object,
                                       parts->count, (unsigned long long)hash);
     wrapping *wrapped = key ? hs_text_map_get(&joiner->stacks, key) : NULL;
     if (wrapped || !key)
         return wrapped;
-    if (!(wrapped = HS_NEW(arena, wrapping, 1)) || !measure_pieces(arena, parts, wrapped))
+    if (!(wrapped = HS_NEW(arena, wrapping, 1)) || !measure_pieces(arena, parts, wrapped) || !hs_start_parts(arena, &wrapped->parts, parts->count))
         return NULL;
+    hs_map wrappers = {0};
     for (int32_t k = 0; k < parts->count; k++)
-        if (!wrap_part(arena, &parts->items[k], wrapped))
+        if (!wrap_part(joiner, &parts->items[k], &wrappers, wrapped))
             return NULL;
     return hs_text_map_put(&joiner->stacks, arena, key, wrapped) ? wrapped : NULL;
 }
 
-static bool agree(const hs_file_object *a, const hs_file_object *b)
+static bool agree(const hs_part *of_a, const hs_file_object *a, const hs_part *of_b,
+                  const hs_file_object *b)
 {
-    if (a == b || !a || !b)
+    if (!a || !b || hs_is_same_object(of_a, a, of_b, b))
         return a == b;
     return a->compared && b->compared && a->dataset.record.fields && b->dataset.record.fields &&
            hs_same_coordinates(a, b);
@@ -148,7 +144,7 @@ static const hs_file_object *coordinate_along(const hs_part *part, int axis)
 {
     const hs_dimension *dimensions = part->object->dimensions;
     bool has_one = dimensions && dimensions[axis].coordinate != HS_NONE;
-    return has_one ? &part->metadata->objects[dimensions[axis].coordinate] : NULL;
+    return has_one ? hs_object_in(part->metadata, dimensions[axis].coordinate) : NULL;
 }
 
 /* Returns the variable of this name among those in the part's attribute `coordinates`, or NULL. */
@@ -156,7 +152,7 @@ static hs_file_object *auxiliary_named(const hs_part *part, const char *name)
 {
     for (int32_t k = 0; k < part->object->related_count; k++) {
         hs_related related = part->object->related[k];
-        hs_file_object *object = &part->metadata->objects[related.index];
+        hs_file_object *object = hs_object_in(part->metadata, related.index);
         if (related.relation == HS_RELATED_COORDINATE &&
             strcmp(hs_last_name(object->path), name) == 0)
             return object;
@@ -168,7 +164,7 @@ static bool agree_on_axis(const hs_parts *parts, const hs_part *model, int axis)
 {
     const hs_file_object *first = coordinate_along(model, axis);
     for (const hs_part *part = parts->items; part < parts->items + parts->count; part++)
-        if (!is_empty(part->object) && !agree(coordinate_along(part, axis), first))
+        if (!is_empty(part) && !agree(part, coordinate_along(part, axis), model, first))
             return false;
     return true;
 }
@@ -179,8 +175,8 @@ static bool agree_on_auxiliary(const hs_parts *parts, const hs_part *model, cons
     const hs_file_object *first = auxiliary_named(model, name);
     for (const hs_part *part = parts->items; part < parts->items + parts->count; part++) {
         const hs_file_object *own = auxiliary_named(part, name);
-        if (own != first && !is_empty(part->object) &&
-            (!own || own->join_axis != HS_NONE || (own->compared && !agree(own, first))))
+        if (!hs_is_same_object(part, own, model, first) && !is_empty(part) &&
+            (!own || own->join_axis != HS_NONE || (own->compared && !agree(part, own, model, first))))
             return false;
     }
     return true;
@@ -214,10 +210,10 @@ static hs_array *stack_datasets(hs_joiner *joiner, const hs_parts *parts,
 {
     const wrapping *wrapped = wrap_parts(joiner, parts);
     hs_array *stack = wrapped ? (hs_array *)hs_join(joiner, &wrapped->parts, reference) : NULL;
-    if (!stack || !keep_agreed(joiner, parts, wrapped->model, reference, stack))
+    if (!stack || !keep_agreed(joiner, parts, &wrapped->model, reference, stack))
         return NULL;
     stack->piece_extents = wrapped->piece_extents;
-    stack->padded_axes = wrapped->model->object->dataset.axes;
+    stack->padded_axes = wrapped->model.object->dataset.axes;
     return stack;
 }
 
@@ -227,9 +223,9 @@ static hs_file_object *counterpart(const hs_part *part, const hs_part *first,
 {
     hs_file_object *own = auxiliary_named(part, hs_last_name(scalar->path));
     bool by_path = part == first || part->metadata != first->metadata;
-    for (int32_t k = 0; !own && by_path && k < part->metadata->object_count; k++)
-        if (strcmp(part->metadata->objects[k].path, scalar->path) == 0)
-            own = &part->metadata->objects[k];
+    for (int32_t k = 0; !own && by_path && k < part->metadata->outline->object_count; k++)
+        if (strcmp(hs_object_in(part->metadata, k)->path, scalar->path) == 0)
+            own = hs_object_in(part->metadata, k);
     bool usable = own && own->kind == HS_OBJECT_DATASET && !own->problem && !own->dataset.axes;
     return usable ? own : NULL;
 }
@@ -243,7 +239,7 @@ static int rate_label(const hs_parts *parts, const hs_file_object *scalar)
         const hs_file_object *own = counterpart(&parts->items[k], parts->items, scalar);
         if (!own)
             return 0;
-        differs |= own->compared && !agree(own, scalar);
+        differs |= own->compared && !agree(&parts->items[k], own, parts->items, scalar);
     }
     const char *standard_name = hs_object_text(scalar, "standard_name");
     bool is_time = hs_units_are_time(hs_object_text(scalar, "units"));
@@ -260,10 +256,10 @@ static const hs_file_object *choose_label(const hs_parts *parts)
     bool own_only = parts->count == 1 || parts->items[1].metadata == metadata;
     const hs_file_object *best = NULL;
     int best_rating = 0;
-    for (int32_t k = 0; k < (own_only ? 1 : metadata->object_count); k++) {
-        const hs_file_object *owner = own_only ? parts->items->object : &metadata->objects[k];
+    for (int32_t k = 0; k < (own_only ? 1 : metadata->outline->object_count); k++) {
+        const hs_file_object *owner = own_only ? parts->items->object : hs_object_in(metadata, k);
         for (int32_t r = 0; r < owner->related_count; r++) {
-            const hs_file_object *candidate = &metadata->objects[owner->related[r].index];
+            const hs_file_object *candidate = hs_object_in(metadata, owner->related[r].index);
             int rating = owner->related[r].relation == HS_RELATED_COORDINATE
                              ? rate_label(parts, candidate)
                              : 0;
@@ -293,7 +289,7 @@ static bool label_new_axis(hs_joiner *joiner, const hs_parts *parts, hs_array *s
     for (int32_t k = 0; k < parts->count; k++) {
         hs_part part = parts->items[k];
         part.object = counterpart(&parts->items[k], parts->items, label);
-        if (!HS_APPEND(arena_of(joiner), &scalars, part))
+        if (!HS_APPEND(&joiner->scratch, &scalars, part))
             return false;
     }
     hs_array *coordinate = stack_datasets(joiner, &scalars, &(hs_reference){0});

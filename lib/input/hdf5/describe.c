@@ -16,7 +16,7 @@
 bool hs_note_file(hs_describer *describer, const char *file)
 {
     return hs_text_map_get(&describer->known, file) ||
-           ((!describer->stamps || hs_stamp_file(describer->stamps, file)) &&
+           ((!describer->stamps || hs_stamp_file(describer->stamps, file, false)) &&
             hs_text_map_put(&describer->known, describer->arena, file, file) &&
             HS_APPEND(describer->arena, &describer->others, file));
 }

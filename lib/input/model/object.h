@@ -3,8 +3,8 @@
  *
  * The reader of a file format fills in these structures, and everything else works from them. They
  * are plain data without library handles, so ranks can exchange them (serialize.h), and they say
- * enough to read most datasets without calling HDF5. Every rank holds them for every input, so
- * arrays with an entry for each axis are allocated no longer than they need be. */
+ * enough to read most datasets without calling HDF5. Ranks keep them in the compact form of
+ * outline.h. */
 #ifndef HS_INPUT_MODEL_OBJECT_H
 #define HS_INPUT_MODEL_OBJECT_H
 
@@ -177,7 +177,7 @@ typedef struct {
 
 /* A group or dataset that a statement names, or a coordinate of one. Only the attributes that the
  * job may need are read. */
-typedef struct {
+typedef struct hs_file_object {
     const char *path;
     hs_object_kind kind;
     /* Why its values cannot be read, or NULL. This is an error only if a statement uses the
@@ -209,18 +209,13 @@ typedef struct {
     int32_t string_size;
     const char *strings;
     hs_dataset dataset;
-} hs_file_object;
 
-/* What a job needs to know of one file. The indices of the objects that pattern k matches stand in
- * `matches`, from match_starts[k] up to match_starts[k + 1]. */
-typedef struct {
-    const char *file;
-    hs_file_object *objects;
-    int32_t object_count, pattern_count;
-    const int32_t *match_starts, *matches;
-    const char **others; /* link targets, virtual sources and external files */
-    int32_t other_count;
-} hs_file_metadata;
+    /* In an outline, its place among the objects, and where its words start, or 0 if it is whole. */
+    int32_t index, first_word;
+    /* For a piece of a stack, the object that its virtual dataset shows behind a new first axis. The
+     * mapping is made only when it is read. */
+    struct hs_file_object *wrapped;
+} hs_file_object;
 
 /* The attribute of that name, or NULL. */
 const hs_attribute_value *hs_object_attribute(const hs_file_object *object, const char *name);

@@ -44,13 +44,32 @@ static struct hs_kept_part *slot_of(hs_metadata_keeper *keeper, const char *data
         memcpy(&word, data + at, (size_t)hs_min(bytes - at, 8));
         hash = hs_hash_word(hash, word);
     }
-    return &keeper->recent[(hash >> 32) % HS_COUNT_OF(keeper->recent)];
+    for (hash >>= 24;; hash++) {
+        struct hs_kept_part *slot = &keeper->parts[hash & (uint64_t)(keeper->capacity - 1)];
+        if (!slot->data || (slot->bytes == bytes && memcmp(slot->data, data, (size_t)bytes) == 0))
+            return slot;
+    }
 }
 
-void hs_metadata_offer_text(hs_metadata_keeper *keeper, const char *text)
+/* Makes space for one more part. A table at its largest is emptied instead: most of its parts then
+ * belong to a single file, and the others are soon back. */
+static bool make_space(hs_metadata_keeper *keeper)
 {
-    int64_t bytes = (int64_t)strlen(text) + 1;
-    *slot_of(keeper, text, bytes) = (struct hs_kept_part){text, bytes};
+    enum { FIRST_SLOTS = 512, MOST_SLOTS = 1 << 18 };
+    if (2 * keeper->count < keeper->capacity)
+        return true;
+    hs_metadata_keeper old = *keeper;
+    int64_t capacity = hs_min(hs_max(2 * old.capacity, FIRST_SLOTS), MOST_SLOTS);
+    struct hs_kept_part *parts = hs_allocate(capacity, sizeof *parts);
+    if (!parts)
+        return false;
+    *keeper =
+        (hs_metadata_keeper){old.arena, parts, capacity > old.capacity ? old.count : 0, capacity};
+    for (int64_t k = 0; keeper->count && k < old.capacity; k++)
+        if (old.parts[k].data)
+            *slot_of(keeper, old.parts[k].data, old.parts[k].bytes) = old.parts[k];
+    free(old.parts);
+    return true;
 }
 
 /* Moves an unpacked item from the buffer to the keeper, if there is one. All that it points to must
@@ -61,11 +80,15 @@ static void move(hs_metadata_buffer *buffer, void *pointer, int64_t bytes, bool 
     memcpy((void *)&item, pointer, sizeof item);
     if (!item || !buffer->keeper || buffer->failed)
         return;
+    if ((buffer->failed = !make_space(buffer->keeper)))
+        return;
     struct hs_kept_part own = {0};
     struct hs_kept_part *slot = shared ? slot_of(buffer->keeper, item, bytes) : &own;
-    if (!slot->data || slot->bytes != bytes || memcmp(slot->data, item, (size_t)bytes) != 0)
+    if (!slot->data) {
         *slot =
             (struct hs_kept_part){hs_arena_copy(buffer->keeper->arena, item, (size_t)bytes), bytes};
+        buffer->keeper->count += shared;
+    }
     buffer->failed = !slot->data;
     if (slot->data)
         memcpy(pointer, (const void *)&slot->data, sizeof slot->data);
@@ -83,12 +106,19 @@ static void transfer_leaf(hs_metadata_buffer *buffer, void *pointer, int64_t byt
     transfer(buffer, (void *)&(pointer), BYTES_OF(pointer, count))
 #define TRANSFER_LEAF(buffer, pointer, count) \
     transfer_leaf(buffer, (void *)&(pointer), BYTES_OF(pointer, count))
-/* One of these ends the transfer of an item with pointers. Datasets are never shared, since each
- * gets its own `source`. */
+/* One of these ends the transfer of an item with pointers. Virtual sources are never shared, since
+ * each gets its own `source`. */
 #define SHARE(buffer, pointer, count) \
     move(buffer, (void *)&(pointer), BYTES_OF(pointer, count), true)
 #define KEEP(buffer, pointer, count) \
     move(buffer, (void *)&(pointer), BYTES_OF(pointer, count), false)
+
+/* Stray bytes between the members of a structure would keep equal ones from being shared. */
+#if __has_builtin(__builtin_clear_padding)
+#define CLEAR_PADDING(buffer, pointer) ((buffer)->keeper ? __builtin_clear_padding(pointer) : (void)0)
+#else
+#define CLEAR_PADDING(buffer, pointer) ((void)0)
+#endif
 
 static void transfer_text(hs_metadata_buffer *buffer, const char **text)
 {
@@ -115,6 +145,7 @@ static void transfer_dataset(hs_metadata_buffer *buffer, hs_dataset *dataset)
         transfer_text(buffer, &field->type_name);
         TRANSFER_LEAF(buffer, field->extent, field->axes);
         TRANSFER_LEAF(buffer, field->strides, field->axes);
+        CLEAR_PADDING(buffer, field);
     }
     SHARE(buffer, dataset->record.fields, dataset->record.field_count);
     TRANSFER(buffer, dataset->mappings, dataset->mapping_count);
@@ -145,12 +176,14 @@ static void transfer_object(hs_metadata_buffer *buffer, hs_file_object *object)
         transfer_text(buffer, &value->unusable);
         TRANSFER_LEAF(buffer, value->extent, value->axes);
         transfer_leaf(buffer, (void *)&value->elements, value->count * value->size + 1);
+        CLEAR_PADDING(buffer, value);
     }
     SHARE(buffer, object->attributes, object->attribute_count);
     TRANSFER(buffer, object->dimensions, object->dataset.axes);
     for (int axis = 0; object->dimensions && axis < object->dataset.axes; axis++) {
         transfer_text(buffer, &object->dimensions[axis].name);
         transfer_text(buffer, &object->dimensions[axis].path);
+        CLEAR_PADDING(buffer, &object->dimensions[axis]);
     }
     SHARE(buffer, object->dimensions, object->dataset.axes);
     transfer_dataset(buffer, &object->dataset);
@@ -159,22 +192,34 @@ static void transfer_object(hs_metadata_buffer *buffer, hs_file_object *object)
         TRANSFER_LEAF(buffer, object->strings,
                       hs_product(object->dataset.extent, object->dataset.axes) *
                           object->string_size);
+    CLEAR_PADDING(buffer, object);
+}
+
+static void transfer_outline(hs_metadata_buffer *buffer, hs_file_outline *outline)
+{
+    TRANSFER(buffer, outline->objects, outline->object_count);
+    for (int32_t k = 0; k < outline->object_count; k++) {
+        TRANSFER(buffer, outline->objects[k], 1);
+        transfer_object(buffer, outline->objects[k]);
+        SHARE(buffer, outline->objects[k], 1);
+    }
+    SHARE(buffer, outline->objects, outline->object_count);
+    TRANSFER_LEAF(buffer, outline->match_starts, outline->pattern_count + 1);
+    TRANSFER_LEAF(buffer, outline->matches, outline->match_starts[outline->pattern_count]);
+    TRANSFER(buffer, outline->others, outline->other_count);
+    for (int32_t k = 0; k < outline->other_count; k++)
+        transfer_text(buffer, &outline->others[k]);
+    SHARE(buffer, outline->others, outline->other_count);
 }
 
 static hs_file_metadata *transfer_file(hs_metadata_buffer *buffer, hs_file_metadata *metadata)
 {
     TRANSFER(buffer, metadata, 1);
-    transfer_text(buffer, &metadata->file);
-    TRANSFER(buffer, metadata->objects, metadata->object_count);
-    for (int32_t k = 0; k < metadata->object_count; k++)
-        transfer_object(buffer, &metadata->objects[k]);
-    KEEP(buffer, metadata->objects, metadata->object_count);
-    TRANSFER_LEAF(buffer, metadata->match_starts, metadata->pattern_count + 1);
-    TRANSFER_LEAF(buffer, metadata->matches, metadata->match_starts[metadata->pattern_count]);
-    TRANSFER(buffer, metadata->others, metadata->other_count);
-    for (int32_t k = 0; k < metadata->other_count; k++)
-        transfer_text(buffer, &metadata->others[k]);
-    SHARE(buffer, metadata->others, metadata->other_count);
+    TRANSFER(buffer, metadata->outline, 1);
+    transfer_outline(buffer, (hs_file_outline *)metadata->outline);
+    SHARE(buffer, metadata->outline, 1);
+    TRANSFER(buffer, metadata->words, metadata->outline->word_count);
+    KEEP(buffer, metadata->words, metadata->outline->word_count);
     KEEP(buffer, metadata, 1);
     return metadata;
 }

@@ -6,21 +6,19 @@
 #ifndef HS_INPUT_MODEL_SERIALIZE_H
 #define HS_INPUT_MODEL_SERIALIZE_H
 
-#include "input/model/object.h"
+#include "input/model/outline.h"
 
-/* Holds the metadata of many files in an arena. Files of one series have mostly the same types,
- * attributes, dimensions and filters, so equal parts are stored once, and must not be changed. To
- * make one, zero it and set `arena`. */
+/* Holds the metadata of many files in an arena. Files of one series have mostly the same outline,
+ * or else the same objects, types and attributes, so equal parts are stored once, and must not be
+ * changed. To make one, zero it and set `arena`. The owner frees `parts`. */
 typedef struct {
     hs_arena *arena;
     struct hs_kept_part {
         const void *data;
         int64_t bytes;
-    } recent[8192]; /* by the hash of their bytes */
+    } *parts; /* a hash table with linear probing */
+    int64_t count, capacity;
 } hs_metadata_keeper;
-
-/* Lets the keeper use a text that lives as long as its arena, in place of a copy. */
-void hs_metadata_offer_text(hs_metadata_keeper *keeper, const char *text);
 
 /* The packed metadata of several files. All zeros is an empty buffer; the owner frees `bytes`. */
 typedef struct {
@@ -30,10 +28,10 @@ typedef struct {
     hs_metadata_keeper *keeper; /* only while unpacking */
 } hs_metadata_buffer;
 
-/* Appends a deep copy of one file's metadata. Fails only for lack of memory. */
+/* Appends a deep copy of one file's metadata, but for its name. Fails only for lack of memory. */
 bool hs_metadata_pack(hs_metadata_buffer *buffer, hs_file_metadata *metadata);
-/* Returns the next file's metadata, or NULL for lack of memory. It goes to the keeper. If that is
- * NULL, it is unpacked in place, may be changed, and lives as long as `bytes`. */
+/* Returns the next file's metadata without its name, or NULL for lack of memory. It goes to the
+ * keeper. If that is NULL, it is unpacked in place, may be changed, and lives as long as `bytes`. */
 hs_file_metadata *hs_metadata_unpack(hs_metadata_buffer *buffer, hs_metadata_keeper *keeper);
 
 #endif

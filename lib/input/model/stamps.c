@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,8 +14,10 @@ typedef struct hs_stamp {
     const char *name;
     ino_t inode;
     off_t bytes;
-    struct timespec written;
+    time_t seconds; /* of its modification time */
+    int32_t nanoseconds;
     bool exempt;
+    struct hs_stamp *next;
 } hs_stamp;
 
 void hs_stamps_start(hs_stamps *stamps)
@@ -26,6 +29,39 @@ void hs_stamps_end(hs_stamps *stamps)
 {
     pthread_mutex_destroy(&stamps->mutex);
     hs_arena_free(&stamps->arena);
+    free((void *)stamps->slots);
+}
+
+/* An hs_map would hold another copy of every name. */
+static hs_stamp **slot_of(const hs_stamps *stamps, const char *name)
+{
+    uint64_t hash = 0;
+    for (const char *at = name; *at; at++)
+        hash = hs_hash_word(hash, (uint8_t)*at);
+    for (;; hash++) {
+        hs_stamp **slot = &stamps->slots[hash & (uint64_t)(stamps->capacity - 1)];
+        if (!*slot || strcmp((*slot)->name, name) == 0)
+            return slot;
+    }
+}
+
+static hs_stamp *find(const hs_stamps *stamps, const char *name)
+{
+    return stamps->count ? *slot_of(stamps, name) : NULL;
+}
+
+static bool grow(hs_stamps *stamps)
+{
+    int64_t capacity = stamps->capacity ? 2 * stamps->capacity : 16;
+    hs_stamp **slots = (hs_stamp **)hs_allocate(capacity, sizeof(hs_stamp *));
+    if (!slots)
+        return false;
+    free((void *)stamps->slots);
+    stamps->slots = slots;
+    stamps->capacity = capacity;
+    for (hs_stamp *stamp = stamps->first; stamp; stamp = stamp->next)
+        *slot_of(stamps, stamp->name) = stamp;
+    return true;
 }
 
 static bool matches(const hs_stamp *stamp, const struct stat *status)
@@ -35,8 +71,8 @@ static bool matches(const hs_stamp *stamp, const struct stat *status)
         change = "replaced";
     else if (status->st_size < stamp->bytes)
         change = "truncated";
-    else if (status->st_size > stamp->bytes || status->st_mtim.tv_sec != stamp->written.tv_sec ||
-             status->st_mtim.tv_nsec != stamp->written.tv_nsec)
+    else if (status->st_size > stamp->bytes || status->st_mtim.tv_sec != stamp->seconds ||
+             status->st_mtim.tv_nsec != stamp->nanoseconds)
         change = "changed";
     return !change || stamp->exempt ||
            hs_fail("%s was %s during the job: run it again when the file's writer has finished",
@@ -66,21 +102,24 @@ static void wait_for_next_tick(struct timespec written)
 static bool add_stamp(hs_stamps *stamps, const char *name, const struct stat *status)
 {
     hs_stamp *stamp = HS_NEW(&stamps->arena, hs_stamp, 1);
-    if (!stamp)
+    if (!name || !stamp || (2 * stamps->count >= stamps->capacity && !grow(stamps)))
         return false;
-    *stamp = (hs_stamp){.name = hs_arena_copy(&stamps->arena, name, strlen(name) + 1),
+    *stamp = (hs_stamp){.name = name,
                         .inode = status->st_ino,
                         .bytes = status->st_size,
-                        .written = status->st_mtim};
-    wait_for_next_tick(stamp->written);
-    return hs_text_map_put(&stamps->by_name, &stamps->arena, stamp->name, stamp) &&
-           HS_APPEND(&stamps->arena, &stamps->all, stamp);
+                        .seconds = status->st_mtim.tv_sec,
+                        .nanoseconds = (int32_t)status->st_mtim.tv_nsec};
+    wait_for_next_tick(status->st_mtim);
+    *(stamps->last ? &stamps->last->next : &stamps->first) = stamp;
+    stamps->last = *slot_of(stamps, name) = stamp;
+    stamps->count++;
+    return true;
 }
 
 bool hs_stamp_status(hs_stamps *stamps, const char *name, const struct stat *status)
 {
     pthread_mutex_lock(&stamps->mutex);
-    const hs_stamp *stamp = hs_text_map_get(&stamps->by_name, name);
+    const hs_stamp *stamp = find(stamps, name);
     bool ok = stamp ? matches(stamp, status) : add_stamp(stamps, name, status);
     pthread_mutex_unlock(&stamps->mutex);
     return ok;
@@ -98,12 +137,12 @@ static bool fresh_status(const char *name, struct stat *status)
     return ok;
 }
 
-bool hs_stamp_file(hs_stamps *stamps, const char *name)
+bool hs_stamp_file(hs_stamps *stamps, const char *name, bool lasts)
 {
     struct stat status;
     pthread_mutex_lock(&stamps->mutex);
-    bool ok = hs_text_map_get(&stamps->by_name, name) || !fresh_status(name, &status) ||
-              add_stamp(stamps, name, &status);
+    bool ok = find(stamps, name) || !fresh_status(name, &status) ||
+              add_stamp(stamps, lasts ? name : hs_arena_copy(&stamps->arena, name, strlen(name) + 1), &status);
     pthread_mutex_unlock(&stamps->mutex);
     return ok;
 }
@@ -111,7 +150,7 @@ bool hs_stamp_file(hs_stamps *stamps, const char *name)
 void hs_stamp_exempt(hs_stamps *stamps, const char *name)
 {
     pthread_mutex_lock(&stamps->mutex);
-    hs_stamp *stamp = hs_text_map_get(&stamps->by_name, name);
+    hs_stamp *stamp = find(stamps, name);
     if (stamp)
         stamp->exempt = true;
     pthread_mutex_unlock(&stamps->mutex);
@@ -121,8 +160,7 @@ bool hs_stamps_unchanged(hs_stamps *stamps)
 {
     bool ok = true;
     pthread_mutex_lock(&stamps->mutex);
-    for (int32_t k = 0; ok && k < stamps->all.count; k++) {
-        const hs_stamp *stamp = stamps->all.items[k];
+    for (const hs_stamp *stamp = stamps->first; ok && stamp; stamp = stamp->next) {
         struct stat status;
         ok = fresh_status(stamp->name, &status)
                  ? matches(stamp, &status)

@@ -10,25 +10,26 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-#include "base/map.h"
+#include "base/memory.h"
 
 /* One rank's stamps. Any thread may use them. */
 typedef struct {
     pthread_mutex_t mutex;
     hs_arena arena;
-    hs_map by_name;
-    HS_LIST(struct hs_stamp *) all;
+    struct hs_stamp *first, *last; /* in the order in which they were taken */
+    struct hs_stamp **slots;       /* a hash table by name, with linear probing */
+    int64_t count, capacity;
 } hs_stamps;
 
 void hs_stamps_start(hs_stamps *stamps);
 void hs_stamps_end(hs_stamps *stamps);
 
 /* Stamps a file that is about to be read, given its status. Fails if it differs from an earlier
- * stamp. */
+ * stamp. The name must last as long as the stamps. */
 bool hs_stamp_status(hs_stamps *stamps, const char *name, const struct stat *status);
 /* Stamps a file unless it has a stamp already. An absent file is left for whoever opens it to
- * report. */
-bool hs_stamp_file(hs_stamps *stamps, const char *name);
+ * report. The name is copied unless it `lasts` as long as the stamps. */
+bool hs_stamp_file(hs_stamps *stamps, const char *name, bool lasts);
 /* Exempts a file from the checks. This is for a file that the host application has open for
  * writing, which even our own calls can change by making HDF5 flush its caches. */
 void hs_stamp_exempt(hs_stamps *stamps, const char *name);

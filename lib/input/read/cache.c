@@ -6,16 +6,15 @@
 /* A chunk that has gone unused for this many slabs belongs to a scan that has finished. */
 enum { STALE_READS = 4096 };
 
-static hs_cache_entry **bucket_of(const hs_cache *cache, const hs_data_source *source,
-                                  int64_t number)
+static hs_cache_entry **bucket_of(const hs_cache *cache, const void *identity, int64_t number)
 {
-    uint64_t hash = hs_hash_word(hs_hash_word(0, (uintptr_t)source), (uint64_t)number);
+    uint64_t hash = hs_hash_word(hs_hash_word(0, (uintptr_t)identity), (uint64_t)number);
     return &cache->buckets[hash & (uint64_t)(cache->bucket_count - 1)];
 }
 
 static void insert_in_bucket(hs_cache *cache, hs_cache_entry *cached)
 {
-    hs_cache_entry **bucket = bucket_of(cache, cached->source, cached->number);
+    hs_cache_entry **bucket = bucket_of(cache, cached->identity, cached->number);
     cached->next_in_bucket = *bucket;
     *bucket = cached;
 }
@@ -39,12 +38,12 @@ static void make_newest(hs_cache *cache, hs_cache_entry *cached)
 /* Counts an allowance for bookkeeping too, which matters when chunks are tiny. */
 static int64_t cost_of(const hs_cache_entry *cached)
 {
-    return hs_chunk_bytes(cached->source->dataset) + 4 * (int64_t)sizeof *cached;
+    return cached->bytes + 4 * (int64_t)sizeof *cached;
 }
 
 static void detach(hs_cache *cache, hs_cache_entry *cached)
 {
-    hs_cache_entry **link = bucket_of(cache, cached->source, cached->number);
+    hs_cache_entry **link = bucket_of(cache, cached->identity, cached->number);
     while (*link != cached)
         link = &(*link)->next_in_bucket;
     *link = cached->next_in_bucket;
@@ -97,8 +96,8 @@ bool hs_cache_begin(hs_cache *cache, const hs_storage *storage)
 
 hs_cache_entry *hs_cache_find(hs_cache *cache, const hs_data_source *source, int64_t number)
 {
-    hs_cache_entry *cached = cache->count ? *bucket_of(cache, source, number) : NULL;
-    while (cached && (cached->source != source || cached->number != number))
+    hs_cache_entry *cached = cache->count ? *bucket_of(cache, source->identity, number) : NULL;
+    while (cached && (cached->identity != source->identity || cached->number != number))
         cached = cached->next_in_bucket;
     if (cached) {
         unlink_from_lru(cache, cached);
@@ -163,7 +162,7 @@ hs_cache_entry *hs_cache_add(hs_cache *cache, const hs_storage *storage,
         return NULL;
     }
     *cached = (hs_cache_entry){
-        .source = source, .number = number, .storage = storage->number, .buffer = cached->buffer};
+        .identity = source->identity, .bytes = bytes, .number = number, .storage = storage->number, .buffer = cached->buffer};
     insert_in_bucket(cache, cached);
     make_newest(cache, cached);
     cache->bytes += cost_of(cached);

@@ -12,7 +12,8 @@
 
 /* A decoded chunk. */
 typedef struct hs_cache_entry {
-    const hs_data_source *source;
+    const void *identity; /* of its source, which may have been closed since */
+    int64_t bytes;
     int64_t number;    /* of the chunk in its dataset */
     int32_t storage;   /* the number of the storage that it was read for */
     int64_t unread;    /* its records, less those that have been copied out */

@@ -339,10 +339,10 @@ static bool list_chunk(const chunk_iterator *it, const chunk_position *position,
 bool hs_list_chunks(const hs_storage *storage, int32_t piece, const hs_slab *slab,
                     hs_chunk_list *list)
 {
-    const hs_dataset *dataset = storage->pieces[piece].dataset;
+    const hs_dataset *dataset = storage->pieces.items[piece].dataset;
     hs_stored_chunk listed = {.box.axes = slab->axes, .part.axes = slab->axes, .piece = piece};
     listed.box.start[storage->layout.join_axis] = storage->layout.piece_starts[piece];
-    bool listable = !storage->pieces[piece].conversion &&
+    bool listable = !storage->pieces.items[piece].conversion &&
                     hs_is_inflatable(dataset, &listed.shuffle, &listed.checksum);
     for (int axis = 0; axis < slab->axes; axis++)
         listable &=

@@ -75,7 +75,7 @@ static const void *map_within_piece(hs_reader *reader, const hs_piece *piece, co
         hs_pool_release(&source->file->entry);
         return NULL;
     }
-    reader->viewed_files[reader->view_count++] = source->file;
+    reader->views[reader->view_count].file = source->file;
     reader->totals.stored_bytes += wanted;
     reader->prefetch_reads -= reader->prefetch_reads > 0;
     return file + address;
@@ -90,10 +90,15 @@ const void *hs_map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab)
         !hs_next_portion(layout, slab, &p) || p.slab.count[axis] < slab->count[axis])
         return NULL;
     hs_slab block;
-    const void *records = map_within_piece(reader, &storage->pieces[p.piece], &p.slab, &block);
+    const hs_piece *piece = hs_hold_piece(&storage->pieces, p.piece);
+    const void *records = piece ? map_within_piece(reader, piece, &p.slab, &block) : NULL;
     if (records) {
+        reader->views[reader->view_count].pieces = &storage->pieces;
+        reader->views[reader->view_count++].piece = p.piece;
         *slab = block;
         slab->start[axis] += layout->piece_starts[p.piece];
+    } else if (piece) {
+        hs_release_piece(&storage->pieces, p.piece);
     }
     return records;
 }
@@ -102,11 +107,12 @@ bool hs_unmap_slabs(hs_reader *reader)
 {
     bool ok = true;
     for (int k = 0; k < reader->view_count; k++) {
-        hs_file *file = reader->viewed_files[k];
-        if ((k == 0 || file != reader->viewed_files[k - 1]) && !hs_mmap_is_intact(file->mapping))
+        hs_file *file = reader->views[k].file;
+        if ((k == 0 || file != reader->views[k - 1].file) && !hs_mmap_is_intact(file->mapping))
             ok = hs_fail("%s was truncated, or its disk failed, while it was being read",
                          file->name);
         hs_pool_release(&file->entry);
+        hs_release_piece(reader->views[k].pieces, reader->views[k].piece);
     }
     reader->view_count = 0;
     return ok;

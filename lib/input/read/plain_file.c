@@ -40,7 +40,7 @@ hs_storage *hs_plain_storage(hs_sources *sources, hs_file *file, int64_t address
     hs_storage *storage = hs_storage_create(sources, &layout, &plain->piece);
     if (!storage)
         return NULL;
-    storage->pieces->dataset->source->file = file;
+    plain->dataset.source->file = file;
     storage->layout.path = "direct, from scratch";
     return storage;
 }

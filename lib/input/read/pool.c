@@ -25,8 +25,32 @@ void hs_pool_end(hs_pool *pool)
 static void enqueue(hs_pool *pool, hs_pool_entry *entry)
 {
     entry->next = NULL;
+    entry->previous = pool->last;
     *(pool->first ? &pool->last->next : &pool->first) = entry;
     pool->last = entry;
+}
+
+static void dequeue(hs_pool *pool, const hs_pool_entry *entry)
+{
+    *(entry->previous ? &entry->previous->next : &pool->first) = entry->next;
+    *(entry->next ? &entry->next->previous : &pool->last) = entry->previous;
+}
+
+static void close_entry(hs_pool *pool, hs_pool_entry *entry)
+{
+    pool->close(entry->owner);
+    pool->cost -= entry->cost;
+    pool->count--;
+}
+
+void hs_pool_remove(hs_pool *pool, hs_pool_entry *entry)
+{
+    pthread_mutex_lock(&pool->mutex);
+    if (atomic_exchange(&entry->state, 0) & 1) {
+        dequeue(pool, entry);
+        close_entry(pool, entry);
+    }
+    pthread_mutex_unlock(&pool->mutex);
 }
 
 /* Tries each entry at most once. The compare-and-swap closes an entry only if no thread holds it,
@@ -37,15 +61,12 @@ static void evict(hs_pool *pool)
          left > 0 && pool->first && pool->cost >= pool->limit && pool->count > pool->min_count;
          left--) {
         hs_pool_entry *entry = pool->first;
-        pool->first = entry->next;
+        dequeue(pool, entry);
         int idle = 1;
-        if (atomic_compare_exchange_strong(&entry->state, &idle, 0)) {
-            pool->close(entry->owner);
-            pool->cost -= entry->cost;
-            pool->count--;
-        } else {
+        if (atomic_compare_exchange_strong(&entry->state, &idle, 0))
+            close_entry(pool, entry);
+        else
             enqueue(pool, entry);
-        }
     }
 }
 

@@ -17,7 +17,7 @@ typedef struct hs_pool_entry {
     int64_t cost;
     atomic_int state; /* bit 0: it is open; the higher bits count the threads that hold it */
     bool opening;
-    struct hs_pool_entry *next;
+    struct hs_pool_entry *next, *previous;
 } hs_pool_entry;
 
 /* When the pool is full, it closes the entries that have been open longest and are not held. */
@@ -35,6 +35,9 @@ typedef struct {
 void hs_pool_start(hs_pool *pool, void (*close)(void *owner), int64_t limit, int64_t min_count);
 /* Closes every entry. No other thread may still be using the pool. */
 void hs_pool_end(hs_pool *pool);
+
+/* Closes an entry if it is open, so that its owner can be freed. No thread may hold it. */
+void hs_pool_remove(hs_pool *pool, hs_pool_entry *entry);
 
 /* Opens the resource of the entry's owner, and may set the entry's cost. It runs without the pool's
  * lock, so other entries can be opening at the same time. */

@@ -321,7 +321,11 @@ static bool read_pieces(hs_reader *reader, hs_storage *storage, const hs_slab *s
     bool ok = hs_cache_begin(&reader->cache, storage);
     for (hs_portion p = {0}; ok && hs_next_portion(layout, slab, &p);) {
         destination.data = (char *)records + p.done * destination.strides[layout->join_axis];
-        ok = read_piece(reader, &storage->pieces[p.piece], &p.slab, &destination);
+        const hs_piece *piece = hs_hold_piece(&storage->pieces, p.piece);
+        if (!piece)
+            return false;
+        ok = read_piece(reader, piece, &p.slab, &destination);
+        hs_release_piece(&storage->pieces, p.piece);
     }
     return ok;
 }
@@ -338,16 +342,21 @@ bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *
 
 void hs_read_ahead(hs_reader *reader, hs_storage *storage, const hs_slab *slab)
 {
-    if (reader->prefetch_reads == 0 || !storage->pieces)
+    if (reader->prefetch_reads == 0 || !storage->pieces.items)
         return;
     /* This follows the path of a real read but writes nothing. A failure is ignored, since the real
      * read will meet it again. */
     char nowhere = 0;
     reader->storage = storage;
     reader->prefetching = true;
-    for (hs_portion p = {0}; hs_next_portion(&storage->layout, slab, &p);)
-        if (!read_records(reader, storage->pieces[p.piece].dataset, &p.slab, &nowhere))
+    bool ok = true;
+    for (hs_portion p = {0}; ok && hs_next_portion(&storage->layout, slab, &p);) {
+        const hs_piece *piece = hs_hold_piece(&storage->pieces, p.piece);
+        if (!piece)
             break;
+        ok = read_records(reader, piece->dataset, &p.slab, &nowhere);
+        hs_release_piece(&storage->pieces, p.piece);
+    }
     reader->prefetching = false;
 }
 
@@ -358,8 +367,12 @@ bool hs_list_stored_chunks(hs_reader *reader, hs_storage *storage, const hs_slab
     hs_chunk_list list = {chunks, 0, capacity};
     bool ok = true;
     for (hs_portion p = {0};
-         ok && list.count != HS_NONE && hs_next_portion(&storage->layout, slab, &p);)
+         ok && list.count != HS_NONE && hs_next_portion(&storage->layout, slab, &p);) {
+        if (!hs_hold_piece(&storage->pieces, p.piece))
+            return false;
         ok = hs_list_chunks(storage, p.piece, &p.slab, &list);
+        hs_release_piece(&storage->pieces, p.piece);
+    }
     *count = list.count;
     return ok;
 }
@@ -367,11 +380,16 @@ bool hs_list_stored_chunks(hs_reader *reader, hs_storage *storage, const hs_slab
 bool hs_read_stored(hs_reader *reader, hs_storage *storage, const hs_stored_chunk *chunk,
                     int64_t offset, int64_t bytes, void *to)
 {
-    hs_data_source *source = storage->pieces[chunk->piece].dataset->source;
-    if (!hs_hold_file(source))
+    const hs_piece *piece = hs_hold_piece(&storage->pieces, chunk->piece);
+    if (!piece)
         return false;
-    hs_descriptor input = {source->file->descriptor, source->file->name};
-    bool ok = hs_read_range(reader, input, to, bytes, chunk->address + offset);
-    hs_pool_release(&source->file->entry);
+    hs_data_source *source = piece->dataset->source;
+    bool ok = hs_hold_file(source);
+    if (ok) {
+        hs_descriptor input = {source->file->descriptor, source->file->name};
+        ok = hs_read_range(reader, input, to, bytes, chunk->address + offset);
+        hs_pool_release(&source->file->entry);
+    }
+    hs_release_piece(&storage->pieces, chunk->piece);
     return ok;
 }

@@ -9,7 +9,12 @@
 enum { HS_MAX_VIEWS = 32 };
 
 struct hs_reader {
-    hs_file *viewed_files[HS_MAX_VIEWS]; /* each is held open until hs_unmap_slabs */
+    /* These files and pieces are held until hs_unmap_slabs. */
+    struct {
+        hs_file *file;
+        const hs_pieces *pieces;
+        int32_t piece;
+    } views[HS_MAX_VIEWS];
     int view_count;
     hs_read_totals totals;
     hs_decoder decoder;

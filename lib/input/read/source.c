@@ -13,6 +13,7 @@
 #include "input/codec/codecs.h"
 #include "input/hdf5/chunk_index/index.h"
 
+#define LEAST_PIECE_BYTES (4 * HS_MIB)
 #define MAP_BYTES (16 * HS_MIB)
 #define HANDLE_BYTES (2 * HS_MIB) /* what HDF5 keeps for an open file, roughly */
 #define ALL_HANDLES_BYTES (48 * HS_MIB)
@@ -49,12 +50,14 @@ static void close_spill(void *owner)
 void hs_sources_start(hs_sources *sources, const hs_input_options *options)
 {
     *sources =
-        (hs_sources){.options = options, .scratch = -1, .scratch_mutex = PTHREAD_MUTEX_INITIALIZER};
+        (hs_sources){.options = options, .scratch = -1, .files_mutex = PTHREAD_MUTEX_INITIALIZER, .scratch_mutex = PTHREAD_MUTEX_INITIALIZER};
     hs_stamps_start(&sources->stamps);
     /* MPI, CUDA, HDF5 and the host application need descriptors too. */
     struct rlimit limit = {.rlim_cur = 256};
     getrlimit(RLIMIT_NOFILE, &limit);
     int64_t descriptors = hs_min((int64_t)(limit.rlim_cur / 4), MAX_DESCRIPTORS);
+    /* pieces.c says how these are closed. */
+    hs_pool_start(&sources->pieces, NULL, hs_environment_number("H5SIFT_PIECE_BYTES", hs_max(options->chunk_bytes / 4, LEAST_PIECE_BYTES)), 0);
     hs_pool_start(&sources->descriptors, close_file, descriptors, 0);
     hs_pool_start(&sources->maps, close_map, MAP_BYTES, 16);
     hs_pool_start(&sources->handles, close_handle, ALL_HANDLES_BYTES, 4);
@@ -64,12 +67,14 @@ void hs_sources_start(hs_sources *sources, const hs_input_options *options)
 void hs_sources_end(hs_sources *sources)
 {
     hs_pool_end(&sources->spills);
+    hs_pool_end(&sources->pieces);
     hs_pool_end(&sources->handles);
     hs_pool_end(&sources->maps);
     hs_pool_end(&sources->descriptors);
     if (sources->scratch >= 0)
         close(sources->scratch);
     pthread_mutex_destroy(&sources->scratch_mutex);
+    pthread_mutex_destroy(&sources->files_mutex);
     hs_stamps_end(&sources->stamps);
     hs_arena_free(&sources->arena);
 }
@@ -88,22 +93,30 @@ static hs_file *file_of(hs_sources *sources, const hs_dataset *dataset)
     return file;
 }
 
+bool hs_give_source(hs_sources *sources, hs_arena *arena, hs_dataset *dataset, hs_file *file)
+{
+    hs_data_source *source = HS_NEW(arena, hs_data_source, 1);
+    if (!source)
+        return false;
+    source->sources = sources;
+    source->dataset = dataset;
+    source->file = file;
+    source->identity = source->map_entry.owner = source->handle_entry.owner = source;
+    dataset->source = source;
+    return true;
+}
+
 bool hs_sources_add(hs_sources *sources, hs_dataset *dataset)
 {
     if (dataset->source)
         return true;
-    hs_data_source *source = HS_NEW(&sources->arena, hs_data_source, 1);
-    if (!source || (dataset->file_bytes > 0 && !(source->file = file_of(sources, dataset))))
+    hs_file *file = NULL;
+    if (dataset->file_bytes > 0 && !(file = file_of(sources, dataset)))
         return false;
-    source->sources = sources;
-    source->dataset = dataset;
-    source->map_entry.owner = source;
-    source->handle_entry.owner = source;
     for (int32_t k = 0; k < dataset->mapping_count; k++)
         if (!hs_sources_add(sources, dataset->mappings[k].source))
             return false;
-    dataset->source = source;
-    return true;
+    return hs_give_source(sources, &sources->arena, dataset, file);
 }
 
 bool hs_is_spilled(const hs_sources *sources, const hs_dataset *dataset)

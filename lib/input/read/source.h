@@ -28,10 +28,11 @@ typedef struct {
 typedef struct {
     const hs_input_options *options;
     hs_arena arena;
-    hs_map files;
+    hs_map files; /* those of the datasets that hs_sources_add was given */
+    pthread_mutex_t files_mutex;
     hs_stamps stamps; /* of the files that this rank has examined or opened */
     int32_t storage_count;
-    hs_pool descriptors, maps, handles, spills;
+    hs_pool pieces, descriptors, maps, handles, spills;
     pthread_mutex_t scratch_mutex;
     int scratch; /* the descriptor of the file that holds all spilled chunks, or -1 */
     int64_t scratch_end;
@@ -48,6 +49,7 @@ typedef struct {
 typedef struct hs_data_source {
     hs_sources *sources;
     const hs_dataset *dataset;
+    const void *identity; /* stays the same when the dataset is closed and restored */
     hs_file *file;
     hs_pool_entry map_entry, handle_entry;
     hs_chunk_map map;
@@ -64,6 +66,8 @@ void hs_sources_end(hs_sources *sources);
 /* Sets the `source` of a dataset and of its virtual sources, without opening anything. It is not
  * thread-safe. */
 bool hs_sources_add(hs_sources *sources, hs_dataset *dataset);
+/* Sets the `source` of this dataset alone, in the given arena. `file` may be NULL. */
+bool hs_give_source(hs_sources *sources, hs_arena *arena, hs_dataset *dataset, hs_file *file);
 
 /* Whether the dataset's chunks are decoded into the scratch file. That is so if they exceed the
  * memory limit and each of their filters can be undone as a stream. */

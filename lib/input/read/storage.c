@@ -98,18 +98,14 @@ static const char *describe_read_path(hs_sources *sources, const hs_dataset *dat
 
 /* Widens the planned chunk to a multiple of itself that covers the widest chunk of any piece.
  * Otherwise such a wide chunk would be decoded again for each narrow tile that crosses it. */
-static void widen_chunks(const hs_sources *sources, hs_storage *storage)
+static void widen_chunks(hs_storage_layout *layout, const int64_t *widest_chunk)
 {
-    hs_storage_layout *layout = &storage->layout;
-    for (int32_t k = 0; k < layout->piece_count; k++) {
-        read_traits traits = traits_of(sources, storage->pieces[k].dataset);
-        for (int axis = 0; traits.whole_chunks && axis < layout->shape.axes; axis++) {
-            int64_t extent = hs_max(layout->shape.extent[axis], 1);
-            int64_t widest = hs_min(traits.chunk[axis], extent);
-            int64_t *chunk = &layout->chunk[axis];
-            if (axis != layout->join_axis && widest >= 2 * *chunk)
-                *chunk = hs_min(hs_ceil_div(widest, *chunk) * *chunk, extent);
-        }
+    for (int axis = 0; axis < layout->shape.axes; axis++) {
+        int64_t extent = hs_max(layout->shape.extent[axis], 1);
+        int64_t widest = hs_min(widest_chunk[axis], extent);
+        int64_t *chunk = &layout->chunk[axis];
+        if (axis != layout->join_axis && widest >= 2 * *chunk)
+            *chunk = hs_min(hs_ceil_div(widest, *chunk) * *chunk, extent);
     }
 }
 
@@ -127,39 +123,58 @@ static double decoded_bytes(const hs_sources *sources, const hs_dataset *dataset
     return bytes;
 }
 
-/* Pieces may be chunked differently, so the layout follows one dominant piece. That is the longest
- * of those whose chunks must be decoded whole or, if there are none, the longest of all. */
-static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece_chunks)
+/* Sums up the pieces, and returns the dominant one, or HS_NONE on failure. That is the longest of
+ * those whose chunks must be decoded whole or, if there are none, the longest of all. */
+static int32_t survey_pieces(const hs_sources *sources, hs_storage *storage, int64_t *piece_chunks,
+                             int64_t *widest_chunk)
 {
     hs_storage_layout *layout = &storage->layout;
-    read_traits dominant_traits = traits_of(sources, storage->pieces->dataset);
+    const int64_t *starts = layout->piece_starts;
     int32_t dominant = 0;
+    bool whole_chunks = false;
     for (int32_t k = 0; k < layout->piece_count; k++) {
-        const int64_t *starts = layout->piece_starts;
-        read_traits traits = traits_of(sources, storage->pieces[k].dataset);
-        piece_chunks[k] = traits.whole_chunks || storage->pieces[k].dataset->chunk
+        const hs_piece *piece = hs_hold_piece(&storage->pieces, k);
+        if (!piece)
+            return HS_NONE;
+        read_traits traits = traits_of(sources, piece->dataset);
+        piece_chunks[k] = traits.whole_chunks || piece->dataset->chunk
                               ? hs_max(traits.chunk[layout->join_axis], 1)
                               : 0;
-        layout->stored_bytes += storage->pieces[k].dataset->stored_bytes;
-        layout->decoded_bytes += decoded_bytes(sources, storage->pieces[k].dataset, &traits);
+        layout->stored_bytes += piece->dataset->stored_bytes;
+        layout->decoded_bytes += decoded_bytes(sources, piece->dataset, &traits);
+        hs_release_piece(&storage->pieces, k);
         layout->reader_bytes = hs_max(layout->reader_bytes, traits.reader_bytes);
+        for (int axis = 0; traits.whole_chunks && axis < layout->shape.axes; axis++)
+            widest_chunk[axis] = hs_max(widest_chunk[axis], traits.chunk[axis]);
         bool longer = starts[k + 1] - starts[k] > starts[dominant + 1] - starts[dominant];
-        if (traits.whole_chunks == dominant_traits.whole_chunks ? longer : traits.whole_chunks) {
-            dominant_traits = traits;
+        if (traits.whole_chunks == whole_chunks ? longer : traits.whole_chunks) {
+            whole_chunks = traits.whole_chunks;
             dominant = k;
         }
     }
+    return dominant;
+}
+
+/* Pieces may be chunked differently, so the layout follows the dominant one. */
+static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece_chunks)
+{
+    hs_storage_layout *layout = &storage->layout;
+    int64_t widest_chunk[HS_MAX_AXES] = {0};
+    int32_t dominant = survey_pieces(sources, storage, piece_chunks, widest_chunk);
+    const hs_piece *piece = dominant == HS_NONE ? NULL : hs_hold_piece(&storage->pieces, dominant);
+    if (!piece)
+        return false;
+    read_traits dominant_traits = traits_of(sources, piece->dataset);
     layout->whole_chunks = dominant_traits.whole_chunks;
     for (int axis = 0; axis < layout->shape.axes; axis++)
         layout->chunk[axis] =
             hs_max(hs_min(dominant_traits.chunk[axis], layout->shape.extent[axis]), 1);
-    widen_chunks(sources, storage);
+    widen_chunks(layout, widest_chunk);
     for (int32_t k = 0; k < layout->piece_count; k++) {
         int64_t length = hs_max(layout->piece_starts[k + 1] - layout->piece_starts[k], 1);
         int64_t otherwise = layout->whole_chunks ? layout->chunk[layout->join_axis] : length;
         piece_chunks[k] = hs_min(piece_chunks[k] ? piece_chunks[k] : otherwise, length);
     }
-    const hs_piece *piece = &storage->pieces[dominant];
     int32_t shuffle = 0;
     hs_checksum checksum = HS_CHECKSUM_NONE;
     layout->inflatable =
@@ -168,20 +183,20 @@ static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece
         dominant_traits.reported->layout_class == HS_BY_HDF5)
         layout->reader_bytes += 2 * HS_STAGING_BYTES;
     layout->path = describe_read_path(sources, dominant_traits.reported, piece);
+    hs_release_piece(&storage->pieces, dominant);
     return layout->path != NULL;
 }
 
 hs_storage *hs_storage_create(hs_sources *sources, const hs_storage_layout *layout,
-                              const hs_piece *pieces)
+                              hs_piece *pieces)
 {
     hs_storage *storage = HS_NEW(&sources->arena, hs_storage, 1);
     int64_t *piece_chunks = HS_NEW(&sources->arena, int64_t, layout->piece_count);
     if (!storage || !piece_chunks)
         return NULL;
-    for (int32_t k = 0; k < layout->piece_count; k++)
-        if (!hs_sources_add(sources, pieces[k].dataset))
-            return NULL;
-    *storage = (hs_storage){*layout, pieces, sources->storage_count++, NULL};
+    *storage = (hs_storage){*layout, {pieces, NULL}, sources->storage_count++, NULL};
+    if (!hs_pieces_start(sources, &storage->pieces, layout->piece_count))
+        return NULL;
     storage->layout.piece_chunks = piece_chunks;
     /* Let the pool keep two more chunk maps, however large they are. Parsing an index again for
      * every tile would cost far more than the memory. */

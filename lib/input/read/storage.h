@@ -3,18 +3,12 @@
 #ifndef HS_INPUT_READ_STORAGE_H
 #define HS_INPUT_READ_STORAGE_H
 
-#include "input/model/convert.h"
-#include "input/read/source.h"
+#include "input/read/pieces.h"
 #include "input/read/types.h"
-
-typedef struct {
-    hs_dataset *dataset;
-    const hs_conversion *conversion; /* NULL if its records already have the storage's type */
-} hs_piece;
 
 struct hs_storage {
     hs_storage_layout layout;
-    const hs_piece *pieces;
+    hs_pieces pieces;
     int32_t number; /* counts this rank's storages from 0, for tables in the readers' caches */
     /* NULL, or what hs_read calls for a cache or a copy of another storage. */
     bool (*read)(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records);
@@ -28,7 +22,7 @@ struct hs_storage {
 /* Creates a storage that lives as long as `sources`. The caller has set the layout's name, shape,
  * record size, joining axis and the starts of the pieces; this works out the rest. */
 hs_storage *hs_storage_create(hs_sources *sources, const hs_storage_layout *layout,
-                              const hs_piece *pieces);
+                              hs_piece *pieces);
 
 /* Whether a GPU can decode the dataset's chunks: deflate, with an optional shuffle before it and an
  * optional checksum at either end. If so, it sets `shuffle` and `checksum`. */

@@ -43,7 +43,7 @@ static hs_file_object *related_to(const hs_part *part, hs_relation relation, con
 {
     for (int32_t k = 0; k < part->object->related_count; k++) {
         hs_related related = part->object->related[k];
-        hs_file_object *object = &part->metadata->objects[related.index];
+        hs_file_object *object = hs_object_in(part->metadata, related.index);
         if (related.relation == relation && (!name || same_text(hs_last_name(object->path), name)))
             return object;
     }
@@ -53,7 +53,7 @@ static hs_file_object *related_to(const hs_part *part, hs_relation relation, con
 static bool add_part(hs_joiner *joiner, hs_parts *parts, hs_part owner, hs_file_object *object)
 {
     owner.object = object;
-    return HS_APPEND(arena_of(joiner), parts, owner);
+    return HS_APPEND(&joiner->scratch, parts, owner);
 }
 
 /* Lists the parts of a variable that is related to the owner's first part. If it has the dimension
@@ -68,13 +68,15 @@ static bool collect_related(hs_joiner *joiner, const hs_parts *owner, hs_relatio
     if (in_step && !same_text(joining_dimension(first), dimension))
         return true;
     hs_parts found = {0};
-    if (!add_part(joiner, &found, owner->items[0], first))
+    if (!hs_start_parts(&joiner->scratch, &found, in_step ? owner->count : 1) ||
+!add_part(joiner, &found, owner->items[0], first))
         return false;
     for (int32_t k = 1; k < owner->count && (in_step || relation == HS_RELATED_COORDINATE); k++) {
         hs_file_object *object = related_to(&owner->items[k], relation, hs_last_name(first->path));
-        if (!object || (!in_step && object != first && object->join_axis != HS_NONE))
+        bool is_first = hs_is_same_object(&owner->items[k], object, owner->items, first);
+        if (!object || (!in_step && !is_first && object->join_axis != HS_NONE))
             return true;
-        if ((in_step || (object != first && object->compared)) &&
+        if ((in_step || (!is_first && object->compared)) &&
             !add_part(joiner, &found, owner->items[k], object))
             return false;
     }
@@ -167,17 +169,18 @@ static bool annotate_axis(hs_joiner *joiner, const joined *owner, int axis)
         first->dataset.limit[axis] == HS_NONE)
         owner->array->unlimited |= 1U << axis;
     joined coordinate = {0};
-    for (int32_t k = 0; k < (axis == first->join_axis ? owner->parts.count : 1); k++) {
+    int32_t count = axis == first->join_axis ? owner->parts.count : 1;
+    if (!hs_start_parts(&joiner->scratch, &coordinate.parts, count))
+        return false;
+    for (int32_t k = 0; k < count; k++) {
         hs_part part = owner->parts.items[k];
         const hs_dimension *dimensions = part.object->dimensions;
         if (!dimensions || dimensions[axis].coordinate == HS_NONE)
             return true;
         if (!add_part(joiner, &coordinate.parts, part,
-                      &part.metadata->objects[dimensions[axis].coordinate]))
+                      hs_object_in(part.metadata, dimensions[axis].coordinate)))
             return false;
     }
-    if (!coordinate.parts.items)
-        return true;
     const hs_array *array = owner->array->coordinates[axis];
     if (!array && !hs_join_strings(joiner, &coordinate.parts, &array))
         return false;
@@ -207,7 +210,7 @@ static bool add_auxiliaries(hs_joiner *joiner, const joined *owner)
             continue;
         joined auxiliary;
         if (!join_related(joiner, &owner->parts, related.relation,
-                          &first->metadata->objects[related.index], &auxiliary))
+                          hs_object_in(first->metadata, related.index), &auxiliary))
             return false;
         if (auxiliary.array && auxiliary.array->type != HS_F16 &&
             (!annotate_coordinate(joiner, &auxiliary) ||
@@ -248,7 +251,7 @@ const hs_array *hs_join_annotated(hs_joiner *joiner, const hs_parts *parts,
                                   const hs_reference *reference)
 {
     joined owner = {.array = (hs_array *)hs_join(joiner, parts, reference)};
-    if (!owner.array || !hs_parts_with_rows(arena_of(joiner), parts, &owner.parts))
+    if (!owner.array || !hs_parts_with_rows(&joiner->scratch, parts, &owner.parts))
         return NULL;
     const hs_file_object *first = owner.parts.items->object;
     for (int axis = 0; first->dimensions && axis < first->dataset.axes; axis++)

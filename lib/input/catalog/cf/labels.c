@@ -23,7 +23,7 @@ static const hs_file_object *label_of(const hs_part *part, int axis, int32_t k)
     if (!dimension || !dimension->name)
         return NULL;
     int32_t index = k < owner->related_count ? owner->related[k].index : dimension->coordinate;
-    const hs_file_object *label = index == HS_NONE ? NULL : &part->metadata->objects[index];
+    const hs_file_object *label = index == HS_NONE ? NULL : hs_object_in(part->metadata, index);
     bool fits = label && hs_is_label(label) && label->join_axis == HS_NONE &&
                 label->dataset.record.fields->float32_digest != 0 && label->dimensions[0].name &&
                 strcmp(label->dimensions[0].name, dimension->name) == 0;
