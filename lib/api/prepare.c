@@ -39,6 +39,8 @@
 #define LEAST_STATE_BYTES (64 * HS_KIB)
 /* The descriptions of statements and files may take this much beyond the budget. */
 #define FREE_DESCRIPTION_BYTES (32 * HS_MIB)
+/* About what a selector's store takes while it is empty, and a result while it is written. */
+enum { STORE_BYTES = 768, WRITING_BYTES = 768 };
 
 /* The binder looks up names through these three functions. A bound array hides a dataset of the
  * same name. */
@@ -242,6 +244,7 @@ typedef struct {
     int64_t cells;         /* The peak of totals and results together. */
     int64_t peak;          /* The same, with the workers' memory too. */
     int64_t largest_state; /* Of any one reducer that is not streamed. */
+    int64_t scans;         /* What describes the scans, until the job ends. */
 } footprint;
 
 static void add_footprint(h5sift_query *query, const hs_execution *execution, footprint *memory)
@@ -252,6 +255,8 @@ static void add_footprint(h5sift_query *query, const hs_execution *execution, fo
     memory->peak =
         hs_max(memory->peak, cells + hs_working_bytes(execution) + execution->shared_bytes);
     memory->results += execution->result_bytes;
+    memory->scans += (int64_t)sizeof *execution + hs_arena_bytes(&execution->arena) +
+                     (int64_t)task->scan.selector_count * STORE_BYTES;
     const hs_scan *scan = &task->scan;
     for (int32_t r = 0; r < scan->reducer_count; r++)
         if (!task->reduced[r].streamed)
@@ -342,7 +347,6 @@ static bool fit_job(h5sift_query *query, footprint *memory)
         .memory = rank->memory / 4,
         .state_bytes = pinned_to_ranks ? INT64_MAX : hs_min(rank->memory / 4, STATE_BYTES),
         .quantile_bytes = quantile_bytes(&query->rank),
-        .warning = query->prepared.overdrawn,
         .spill = hs_choose_spilling(),
         .spanning_bytes =
             rank->device_arrays ? 0 : hs_environment_number("H5SIFT_CELL_BYTES", rank->memory / 2),
@@ -367,16 +371,19 @@ static bool fit_job(h5sift_query *query, footprint *memory)
     }
 }
 
-/* Estimates what a rank holds to describe the job. Running and writing a statement adds about two
- * thirds to what the compiler holds of it, and a file's name is repeated in the output's history.
- */
-static int64_t description_bytes(const h5sift_query *query)
+/* Estimates what a rank holds to describe the job. Joining files takes some more for a while, and
+ * their names are repeated in the output's history. */
+static int64_t description_bytes(const h5sift_query *query, const footprint *memory)
 {
     const hs_preparation *prepared = &query->prepared;
-    return hs_job_bytes(prepared->dry_run) * 5 / 3 + hs_catalog_bytes(prepared->catalog) * 4 / 3;
+    int32_t results = 0;
+    (void)hs_job_results(prepared->dry_run, &results);
+    return hs_job_bytes(prepared->dry_run) + hs_arena_bytes(&prepared->arena) + memory->scans +
+           (int64_t)results * WRITING_BYTES + hs_catalog_bytes(prepared->catalog) * 5 / 4;
 }
 
-/* Takes large descriptions out of the budget, and fits the job to what is left. Collective. */
+/* Takes large descriptions out of the budget, and fits the job to what is left. An eighth of the
+ * budget must be left for the data. Collective. */
 static bool fit_with_descriptions(h5sift_query *query, footprint *memory)
 {
     hs_preparation *prepared = &query->prepared;
@@ -384,19 +391,20 @@ static bool fit_with_descriptions(h5sift_query *query, footprint *memory)
     prepared->budget = rank->memory;
     if (!hs_comm_agree(rank->comm, fit_job(query, memory)))
         return false;
-    int64_t bytes = description_bytes(query);
+    int64_t bytes = description_bytes(query, memory);
     hs_comm_max(rank->comm, &bytes, 1);
     int64_t excess = bytes - FREE_DESCRIPTION_BYTES;
     if (excess <= rank->memory / 16)
         return true;
-    rank->memory = hs_max(rank->memory - excess, hs_min(rank->memory, FREE_DESCRIPTION_BYTES / 2));
-    if (excess > prepared->budget)
-        prepared->overdrawn = hs_arena_format(
-            &prepared->arena,
-            "a rank needs about %lld MiB to describe these statements and files, so it will pass "
-            "its budget: raise --memory, or split the job",
-            (long long)(bytes / HS_MIB));
-    return (excess <= prepared->budget || prepared->overdrawn) && fit_job(query, memory);
+    if (excess > rank->memory - rank->memory / 8)
+        return hs_fail(
+            "a rank needs about %lld MiB to describe these statements and files, but the "
+            "budget is %lld MiB: raise --memory to %lldM, or split the job",
+            (long long)(bytes / HS_MIB), (long long)(rank->memory / HS_MIB),
+            (long long)hs_ceil_div(excess + hs_max(excess / 4, FREE_DESCRIPTION_BYTES / 2),
+                                   HS_MIB));
+    rank->memory = hs_max(rank->memory - excess, HS_MIB);
+    return fit_job(query, memory);
 }
 
 /* The warnings outlive the dry run. */

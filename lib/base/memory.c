@@ -149,7 +149,8 @@ bool hs_list_reserve(hs_arena *arena, void *items, int32_t count, int32_t *capac
         return true;
     if (count > INT32_MAX / 2)
         return hs_fail("a list grew past %d items", count);
-    int32_t grown = count ? 2 * count : 4;
+    /* Most lists of large items, such as a scan's columns, hold only one or two. */
+    int32_t grown = count ? 2 * count : size > 128 ? 1 : 4;
     void *before = NULL;
     void *after = hs_arena_allocate(arena, grown, size);
     if (!after)

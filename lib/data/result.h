@@ -3,6 +3,7 @@
 #ifndef HS_DATA_RESULT_H
 #define HS_DATA_RESULT_H
 
+#include "common/scan.h"
 #include "data/array.h"
 
 /* What a result is, which decides how it is printed, plotted and written. */
@@ -50,7 +51,7 @@ typedef struct {
      * range. */
     int64_t missing, invalid;
     int bin_axes; /* how many of the last axes are bins */
-    const char *bin_labels[HS_MAX_AXES];
+    const char *bin_labels[HS_MAX_BIN_AXES];
     uint32_t log_bins; /* bit k is set if bin axis k has logarithmic bins */
 
     /* The elements, in C order, lie in one of two places. If `store` is NULL, they are all at

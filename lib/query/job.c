@@ -63,8 +63,7 @@ static bool start_job(hs_job *job)
             return false;
     }
     job->statement_count = count;
-    return (!job->options.warning || hs_warn(job, "%s", job->options.warning)) &&
-           hs_warn_of_lost_clauses(job);
+    return hs_warn_of_lost_clauses(job);
 }
 
 hs_job *hs_job_create(const hs_script *script, const hs_names *names, const hs_job_options *options)
@@ -93,7 +92,7 @@ void hs_job_destroy(hs_job *job)
 
 int64_t hs_job_bytes(const hs_job *job)
 {
-    return hs_arena_bytes(&job->arena);
+    return hs_arena_bytes(&job->arena) + hs_arena_bytes(&job->script->arena);
 }
 
 /* A let that only renames may name what is no array, such as a group or a table. */

@@ -34,14 +34,10 @@ static void size_totals(hs_execution *execution)
     const hs_scan *scan = &execution->task->scan;
     for (int32_t r = 0; r < scan->reducer_count; r++) {
         const hs_sink_result *result = &execution->task->reduced[r];
-        hs_total *total = &execution->totals[r];
-        total->host.box = hs_whole_box(&scan->shape);
-        total->host.cells = hs_cell_count(&scan->reducers[r], scan->shape.extent, scan->shape.axes);
-        total->gpu = total->host;
         if (result->streamed)
             continue;
         int64_t state = hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes);
-        int64_t finished = result->as_is ? 0 : total->host.cells * hs_row_bytes(result);
+        int64_t finished = result->as_is ? 0 : hs_cell_count(&scan->reducers[r], scan->shape.extent, scan->shape.axes) * hs_row_bytes(result);
         execution->total_bytes += state + finished;
         if (!result->transient)
             execution->result_bytes += result->as_is ? state : finished;
@@ -184,16 +180,10 @@ hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_opt
     if (task->spanning)
         execution->options.device = HS_DEVICE_CPU;
     pthread_mutex_init(&execution->mutex, NULL);
-    for (int k = 0; k < HS_TOTAL_LOCKS; k++)
-        pthread_mutex_init(&execution->total_locks[k], NULL);
-    execution->totals = HS_NEW(&execution->arena, hs_total, task->scan.reducer_count);
     execution->reduced_blocks = HS_NEW(&execution->arena, void *, task->scan.reducer_count);
     execution->selected_blocks = HS_NEW(&execution->arena, void *, task->scan.selector_count);
-    if (!execution->reduced_blocks || !execution->selected_blocks)
-        execution->totals = NULL;
-    if (execution->totals)
-        size_totals(execution);
-    if (execution->totals && hs_group_task_fetches(&execution->arena, task, &execution->fetches) &&
+    size_totals(execution);
+    if (execution->reduced_blocks && execution->selected_blocks && hs_group_task_fetches(&execution->arena, task, &execution->fetches) &&
         hs_execution_plan(execution))
         return execution;
     hs_execution_destroy(execution);
@@ -239,6 +229,52 @@ bool hs_execution_foresee(hs_execution *execution, hs_unpruned_shares *shares)
     return true;
 }
 
+/* A pass may have thousands of sinks, so only the scans that are running have their totals. */
+static bool make_totals(hs_execution *execution)
+{
+    const hs_scan *scan = &execution->task->scan;
+    if (execution->totals)
+        return true;
+    execution->total_locks = hs_allocate(HS_TOTAL_LOCKS, sizeof(pthread_mutex_t));
+    for (int k = 0; execution->total_locks && k < HS_TOTAL_LOCKS; k++)
+        pthread_mutex_init(&execution->total_locks[k], NULL);
+    if (!execution->total_locks ||
+        !(execution->totals = hs_allocate(scan->reducer_count, sizeof(hs_total))))
+        return false;
+    for (int32_t r = 0; r < scan->reducer_count; r++) {
+        hs_total *total = &execution->totals[r];
+        total->host.box = hs_whole_box(&scan->shape);
+        total->host.cells = hs_cell_count(&scan->reducers[r], scan->shape.extent, scan->shape.axes);
+        total->gpu = total->host;
+    }
+    return true;
+}
+
+static void free_totals(hs_execution *execution)
+{
+    for (int k = 0; execution->total_locks && k < HS_TOTAL_LOCKS; k++)
+        pthread_mutex_destroy(&execution->total_locks[k]);
+    free(execution->total_locks);
+    free(execution->totals);
+    execution->total_locks = NULL;
+    execution->totals = NULL;
+}
+
+/* Hands the words that are themselves a result to the execution's buffers. Returns whether the
+ * totals then hold nothing. */
+static bool empty_totals(hs_execution *execution)
+{
+    for (int32_t r = 0; r < execution->task->scan.reducer_count; r++) {
+        hs_total *total = &execution->totals[r];
+        hs_column_buffer words = {&execution->task->reduced[r], total->host.words};
+        if (total->gpu.words || total->transposed || execution->reduced_blocks[r] ||
+            (words.memory && !HS_APPEND(&execution->arena, &execution->buffers, words)))
+            return false;
+        total->host.words = NULL;
+    }
+    return true;
+}
+
 /* Frees a sink's block on the GPU. If it holds the result, it stays unless `result_too`. */
 static void release_block(hs_execution *execution, const hs_sink_result *result, void **block,
                           bool result_too)
@@ -277,8 +313,9 @@ static void release_store(hs_sink_result *result)
 static void release_results(hs_execution *execution, bool only_transient)
 {
     hs_task *task = execution->task;
-    for (int32_t r = 0; execution->totals && r < task->scan.reducer_count; r++) {
+    for (int32_t r = 0; r < task->scan.reducer_count; r++) {
         if (!only_transient || task->reduced[r].transient) {
+            if (execution->totals)
             release_total(execution, r, true);
             release_store(&task->reduced[r]);
         }
@@ -286,7 +323,7 @@ static void release_results(hs_execution *execution, bool only_transient)
     for (int32_t s = 0; s < task->scan.selector_count; s++) {
         if (!only_transient || task->selected[s].transient)
             release_store(&task->selected[s]);
-        if (!only_transient && execution->totals)
+        if (!only_transient && execution->selected_blocks)
             release_block(execution, &task->selected[s], &execution->selected_blocks[s], true);
     }
     for (int32_t k = 0; k < execution->buffers.count; k++) {
@@ -315,8 +352,10 @@ void hs_execution_trim(hs_execution *execution)
 {
     if (!execution->row_holder)
         hs_execution_close_workers(execution);
-    for (int32_t r = 0; r < execution->task->scan.reducer_count; r++)
+    for (int32_t r = 0; execution->totals && r < execution->task->scan.reducer_count; r++)
         release_total(execution, r, false);
+    if (execution->totals && !execution->row_holder && empty_totals(execution))
+        free_totals(execution);
     for (int32_t s = 0; s < execution->task->scan.selector_count; s++)
         release_block(execution, &execution->task->selected[s], &execution->selected_blocks[s],
                       false);
@@ -332,8 +371,7 @@ void hs_execution_destroy(hs_execution *execution)
         return;
     hs_execution_close_workers(execution);
     release_results(execution, false);
-    for (int k = 0; k < HS_TOTAL_LOCKS; k++)
-        pthread_mutex_destroy(&execution->total_locks[k]);
+    free_totals(execution);
     pthread_mutex_destroy(&execution->mutex);
     hs_arena_free(&execution->arena);
     free(execution);
@@ -413,6 +451,8 @@ static bool ready_sinks(hs_execution *execution)
                        execution->task->label, ceil((double)execution->total_bytes / HS_MIB),
                        (double)rank->memory / HS_MIB);
     execution->gpu_used = execution->rows_stored = false;
+    if (!make_totals(execution))
+        return false;
     for (int32_t r = 0; r < scan->reducer_count; r++) {
         if (!ready_reducer(execution, r))
             return false;

@@ -64,13 +64,13 @@ typedef struct {
     int64_t shared_bytes; /* What caches, copies and other scans hold while this one runs. */
     bool in_windows;      /* Its workers begin and end once for each window of a run. */
 
-    hs_total *totals;
+    hs_total *totals; /* NULL before a run, and once they are trimmed and hold nothing. */
     /* For each reducer and each selector, the GPU's memory for what gpu_results.h makes, or NULL.
      */
     void **reduced_blocks, **selected_blocks;
     bool gpu_used;         /* The GPU's totals belong to this run. */
     pthread_mutex_t mutex; /* Guards the GPU's totals and the sinks' tallies. */
-    pthread_mutex_t total_locks[HS_TOTAL_LOCKS]; /* Striped locks for the host's totals. */
+    pthread_mutex_t *total_locks; /* Striped locks for the host's totals, which last as they do. */
     hs_worker **workers;                         /* An entry is NULL until its thread needs it. */
     hs_worker *row_holder; /* The worker whose GPU buffers keep the selected rows, or NULL. */
     bool rows_stored;      /* The stores hold this run's rows, and know their global positions. */

@@ -3,7 +3,9 @@
     python3 tests/bench/growth.py build/h5sift [--only REGEX] [--steps 2] [--folder DIR]
 
 Each job runs at three sizes on one thread. A row fails if a step takes more than 12 times the CPU
-time of the one before, or if the peak passes the budget by more than 64 MiB.
+time of the one before, or if the peak passes the budget by more than 64 MiB. A job whose
+statements are too large for the budget must be refused, and then runs with the budget that the
+message names.
 """
 
 import argparse
@@ -38,6 +40,17 @@ STATEMENTS = {
     "medians": "m{k} = median(x + {k})",
     "reused": "c{k} = max(x - c0 * {k})",
     "chain": "c{k} = sum(x[:64] + c{j} / 64)",
+}
+# These may be refused, which the row shows as the budget that they ask for.
+LARGE = {
+    "wide selections",
+    "expressions",
+    "slices",
+    "histograms",
+    "groups",
+    "medians",
+    "reused",
+    "chain",
 }
 # These run on 1,000, 10,000 and 100,000 files.
 FILES = {
@@ -126,19 +139,30 @@ def measure(program, folder, arguments, budget):
     return sum(after[2:4]) - sum(before[2:4]), ranks[0]["peak_memory"]
 
 
+def measure_as_advised(program, folder, arguments, budget):
+    """Returns the figures of `measure`, and the budget that they were taken with."""
+    try:
+        return *measure(program, folder, arguments, budget), budget
+    except RuntimeError as error:
+        if not (advice := re.search(r"to describe .* raise --memory to (\d+)M", str(error))):
+            raise
+        return *measure(program, folder, arguments, int(advice[1]) * MIB), int(advice[1]) * MIB
+
+
 def run_row(options, folder, name, make, job, first):
     cells, held, previous = [], True, None
     for size in (first * 10**step for step in range(options.steps)):
         arguments, budget = make(folder, job, size)
         try:
-            seconds, peak = measure(options.program, folder, arguments, budget)
+            seconds, peak, given = measure_as_advised(options.program, folder, arguments, budget)
         except RuntimeError as error:
             cells, held = [*cells, str(error)], False
             break
         # The clock counts hundredths of a second.
         held &= previous is None or seconds <= MOST_GROWTH * (previous + 0.01)
-        held &= peak <= budget + ALLOWANCE
+        held &= peak <= given + ALLOWANCE and (given == budget or name in LARGE)
         cells.append(f"{size:>7} {seconds:6.2f} s {peak // MIB:4} MiB")
+        cells[-1] += "" if given == budget else f", refused below {given // MIB}M"
         previous = seconds
     print(f"{name:16}", *cells, "" if held else "FAILS", sep=" |", flush=True)
     return held

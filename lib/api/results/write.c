@@ -99,13 +99,18 @@ bool hs_write_results(h5sift_query *query, const char *path)
 {
     double began = hs_seconds();
     int32_t count = query->outcome.handle_count;
-    hs_result *results = hs_allocate(count, sizeof *results);
+    /* The job's own results serve, unless some must be pointed at a copy on the host. */
+    bool needs_copy = count == 0;
+    for (int32_t k = 0; k < count; k++)
+        needs_copy |= query->outcome.handles[k].result->on_device;
+    hs_result *copy = needs_copy ? hs_allocate(count, sizeof *copy) : NULL;
+    hs_result *results = needs_copy ? copy : (hs_result *)query->outcome.handles->result;
     hs_output_target destination = destination_at(query, path);
     destination.warnings = hs_query_warnings(query, &destination.warning_count);
     bool ok = hs_comm_agree(query->rank.comm, results != NULL) &&
               hs_results_to_host(query, results) &&
               publish(query, &destination, results, count, began);
-    free(results);
+    free(copy);
     return ok;
 }
 

@@ -83,7 +83,6 @@ typedef struct {
     double seconds;           /* The time spent preparing, until a run has reported it. */
 
     int64_t budget;        /* What --memory allows. The rank's `memory` is what is left for data. */
-    const char *overdrawn; /* NULL, or a warning that the job cannot keep to the budget. */
     hs_texts warnings;     /* Those of the dry run. */
     hs_job *dry_run;       /* NULL once a run has begun. */
     hs_spilled_results *planned_spills; /* Those of the dry run, or NULL. */

@@ -72,7 +72,7 @@ typedef struct {
     const char *wildcards;
     hs_texts stored;  /* the names of datasets */
     hs_texts named;   /* the names of pandas' columns, which lie within those */
-    hs_map places;     /* by name */
+    hs_map places;    /* by name */
     hs_map records;   /* the names of the groups that are openPMD records */
     bool has_unnamed; /* some frame of pandas has columns or an index without a name */
 } columns;
@@ -163,8 +163,10 @@ static bool names_a_column(const hs_catalog *catalog)
             continue;
         for (int32_t file = 0; file < set->files.count; file++) {
             const hs_file_metadata *metadata = set->metadata[file];
-            for (int32_t m = metadata->outline->match_starts[k]; m < metadata->outline->match_starts[k + 1]; m++) {
-                const hs_file_object *object = hs_object_in(metadata, metadata->outline->matches[m]);
+            for (int32_t m = metadata->outline->match_starts[k];
+                 m < metadata->outline->match_starts[k + 1]; m++) {
+                const hs_file_object *object =
+                    hs_object_in(metadata, metadata->outline->matches[m]);
                 if (object->is_named_column && strcmp(hs_last_name(object->path), name) == 0)
                     return true;
             }
@@ -196,7 +198,8 @@ static hs_array *edit_column(hs_catalog *catalog, int32_t k)
 }
 
 /* The member of a table that has a column's name, or NULL. */
-static const hs_field *member_named_like(const hs_catalog *catalog, const columns *c, const hs_file_object *column)
+static const hs_field *member_named_like(const hs_catalog *catalog, const columns *c,
+                                         const hs_file_object *column)
 {
     const hs_file_object *table = first_of(catalog, c, hs_last_name(column->dataset.path));
     const hs_record *record = table ? &table->dataset.record : NULL;
@@ -260,8 +263,7 @@ static bool add_columns(hs_catalog *catalog, const columns *c)
     bool ok = !alone || add_stored(catalog, c, true);
     for (int32_t k = 0; ok && k < c->named.count; k++) {
         const char *name = c->named.items[k];
-        ok = alone ? add_column(catalog, c, name, name)
-                   : add_beside_stored(catalog, c, name);
+        ok = alone ? add_column(catalog, c, name, name) : add_beside_stored(catalog, c, name);
     }
     return ok;
 }

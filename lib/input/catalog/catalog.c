@@ -135,7 +135,8 @@ const char *hs_catalog_conventions(const hs_catalog *catalog)
 {
     for (int32_t k = 0; k < catalog->sets.count; k++) {
         const hs_file_set *set = catalog->sets.items[k];
-        for (int32_t o = 0; set->files.count > 0 && o < set->metadata[0]->outline->object_count; o++) {
+        for (int32_t o = 0; set->files.count > 0 && o < set->metadata[0]->outline->object_count;
+             o++) {
             const hs_file_object *object = hs_object_in(set->metadata[0], o);
             if (strcmp(object->path, "/") == 0 && hs_object_text(object, "Conventions"))
                 return hs_object_text(object, "Conventions");
@@ -236,9 +237,10 @@ bool hs_catalog_find(hs_catalog *catalog, const hs_reference *reference, const h
     if (reference->member_count > MAX_MEMBERS)
         return hs_mistake("members nest more than %d deep", MAX_MEMBERS);
     const char *key = key_of(&catalog->joiner.scratch, reference);
-    bool ok = key && ((*array = hs_text_map_get(&catalog->found, key)) ||
-                      (resolve(catalog, reference, array) &&
-                       (!*array || hs_text_map_put(&catalog->found, &catalog->arena, key, *array))));
+    bool ok =
+        key && ((*array = hs_text_map_get(&catalog->found, key)) ||
+                (resolve(catalog, reference, array) &&
+                 (!*array || hs_text_map_put(&catalog->found, &catalog->arena, key, *array))));
     hs_arena_free(&catalog->joiner.scratch);
     return ok;
 }

@@ -196,9 +196,8 @@ static bool keep_parts_with_rows(join_state *j, const hs_parts *parts)
     }
     if (!j->parts.items)
         return hs_fail("there is nothing to join");
-    j->identity =
-        hs_arena_format(j->arena, "%p %d %llx", (const void *)j->parts.items->metadata,
-                        j->parts.count, (unsigned long long)hash);
+    j->identity = hs_arena_format(j->arena, "%p %d %llx", (const void *)j->parts.items->metadata,
+                                  j->parts.count, (unsigned long long)hash);
     return j->identity != NULL;
 }
 
@@ -223,7 +222,8 @@ static bool reconcile_parts(join_state *j, const hs_reference *reference)
         !(j->reconciled.conversions = HS_NEW(&j->scratch, hs_conversion, j->models.count)))
         return false;
     for (int32_t k = 0; k < j->models.count; k++)
-        if (!(j->reconciled.conversions[k].field = field_of(&j->models.items[k], k == 0, reference)))
+        if (!(j->reconciled.conversions[k].field =
+                  field_of(&j->models.items[k], k == 0, reference)))
             return false;
     if (!hs_reconcile(&j->models, reference->member_count == 0, reference->raw, &j->reconciled))
         return false;
@@ -312,7 +312,7 @@ static bool list_pieces(join_state *j, const hs_parts *parts)
     for (int32_t k = 0, stored = 0; k < parts->count; k++) {
         stored += !has_no_rows(&parts->items[k]);
         if (starts)
-        starts[k + 1] = j->layout.piece_starts[stored];
+            starts[k + 1] = j->layout.piece_starts[stored];
         files[k] = parts->items[k].file;
     }
     j->array->join_axis = axis;
@@ -525,8 +525,8 @@ const hs_array *hs_join(hs_joiner *joiner, const hs_parts *parts, const hs_refer
     j.array->is_named_column = first->is_named_column;
     j.array->units = j.reconciled.units;
     j.array->calendar = j.reconciled.calendar;
-    bool checked =
-        raw || hs_check_order(j.arena, &j.parts, j.reconciled.conversions, j.kinds, &j.array->warning);
+    bool checked = raw || hs_check_order(j.arena, &j.parts, j.reconciled.conversions, j.kinds,
+                                         &j.array->warning);
     hs_arena_free(&j.scratch);
     j.reconciled.conversions = NULL;
     if (!checked)

@@ -39,8 +39,8 @@ const hs_record *hs_record_of_group(const hs_catalog *catalog)
     for (int32_t file = 0; index && file < set->files.count; file++) {
         const hs_file_metadata *metadata = set->metadata[file];
         if (metadata->outline->match_starts[*index] < metadata->outline->match_starts[*index + 1]) {
-            const hs_file_object *object =
-                hs_object_in(metadata, metadata->outline->matches[metadata->outline->match_starts[*index]]);
+            const hs_file_object *object = hs_object_in(
+                metadata, metadata->outline->matches[metadata->outline->match_starts[*index]]);
             bool table = object->kind == HS_OBJECT_DATASET && !object->problem;
             return table ? &object->dataset.record : NULL;
         }

@@ -4,8 +4,8 @@
 
 #include "input/catalog/state.h"
 
-/* Lists the objects that a pattern matches in all files of a set, in the joiner's scratch. Sets *lacking to the first file
- * without a match, or to NULL. */
+/* Lists the objects that a pattern matches in all files of a set, in the joiner's scratch. Sets
+ * *lacking to the first file without a match, or to NULL. */
 bool hs_collect_parts(hs_catalog *catalog, const hs_file_set *set, const char *pattern,
                       hs_parts *parts, const char **lacking);
 /* The record type of --group if that names a compound dataset, whose members bare names then mean.

@@ -73,7 +73,7 @@ static const char *describe_disorder(hs_arena *arena, const piece_range *a, cons
 }
 
 bool hs_check_order(hs_arena *arena, const hs_parts *parts, const hs_conversion *conversions,
-const int32_t *kinds,                    const char **warning)
+                    const int32_t *kinds, const char **warning)
 {
     /* Identifiers come in any order, so for them only a piece that repeats its neighbour counts. */
     bool unsorted = false;

@@ -9,6 +9,6 @@
 /* Local. Sets *warning to a text that names the first two files out of order, if there are any.
  * Part k has the conversion kinds[k]. Fails only for lack of memory. */
 bool hs_check_order(hs_arena *arena, const hs_parts *parts, const hs_conversion *conversions,
-const int32_t *kinds,                    const char **warning);
+                    const int32_t *kinds, const char **warning);
 
 #endif

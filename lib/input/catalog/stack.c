@@ -116,13 +116,15 @@ static const wrapping *wrap_parts(hs_joiner *joiner, const hs_parts *parts)
     hs_arena *arena = arena_of(joiner);
     uint64_t hash = 0;
     for (int32_t k = 0; k < parts->count; k++)
-        hash = hs_hash_word(hs_hash_word(hash, (uintptr_t)parts->items[k].metadata), (uintptr_t)parts->items[k].object);
+        hash = hs_hash_word(hs_hash_word(hash, (uintptr_t)parts->items[k].metadata),
+                            (uintptr_t)parts->items[k].object);
     const char *key = hs_arena_format(arena, "%p %d %llx", (void *)parts->items->object,
                                       parts->count, (unsigned long long)hash);
     wrapping *wrapped = key ? hs_text_map_get(&joiner->stacks, key) : NULL;
     if (wrapped || !key)
         return wrapped;
-    if (!(wrapped = HS_NEW(arena, wrapping, 1)) || !measure_pieces(arena, parts, wrapped) || !hs_start_parts(arena, &wrapped->parts, parts->count))
+    if (!(wrapped = HS_NEW(arena, wrapping, 1)) || !measure_pieces(arena, parts, wrapped) ||
+        !hs_start_parts(arena, &wrapped->parts, parts->count))
         return NULL;
     hs_map wrappers = {0};
     for (int32_t k = 0; k < parts->count; k++)
@@ -176,7 +178,8 @@ static bool agree_on_auxiliary(const hs_parts *parts, const hs_part *model, cons
     for (const hs_part *part = parts->items; part < parts->items + parts->count; part++) {
         const hs_file_object *own = auxiliary_named(part, name);
         if (!hs_is_same_object(part, own, model, first) && !is_empty(part) &&
-            (!own || own->join_axis != HS_NONE || (own->compared && !agree(part, own, model, first))))
+            (!own || own->join_axis != HS_NONE ||
+             (own->compared && !agree(part, own, model, first))))
             return false;
     }
     return true;

@@ -210,10 +210,11 @@ typedef struct hs_file_object {
     const char *strings;
     hs_dataset dataset;
 
-    /* In an outline, its place among the objects, and where its words start, or 0 if it is whole. */
+    /* In an outline, its place among the objects, and where its words start, or 0 if it is whole.
+     */
     int32_t index, first_word;
-    /* For a piece of a stack, the object that its virtual dataset shows behind a new first axis. The
-     * mapping is made only when it is read. */
+    /* For a piece of a stack, the object that its virtual dataset shows behind a new first axis.
+     * The mapping is made only when it is read. */
     struct hs_file_object *wrapped;
 } hs_file_object;
 

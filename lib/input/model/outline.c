@@ -21,7 +21,8 @@ static int row_axis(const hs_file_object *object)
 
 static int32_t ends_word(const hs_file_object *object)
 {
-    return object->first_word + ROWS + (row_axis(object) == HS_NONE ? 0 : 1 + !!object->dataset.chunk);
+    return object->first_word + ROWS +
+           (row_axis(object) == HS_NONE ? 0 : 1 + !!object->dataset.chunk);
 }
 
 /* Replaces an array with a copy that has another value for one axis, since others may share it. */
@@ -116,12 +117,11 @@ bool hs_restore_dataset(hs_arena *arena, const hs_file_metadata *metadata,
     dataset->address = words[ADDRESS];
     dataset->stored_bytes = words[STORED_BYTES];
     int axis = row_axis(object);
-    return axis == HS_NONE ||
-           (replace(arena, &dataset->extent, dataset->axes, axis, words[ROWS]) &&
-            (!dataset->chunk ||
-             replace(arena, &dataset->chunk, dataset->axes, axis, words[CHUNK_ROWS])) &&
-            (!dataset->limit || dataset->limit[axis] != AS_EXTENT ||
-             replace(arena, &dataset->limit, dataset->axes, axis, words[ROWS])));
+    return axis == HS_NONE || (replace(arena, &dataset->extent, dataset->axes, axis, words[ROWS]) &&
+                               (!dataset->chunk || replace(arena, &dataset->chunk, dataset->axes,
+                                                           axis, words[CHUNK_ROWS])) &&
+                               (!dataset->limit || dataset->limit[axis] != AS_EXTENT ||
+                                replace(arena, &dataset->limit, dataset->axes, axis, words[ROWS])));
 }
 
 bool hs_restore_object(hs_arena *arena, const hs_file_metadata *metadata,

@@ -30,7 +30,8 @@ typedef struct {
 } hs_file_metadata;
 
 /* Takes the words out of a file's `objects`, which changes them, and completes the outline and the
- * metadata. The caller has set the file's name, and all of the outline but its objects and words. */
+ * metadata. The caller has set the file's name, and all of the outline but its objects and words.
+ */
 bool hs_make_outline(hs_arena *arena, hs_file_object *objects, hs_file_outline *outline,
                      hs_file_metadata *metadata);
 

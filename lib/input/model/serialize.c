@@ -115,7 +115,8 @@ static void transfer_leaf(hs_metadata_buffer *buffer, void *pointer, int64_t byt
 
 /* Stray bytes between the members of a structure would keep equal ones from being shared. */
 #if __has_builtin(__builtin_clear_padding)
-#define CLEAR_PADDING(buffer, pointer) ((buffer)->keeper ? __builtin_clear_padding(pointer) : (void)0)
+#define CLEAR_PADDING(buffer, pointer) \
+    ((buffer)->keeper ? __builtin_clear_padding(pointer) : (void)0)
 #else
 #define CLEAR_PADDING(buffer, pointer) ((void)0)
 #endif

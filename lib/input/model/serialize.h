@@ -16,7 +16,7 @@ typedef struct {
     struct hs_kept_part {
         const void *data;
         int64_t bytes;
-    } *parts; /* a hash table with linear probing */
+    } * parts; /* a hash table with linear probing */
     int64_t count, capacity;
 } hs_metadata_keeper;
 
@@ -31,7 +31,8 @@ typedef struct {
 /* Appends a deep copy of one file's metadata, but for its name. Fails only for lack of memory. */
 bool hs_metadata_pack(hs_metadata_buffer *buffer, hs_file_metadata *metadata);
 /* Returns the next file's metadata without its name, or NULL for lack of memory. It goes to the
- * keeper. If that is NULL, it is unpacked in place, may be changed, and lives as long as `bytes`. */
+ * keeper. If that is NULL, it is unpacked in place, may be changed, and lives as long as `bytes`.
+ */
 hs_file_metadata *hs_metadata_unpack(hs_metadata_buffer *buffer, hs_metadata_keeper *keeper);
 
 #endif

@@ -141,8 +141,10 @@ bool hs_stamp_file(hs_stamps *stamps, const char *name, bool lasts)
 {
     struct stat status;
     pthread_mutex_lock(&stamps->mutex);
-    bool ok = find(stamps, name) || !fresh_status(name, &status) ||
-              add_stamp(stamps, lasts ? name : hs_arena_copy(&stamps->arena, name, strlen(name) + 1), &status);
+    bool ok =
+        find(stamps, name) || !fresh_status(name, &status) ||
+        add_stamp(stamps, lasts ? name : hs_arena_copy(&stamps->arena, name, strlen(name) + 1),
+                  &status);
     pthread_mutex_unlock(&stamps->mutex);
     return ok;
 }

@@ -161,8 +161,11 @@ hs_cache_entry *hs_cache_add(hs_cache *cache, const hs_storage *storage,
         discard(cached);
         return NULL;
     }
-    *cached = (hs_cache_entry){
-        .identity = source->identity, .bytes = bytes, .number = number, .storage = storage->number, .buffer = cached->buffer};
+    *cached = (hs_cache_entry){.identity = source->identity,
+                               .bytes = bytes,
+                               .number = number,
+                               .storage = storage->number,
+                               .buffer = cached->buffer};
     insert_in_bucket(cache, cached);
     make_newest(cache, cached);
     cache->bytes += cost_of(cached);

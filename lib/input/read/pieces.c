@@ -18,7 +18,7 @@ typedef struct hs_piece_batch {
     hs_piece *pieces;
     int32_t count;
     hs_arena arena;
-    HS_LIST(hs_data_source *) opened; /* those in the arena */
+    HS_LIST(hs_data_source *) opened;  /* those in the arena */
     HS_LIST(hs_file_metadata *) files; /* once for each use that it has counted */
 } hs_piece_batch;
 
@@ -102,11 +102,11 @@ static hs_dataset *restore(hs_sources *sources, hs_piece_batch *batch, hs_file_m
     if (object->wrapped && !(inner && map_source(arena, inner, dataset)))
         return NULL;
     hs_file *file = NULL;
-    bool ok = batch ? (!dataset->file_bytes ||
-                       (file = use_file(batch, metadata, dataset->file_bytes))) &&
-                          hs_give_source(sources, arena, dataset, file) &&
-                          HS_APPEND(arena, &batch->opened, dataset->source)
-                    : hs_sources_add(sources, dataset);
+    bool ok =
+        batch ? (!dataset->file_bytes || (file = use_file(batch, metadata, dataset->file_bytes))) &&
+                    hs_give_source(sources, arena, dataset, file) &&
+                    HS_APPEND(arena, &batch->opened, dataset->source)
+              : hs_sources_add(sources, dataset);
     if (ok && object->first_word)
         dataset->source->identity = metadata->words + object->first_word;
     return ok ? dataset : NULL;
@@ -159,7 +159,8 @@ bool hs_pieces_start(hs_sources *sources, hs_pieces *pieces, int32_t count)
     if (stay_open || !pieces->items->object)
         return true;
     int64_t batch_count = hs_ceil_div(count, BATCH_PIECES);
-    hs_piece_batch *batches = pieces->batches = HS_NEW(&sources->arena, hs_piece_batch, batch_count);
+    hs_piece_batch *batches = pieces->batches =
+        HS_NEW(&sources->arena, hs_piece_batch, batch_count);
     for (int64_t k = 0; batches && k < batch_count; k++)
         batches[k] =
             (hs_piece_batch){.entry.owner = &batches[k],

@@ -49,15 +49,20 @@ static void close_spill(void *owner)
 
 void hs_sources_start(hs_sources *sources, const hs_input_options *options)
 {
-    *sources =
-        (hs_sources){.options = options, .scratch = -1, .files_mutex = PTHREAD_MUTEX_INITIALIZER, .scratch_mutex = PTHREAD_MUTEX_INITIALIZER};
+    *sources = (hs_sources){.options = options,
+                            .scratch = -1,
+                            .files_mutex = PTHREAD_MUTEX_INITIALIZER,
+                            .scratch_mutex = PTHREAD_MUTEX_INITIALIZER};
     hs_stamps_start(&sources->stamps);
     /* MPI, CUDA, HDF5 and the host application need descriptors too. */
     struct rlimit limit = {.rlim_cur = 256};
     getrlimit(RLIMIT_NOFILE, &limit);
     int64_t descriptors = hs_min((int64_t)(limit.rlim_cur / 4), MAX_DESCRIPTORS);
     /* pieces.c says how these are closed. */
-    hs_pool_start(&sources->pieces, NULL, hs_environment_number("H5SIFT_PIECE_BYTES", hs_max(options->chunk_bytes / 4, LEAST_PIECE_BYTES)), 0);
+    hs_pool_start(&sources->pieces, NULL,
+                  hs_environment_number("H5SIFT_PIECE_BYTES",
+                                        hs_max(options->chunk_bytes / 4, LEAST_PIECE_BYTES)),
+                  0);
     hs_pool_start(&sources->descriptors, close_file, descriptors, 0);
     hs_pool_start(&sources->maps, close_map, MAP_BYTES, 16);
     hs_pool_start(&sources->handles, close_handle, ALL_HANDLES_BYTES, 4);

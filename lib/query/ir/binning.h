@@ -68,9 +68,9 @@ typedef struct {
     /* For each axis of that frame, its place in the result, or HS_NONE if it is reduced. */
     int8_t result_axis[HS_MAX_AXES];
     int count;
-    hs_binning binnings[HS_MAX_BIN_AXES]; /* in the order in which they are written */
     int cell_axes; /* the kept axes and the binnings; the result may have another after them */
     const hs_term *squared_weights; /* of a weighted histogram that is used, once it is done */
+    hs_binning binnings[]; /* `count` of them, in the order in which they are written */
 } hs_grouping;
 
 /* Returns the number of bins that a reducer keeps for the binning, which is at least 1. */

@@ -45,7 +45,6 @@ typedef struct {
     /* The cells of all reducers do not fit the budget together, even with streaming. A pass then
      * takes only some of them, and finished cells go to stores. */
     bool crowded;
-    const char *warning; /* NULL, or one that the job gives before its own */
     hs_host host;
 } hs_job_options;
 

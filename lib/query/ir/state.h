@@ -18,8 +18,6 @@ typedef struct hs_job hs_job;
 typedef struct hs_sink hs_sink; /* see sinks.h */
 typedef HS_LIST(hs_sink *) hs_sinks;
 
-enum { HS_MAX_ATTRIBUTES = 16 }; /* of those that the compiler adds to an export by itself */
-
 /* An attribute, such as `bounds`, that holds the path of another export. */
 typedef struct {
     const char *attribute;
@@ -30,8 +28,9 @@ typedef struct {
  * it are in lower/exports.h. */
 typedef struct hs_export {
     hs_result result;
-    hs_attribute attributes[HS_MAX_ATTRIBUTES];
-    const hs_sink *sink;   /* or NULL, if result.data is set directly */
+    hs_arena *arena;                  /* for `attributes`; NULL once that has run out of memory */
+    HS_LIST(hs_attribute) attributes; /* those that the compiler adds by itself */
+    const hs_sink *sink;              /* or NULL, if result.data is set directly */
     int64_t row_elements;  /* if not 0, the first extent is the sink's rows divided by this */
     const hs_sink *absent; /* the sink that counts the missing elements, or NULL */
     int64_t missing;       /* the value of the attribute `missing` */
@@ -81,6 +80,7 @@ struct hs_job {
     hs_graph graph;
     hs_map memo;             /* see memo.h */
     hs_map divisions;        /* from the ranks' regions of a scan to their hs_division */
+    hs_map finishers;        /* its keys are the distinct finishers of the statistics */
     double held_bytes;       /* what counts against options.memory so far */
     HS_LIST(void *) buffers; /* released with the job; a slot may be NULL */
     bool several_pieces;     /* some array is joined from more than one piece */

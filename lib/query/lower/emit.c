@@ -11,7 +11,13 @@
 #include "query/ir/sinks.h"
 #include "query/lower/sharing.h"
 
-enum { LABEL_BYTES = 100, NO_GROUP = -2, DIVIDED = -3 };
+enum {
+    LABEL_BYTES = 100,
+    NO_GROUP = -2,
+    DIVIDED = -3,
+    SINK_BYTES = 4096,      /* about what each worker holds for a sink, apart from its cells */
+    LEAST_SCAN_SINKS = 1024 /* beside the work of so many, reading again costs little */
+};
 
 /* Sinks are known by their place in job->running. */
 typedef struct {
@@ -166,6 +172,7 @@ static bool group_sinks(grouper *state, sink_entry *sorted)
 
 typedef struct {
     hs_job *job;
+    hs_arena arena; /* holds the lists while they grow */
     int axes;
     HS_LIST(hs_instruction) instructions;
     HS_LIST(hs_column) columns;
@@ -186,8 +193,8 @@ static bool add_column(program *code, const hs_access *given)
     for (int k = 0; !array && k < code->axes; k++)
         access.step[k] = given->step[code->axes - 1 - k];
     hs_column column = array ? (hs_column){array->type, array->size} : (hs_column){HS_I64, 0};
-    return HS_APPEND(&code->job->arena, &code->accesses, access) &&
-           HS_APPEND(&code->job->arena, &code->columns, column);
+    return HS_APPEND(&code->arena, &code->accesses, access) &&
+           HS_APPEND(&code->arena, &code->columns, column);
 }
 
 static int32_t entry_of(program *code, hs_instruction instruction)
@@ -203,10 +210,10 @@ static int32_t entry_of(program *code, hs_instruction instruction)
         added = add_column(code, resource->item);
     } else if (instruction.op == HS_OP_BIN) {
         resource->number = code->bins.count;
-        added = HS_APPEND(graph->arena, &code->bins, *(const hs_bins *)resource->item);
+        added = HS_APPEND(&code->arena, &code->bins, *(const hs_bins *)resource->item);
     } else {
         resource->number = code->tables.count;
-        added = HS_APPEND(graph->arena, &code->tables, *(const hs_table *)resource->item);
+        added = HS_APPEND(&code->arena, &code->tables, *(const hs_table *)resource->item);
     }
     return added ? resource->number : hs_graph_fail(graph);
 }
@@ -217,7 +224,7 @@ static int32_t emit_node(void *context, int32_t node, hs_instruction marked)
     program *code = context;
     marked.entry =
         marked.op == HS_OP_CONSTANT || marked.entry == HS_NONE ? HS_NONE : entry_of(code, marked);
-    if (!HS_APPEND(&code->job->arena, &code->instructions, marked))
+    if (!HS_APPEND(&code->arena, &code->instructions, marked))
         return hs_graph_fail(&code->job->graph);
     return code->instructions.count - 1;
 }
@@ -288,18 +295,26 @@ static bool place_sinks(hs_job *job, const sink_entry *entries, int32_t count, h
     return hs_place_reducers(job, reducing, reducing_count, task);
 }
 
-static void set_program(hs_task *task, const hs_shape *shape, const program *code)
+#define KEEP(code, list)                                   \
+    hs_arena_copy(&(code)->job->arena, (code)->list.items, \
+                  (size_t)(code)->list.count * sizeof *(code)->list.items)
+
+/* Moves the program's lists to the job. */
+static bool set_program(hs_task *task, const hs_shape *shape, program *code)
 {
-    task->scan = (hs_scan){.shape = *shape,
-                           .instructions = code->instructions.items,
-                           .columns = code->columns.items,
-                           .bins = code->bins.items,
-                           .tables = code->tables.items,
-                           .instruction_count = code->instructions.count,
-                           .column_count = code->columns.count,
-                           .bins_count = code->bins.count,
-                           .table_count = code->tables.count};
-    task->accesses = code->accesses.items;
+    hs_scan *scan = &task->scan;
+    *scan = (hs_scan){.shape = *shape,
+                      .instructions = KEEP(code, instructions),
+                      .columns = KEEP(code, columns),
+                      .bins = KEEP(code, bins),
+                      .tables = KEEP(code, tables),
+                      .instruction_count = code->instructions.count,
+                      .column_count = code->columns.count,
+                      .bins_count = code->bins.count,
+                      .table_count = code->tables.count};
+    task->accesses = KEEP(code, accesses);
+    hs_arena_free(&code->arena);
+    return scan->instructions && scan->columns && scan->bins && scan->tables && task->accesses;
 }
 
 /* A dry run gives a table whose elements it does not know a single one. */
@@ -340,7 +355,8 @@ static bool emit_foreseen(hs_job *job, const sink_entry *entries, int32_t count,
     for (int32_t k = 0; k < count; k++)
         selectors[k].where = hs_walk(&job->graph, &(hs_visitor){&code, NULL, emit_foreseen_node},
                                      job->running.items[entries[k].sink]->given_where);
-    set_program(&foreseen->task, &task->scan.shape, &code);
+    if (!set_program(&foreseen->task, &task->scan.shape, &code))
+        return false;
     foreseen->task.scan.selectors = selectors;
     foreseen->task.scan.selector_count = count;
     foreseen->unknown = code.unknown.items;
@@ -353,10 +369,11 @@ static bool emit_task(hs_job *job, const sink_entry *entries, int32_t count, hs_
     const hs_shape *shape = &job->running.items[entries[0].sink]->shape;
     program code = {.job = job, .axes = shape->axes};
     hs_start_walk(&job->graph);
-    for (int32_t k = 0; k < count; k++)
-        if (!emit_sink(&code, job->running.items[entries[k].sink]))
-            return false;
-    set_program(task, shape, &code);
+    bool ok = true;
+    for (int32_t k = 0; ok && k < count; k++)
+        ok = emit_sink(&code, job->running.items[entries[k].sink]);
+    if (!set_program(task, shape, &code) || !ok)
+        return false;
     task->division = job->running.items[entries[0].sink]->division;
     task->label = label_of(job, entries, count);
     return task->label && place_sinks(job, entries, count, task) &&
@@ -364,20 +381,29 @@ static bool emit_task(hs_job *job, const sink_entry *entries, int32_t count, hs_
            hs_graph_check(&job->graph);
 }
 
+/* Returns where the scan that starts at `first` ends. A group is divided if its workers would not
+ * fit the budget. */
+static int32_t end_of_scan(const hs_job *job, const sink_entry *sorted, int32_t first)
+{
+    int64_t most = hs_max(job->options.memory / hs_max(job->options.threads, 1) / SINK_BYTES,
+                          LEAST_SCAN_SINKS);
+    int32_t end = first;
+    while (end < job->running.count && sorted[end].scan == sorted[first].scan && end - first < most)
+        end++;
+    return end;
+}
+
 static bool emit_tasks(hs_job *job, const sink_entry *sorted, hs_pass *pass)
 {
-    HS_LIST(hs_task) tasks = {0};
-    for (int32_t first = 0, end = 0; first < job->running.count; first = end) {
-        while (end < job->running.count && sorted[end].scan == sorted[first].scan)
-            end++;
-        hs_task task = {0};
-        if (!emit_task(job, sorted + first, end - first, &task) ||
-            !HS_APPEND(&job->arena, &tasks, task))
+    for (int32_t first = 0; first < job->running.count; first = end_of_scan(job, sorted, first))
+        pass->task_count++;
+    hs_task *task = pass->tasks = HS_NEW(&job->arena, hs_task, pass->task_count);
+    for (int32_t first = 0, end = 0; task && first < job->running.count; first = end) {
+        end = end_of_scan(job, sorted, first);
+        if (!emit_task(job, sorted + first, end - first, task++))
             return false;
     }
-    pass->tasks = tasks.items;
-    pass->task_count = tasks.count;
-    return true;
+    return task != NULL;
 }
 
 bool hs_emit_pass(hs_job *job, hs_pass *pass)

@@ -314,7 +314,7 @@ static bool export_reduction(hs_reduction *reduction, const hs_grouping *groupin
     bool is_histogram = statement->kind == HS_STATEMENT_HISTOGRAM;
     hs_export *export = reduction->export =
         hs_add_export(job, statement->name, is_histogram ? HS_ROLE_HISTOGRAM : HS_ROLE_STATISTIC,
-                      reduction->finisher.type, reduction->result_frame);
+                      reduction->finisher->type, reduction->result_frame);
     if (!export)
         return false;
     hs_result *result = &export->result;
@@ -374,19 +374,41 @@ static bool place_cells(hs_reduction *reduction, bool batched)
     return !held || hs_reserve_memory(job, state_bytes, reduction->statement->name_span);
 }
 
+/* A finisher is the largest part of a planned statement, and most statements have equal ones. So
+ * this replaces it with the job's copy, without what finishing has no use for: the nodes of its
+ * folds and, unless it may give a message, its name. */
+static bool keep_finisher(hs_reduction *reduction)
+{
+    hs_job *job = reduction->job;
+    hs_finisher *finisher = reduction->finisher;
+    hs_summation *sums[] = {&finisher->count,          &finisher->sum,
+                            &finisher->squares,        &finisher->paired_sum,
+                            &finisher->paired_squares, &finisher->products};
+    for (int s = 0; s < HS_COUNT_OF(sums); s++)
+        for (int k = 0; k < sums[s]->count; k++)
+            sums[s]->folds[k].value = sums[s]->folds[k].position = 0;
+    finisher->extreme.value = finisher->extreme.position = 0;
+    finisher->name = hs_finisher_remarks(finisher) ? finisher->name : "";
+    hs_entry *entry = hs_map_enter(&job->arena, &job->finishers, finisher, sizeof *finisher);
+    reduction->finisher = entry ? (hs_finisher *)entry->key : NULL;
+    return entry != NULL;
+}
+
 /* Submits the reducer, whole or in the batches of a binning. */
 static bool submit(hs_reduction *reduction, const hs_binning *batched)
 {
     hs_job *job = reduction->job;
     hs_sink *sink = reduction->sink;
     hs_sink_result *request = &sink->request;
-    hs_finisher *finisher = &reduction->finisher;
+    hs_finisher *finisher = reduction->finisher;
     if (!place_cells(reduction, batched))
         return false;
     finisher->sizes[0] = hs_type_size(finisher->type);
     if (reduction->marks_occupied && !request->streamed)
         finisher->sizes[1] = 1;
-    request->finisher = finisher;
+    if (!keep_finisher(reduction))
+        return false;
+    request->finisher = finisher = reduction->finisher;
     request->sizes = finisher->sizes;
     request->column_count = finisher->sizes[1] ? 2 : 1;
     if (finisher->kind == HS_FINISH_NONE)
@@ -403,7 +425,7 @@ static bool submit(hs_reduction *reduction, const hs_binning *batched)
 /* The result of argmin or argmax is a position along the reduced axes. */
 static bool check_positions(const hs_reduction *reduction)
 {
-    if (reduction->finisher.kind != HS_FINISH_POSITION)
+    if (reduction->finisher->kind != HS_FINISH_POSITION)
         return true;
     for (int k = 0; k < reduction->frame.axes; k++)
         if (!hs_has_axis(reduction->sink->reducer.kept_axes, k) &&
@@ -416,13 +438,16 @@ hs_outcome hs_plan_reduction(hs_job *job, hs_statement_state *state)
 {
     const hs_statement *statement = state->statement;
     hs_reduction *reduction = state->plan = HS_NEW(&job->arena, hs_reduction, 1);
-    hs_grouping *grouping = HS_NEW(&job->arena, hs_grouping, 1);
+    hs_grouping *grouping = hs_arena_allocate(&job->arena, 1, sizeof *grouping + (size_t)statement->bins.count * sizeof(hs_binning));
     if (!reduction || !grouping)
         return hs_failed();
     reduction->job = job;
     reduction->statement = statement;
-    reduction->finisher.name = statement->name;
-    reduction->finisher.scale = 1;
+    hs_finisher finisher;
+    memset(&finisher, 0, sizeof finisher);
+    finisher.name = statement->name;
+    finisher.scale = 1;
+    reduction->finisher = &finisher;
     HS_RETURN_UNLESS_DONE(bind_reduction(reduction, grouping));
     state->grouping = grouping;
     const hs_statistic *statistic = hs_statistic_of(statement);
@@ -434,5 +459,5 @@ hs_outcome hs_plan_reduction(hs_job *job, hs_statement_state *state)
     const hs_binning *batched = NULL;
     return hs_done_if(
         hs_choose_batches(reduction, !statistic->start, &batched) &&
-        (statistic->start ? statistic->start(reduction) : submit(reduction, batched)));
+        (statistic->start ? keep_finisher(reduction) && statistic->start(reduction) : submit(reduction, batched)));
 }

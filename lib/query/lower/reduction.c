@@ -52,7 +52,7 @@ static bool choose_fill(hs_reduction *reduction)
     hs_export *export = reduction->export;
     uint64_t *values = hs_column_of(reduction->job, reduction->sink, 0);
     const uint8_t *occupied = values ? hs_column_of(reduction->job, reduction->sink, 1) : NULL;
-    export->fill.U64 = reduction->finisher.fill;
+    export->fill.U64 = reduction->finisher->fill;
     /* The GPU keeps a result only if the first choice will do. */
     if (occupied && reduction->sink->result->on_device)
         return export->has_fill = reduction->sink->result->has_empty_cells;
@@ -176,12 +176,12 @@ bool hs_offer_result(hs_reduction *reduction, bool has_gaps)
     if (!job->current->used)
         return true;
     /* The greatest of some uint16 is written as uint64, but computes as they do. */
-    bool is_signed = type == HS_U64 && reduction->finisher.kind == HS_FINISH_INTEGER_EXTREME &&
-                     reduction->finisher.key_type != HS_U64;
+    bool is_signed = type == HS_U64 && reduction->finisher->kind == HS_FINISH_INTEGER_EXTREME &&
+                     reduction->finisher->key_type != HS_U64;
     const hs_array *array = column_array(reduction, is_signed ? HS_I64 : type, 0);
     if (!hs_held_term(job, array, reduction->result_frame, &reduction->like, term))
         return false;
-    if (reduction->finisher.kind == HS_FINISH_POSITION)
+    if (reduction->finisher->kind == HS_FINISH_POSITION)
         term->no_position = find_no_position(reduction, array, term->node);
     if (has_gaps)
         term->valid = find_occupied(reduction, term->node);

@@ -32,7 +32,7 @@ typedef struct {
     /* The sink already has its `where`, kept axes and bins. The statistic adds `present` and the
      * folds, and sets up the finisher. */
     hs_sink *sink;
-    hs_finisher finisher;
+    hs_finisher *finisher; /* once the statistic is planned, it is shared and must not change */
     hs_term like;        /* the result takes its units and fill from this term */
     bool marks_occupied; /* column 1 says which cells received an element */
 

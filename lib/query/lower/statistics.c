@@ -94,7 +94,7 @@ static bool cells_are_full(const hs_reduction *reduction)
 
 static void count_elements(hs_reduction *reduction)
 {
-    hs_summation *count = &reduction->finisher.count;
+    hs_summation *count = &reduction->finisher->count;
     if (cells_are_full(reduction))
         count->fixed = (double)reduction->cell_elements;
     else
@@ -121,8 +121,8 @@ static int32_t require_stored(hs_reduction *reduction)
     if (hs_is_float(array->type) || array->type == HS_BOOL || array->size == 8 ||
         !isnormal(scale) || !isfinite(offset))
         return node;
-    reduction->finisher.scale = scale;
-    reduction->finisher.offset = offset;
+    reduction->finisher->scale = scale;
+    reduction->finisher->offset = offset;
     return value->stored;
 }
 
@@ -140,8 +140,8 @@ static void keep_units(hs_reduction *reduction, bool even_of_times)
 
 static bool finish_with(hs_reduction *reduction, hs_finish_kind kind, hs_type type)
 {
-    reduction->finisher.kind = kind;
-    reduction->finisher.type = type;
+    reduction->finisher->kind = kind;
+    reduction->finisher->type = type;
     return true;
 }
 
@@ -150,7 +150,7 @@ static bool plan_count(hs_reduction *reduction)
     hs_keep_time_exact(reduction->job, &reduction->value);
     int32_t value = hs_skip_missing(reduction, &reduction->value);
     if (hs_type_of(graph_of(reduction), value) == HS_BOOL)
-        sum_integers(reduction, &reduction->finisher.sum, value);
+        sum_integers(reduction, &reduction->finisher->sum, value);
     else
         hs_add_plain_fold(reduction->sink, HS_FOLD_COUNT, HS_NONE);
     return finish_with(reduction, HS_FINISH_NONE, HS_I64);
@@ -158,7 +158,7 @@ static bool plan_count(hs_reduction *reduction)
 
 static bool plan_histogram(hs_reduction *reduction)
 {
-    hs_finisher *finisher = &reduction->finisher;
+    hs_finisher *finisher = reduction->finisher;
     if (!reduction->statement->weight) {
         hs_add_plain_fold(reduction->sink, HS_FOLD_COUNT, HS_NONE);
         return finish_with(reduction, HS_FINISH_NONE, HS_I64);
@@ -187,15 +187,15 @@ static int32_t sum_values(hs_reduction *reduction)
         value = require_stored(reduction);
     }
     if (hs_is_float(hs_type_of(graph_of(reduction), value)))
-        sum_floats(reduction, &reduction->finisher.sum, HS_FOLD_SUM_FLOAT, value);
+        sum_floats(reduction, &reduction->finisher->sum, HS_FOLD_SUM_FLOAT, value);
     else
-        sum_integers(reduction, &reduction->finisher.sum, value);
+        sum_integers(reduction, &reduction->finisher->sum, value);
     return value;
 }
 
 static bool plan_sum(hs_reduction *reduction)
 {
-    const hs_finisher *finisher = &reduction->finisher;
+    const hs_finisher *finisher = reduction->finisher;
     hs_type type = hs_type_of(graph_of(reduction), sum_values(reduction));
     if (!reduction->statement->weight)
         keep_units(reduction, false);
@@ -215,7 +215,7 @@ static bool plan_mean(hs_reduction *reduction)
 {
     sum_values(reduction);
     if (reduction->statement->weight)
-        sum_floats(reduction, &reduction->finisher.count, HS_FOLD_SUM_FLOAT,
+        sum_floats(reduction, &reduction->finisher->count, HS_FOLD_SUM_FLOAT,
                    hs_skip_missing(reduction, &reduction->weight));
     else
         count_elements(reduction);
@@ -309,7 +309,7 @@ static void sum_second_moment(hs_reduction *reduction, hs_summation *sum, weight
 static void sum_weights(hs_reduction *reduction)
 {
     if (reduction->statement->weight)
-        sum_floats(reduction, &reduction->finisher.count, HS_FOLD_SUM_PAIR,
+        sum_floats(reduction, &reduction->finisher->count, HS_FOLD_SUM_PAIR,
                    require_narrow(reduction, &reduction->weight));
     else
         count_elements(reduction);
@@ -319,7 +319,7 @@ static void sum_weights(hs_reduction *reduction)
  * bits. */
 static bool plan_variance(hs_reduction *reduction)
 {
-    hs_finisher *finisher = &reduction->finisher;
+    hs_finisher *finisher = reduction->finisher;
     int32_t value = reduction->statement->weight ? require_narrow(reduction, &reduction->value)
                                                  : require_stored(reduction);
     sum_weights(reduction);
@@ -338,7 +338,7 @@ static bool plan_deviation(hs_reduction *reduction)
 static bool plan_pairs(hs_reduction *reduction, hs_finish_kind kind, bool first_squares,
                        bool second_squares)
 {
-    hs_finisher *finisher = &reduction->finisher;
+    hs_finisher *finisher = reduction->finisher;
     int32_t first = require_narrow(reduction, &reduction->value);
     int32_t second = require_narrow(reduction, &reduction->paired);
     sum_weights(reduction);
@@ -376,7 +376,7 @@ static int32_t orderable(hs_graph *graph, int32_t node)
 static bool plan_extreme(hs_reduction *reduction, hs_fold_kind kind)
 {
     hs_graph *graph = graph_of(reduction);
-    hs_finisher *finisher = &reduction->finisher;
+    hs_finisher *finisher = reduction->finisher;
     int32_t value = orderable(graph, require_stored(reduction));
     if (finisher->scale < 0)
         kind = kind == HS_FOLD_MIN ? HS_FOLD_MAX : HS_FOLD_MIN;
@@ -416,7 +416,7 @@ static bool plan_position(hs_reduction *reduction, hs_fold_kind kind)
         value = hs_apply(graph, HS_OP_ADD_F64, value,
                          hs_convert(graph, hs_real(graph, 0), hs_type_of(graph, value)));
     int32_t position = hs_position(graph, &sink->shape, ~sink->reducer.kept_axes, 1);
-    reduction->finisher.extreme =
+    reduction->finisher->extreme =
         hs_add_fold(sink, (hs_fold){.kind = kind, .value = value, .position = position});
     return finish_with(reduction, HS_FINISH_POSITION, HS_I64);
 }
@@ -442,13 +442,13 @@ static int32_t require_truth(hs_reduction *reduction)
 
 static bool plan_any(hs_reduction *reduction)
 {
-    sum_integers(reduction, &reduction->finisher.sum, require_truth(reduction));
+    sum_integers(reduction, &reduction->finisher->sum, require_truth(reduction));
     return finish_with(reduction, HS_FINISH_ANY, HS_BOOL);
 }
 
 static bool plan_all(hs_reduction *reduction)
 {
-    sum_integers(reduction, &reduction->finisher.sum,
+    sum_integers(reduction, &reduction->finisher->sum,
                  hs_not(graph_of(reduction), require_truth(reduction)));
     return finish_with(reduction, HS_FINISH_ALL, HS_BOOL);
 }

@@ -69,7 +69,7 @@ static bool collect_related(hs_joiner *joiner, const hs_parts *owner, hs_relatio
         return true;
     hs_parts found = {0};
     if (!hs_start_parts(&joiner->scratch, &found, in_step ? owner->count : 1) ||
-!add_part(joiner, &found, owner->items[0], first))
+        !add_part(joiner, &found, owner->items[0], first))
         return false;
     for (int32_t k = 1; k < owner->count && (in_step || relation == HS_RELATED_COORDINATE); k++) {
         hs_file_object *object = related_to(&owner->items[k], relation, hs_last_name(first->path));

@@ -163,7 +163,7 @@ static void digest_keys(batch_series *series)
 /* The fill of an integer extreme cannot be changed once a batch is stored. */
 static bool note_empty_cells(batch_series *series, const hs_sink_result *result)
 {
-    const hs_finisher *finisher = &series->reduction->finisher;
+    const hs_finisher *finisher = series->reduction->finisher;
     hs_export *export = series->reduction->export;
     const uint64_t *values = result->columns[0];
     const uint8_t *occupied = result->columns[1];
@@ -175,7 +175,7 @@ static bool note_empty_cells(batch_series *series, const hs_sink_result *result)
     return !export->has_fill || !series->holds_fill ||
            hs_fail("%s holds the value that marks its empty cells, and is too large to choose "
                    "another: raise --memory, or take float64() of its values",
-                   finisher->name);
+                   series->reduction->statement->name);
 }
 
 static bool store_batch(hs_job *job, batch_series *series)

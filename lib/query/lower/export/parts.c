@@ -10,7 +10,8 @@ hs_export *hs_create_export(hs_job *job, const char *path, hs_role role, hs_fram
     hs_export *export = path ? HS_NEW(&job->arena, hs_export, 1) : NULL;
     if (!export)
         return NULL;
-    export->result = (hs_result){.path = path, .role = role, .attributes = export->attributes};
+    export->result = (hs_result){.path = path, .role = role};
+    export->arena = &job->arena;
     export->result.shape.axes = frame.axes;
     for (int k = 0; k < frame.axes; k++)
         export->result.shape.extent[k] = frame.axis[k].extent;
@@ -19,7 +20,8 @@ hs_export *hs_create_export(hs_job *job, const char *path, hs_role role, hs_fram
 
 void hs_add_attribute(hs_export *export, hs_attribute attribute)
 {
-    export->attributes[export->result.attribute_count++] = attribute;
+    if (export->arena && !HS_APPEND(export->arena, &export->attributes, attribute))
+        export->arena = NULL;
 }
 
 /* Replaces the attribute of the same name, or else appends it. Returns the new count. */
@@ -101,11 +103,14 @@ bool hs_feed_export(hs_job *job, hs_export *export, hs_sink *sink, const hs_term
 
 bool hs_gather_attributes(hs_job *job, hs_export *export, hs_result *result)
 {
-    int32_t count = export->result.attribute_count;
+    int32_t count = export->attributes.count;
+    if (!export->arena)
+        return hs_fail("out of memory for the attributes of %s", result->path);
     if (!export->written &&
         !(export->written = HS_NEW(&job->arena, hs_attribute, count + 1 + export->overrides.count)))
         return false;
-    memcpy(export->written, export->attributes, (size_t)count * sizeof(hs_attribute));
+    for (int32_t k = 0; k < count; k++)
+        export->written[k] = export->attributes.items[k];
     if (export->has_fill && !job->options.dry_run)
         export->written[count++] = (hs_attribute){"_FillValue", result->type, 1, &export->fill};
     for (int32_t k = 0; k < export->overrides.count; k++)
