@@ -40,7 +40,7 @@
 /* The descriptions of statements and files may take this much beyond the budget. */
 #define FREE_DESCRIPTION_BYTES (32 * HS_MIB)
 /* About what a selector's store takes while it is empty, and a result while it is written. */
-enum { STORE_BYTES = 768, WRITING_BYTES = 768 };
+enum { STORE_BYTES = 640, WRITING_BYTES = 768 };
 
 /* The binder looks up names through these three functions. A bound array hides a dataset of the
  * same name. */

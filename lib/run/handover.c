@@ -27,23 +27,33 @@ static hs_result_block detach_words(hs_state *state, const void *last_column)
     return block;
 }
 
+static hs_result_block detach_buffer(hs_execution *execution, const void *memory,
+                                     const void *last_column)
+{
+    for (int32_t k = 0; k < execution->buffers.count; k++)
+        if (execution->buffers.items[k].memory == memory)
+            return detach(&execution->buffers.items[k].memory, last_column);
+    return (hs_result_block){0};
+}
+
 static hs_result_block detach_host_column(hs_execution *execution, hs_total *total,
                                           const void *column)
 {
     for (int k = 0; k < HS_COUNT_OF(total->host_columns); k++)
         if (total->host_columns[k] == column)
             total->host_columns[k] = NULL;
-    for (int32_t k = 0; k < execution->buffers.count; k++)
-        if (execution->buffers.items[k].memory == column)
-            return detach(&execution->buffers.items[k].memory, column);
-    return (hs_result_block){0};
+    return detach_buffer(execution, column, column);
 }
 
 static hs_result_block detach_reduced(hs_execution *execution, int32_t r, const void *column)
 {
     const hs_sink_result *result = &execution->task->reduced[r];
-    hs_total *total = &execution->totals[r];
     const void *last = result->columns[result->column_count - 1];
+    /* Totals that were trimmed have left their words among the buffers. */
+    if (!execution->totals)
+        return result->as_is ? detach_buffer(execution, result->columns[0], last)
+                             : detach_buffer(execution, column, column);
+    hs_total *total = &execution->totals[r];
     if (result->on_device && total->transposed)
         return detach(&total->transposed, last);
     if (result->on_device)
