@@ -37,7 +37,10 @@ static void size_totals(hs_execution *execution)
         if (result->streamed)
             continue;
         int64_t state = hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes);
-        int64_t finished = result->as_is ? 0 : hs_cell_count(&scan->reducers[r], scan->shape.extent, scan->shape.axes) * hs_row_bytes(result);
+        int64_t finished = result->as_is ? 0
+                                         : hs_cell_count(&scan->reducers[r], scan->shape.extent,
+                                                         scan->shape.axes) *
+                                               hs_row_bytes(result);
         execution->total_bytes += state + finished;
         if (!result->transient)
             execution->result_bytes += result->as_is ? state : finished;
@@ -183,7 +186,8 @@ hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_opt
     execution->reduced_blocks = HS_NEW(&execution->arena, void *, task->scan.reducer_count);
     execution->selected_blocks = HS_NEW(&execution->arena, void *, task->scan.selector_count);
     size_totals(execution);
-    if (execution->reduced_blocks && execution->selected_blocks && hs_group_task_fetches(&execution->arena, task, &execution->fetches) &&
+    if (execution->reduced_blocks && execution->selected_blocks &&
+        hs_group_task_fetches(&execution->arena, task, &execution->fetches) &&
         hs_execution_plan(execution))
         return execution;
     hs_execution_destroy(execution);
@@ -316,7 +320,7 @@ static void release_results(hs_execution *execution, bool only_transient)
     for (int32_t r = 0; r < task->scan.reducer_count; r++) {
         if (!only_transient || task->reduced[r].transient) {
             if (execution->totals)
-            release_total(execution, r, true);
+                release_total(execution, r, true);
             release_store(&task->reduced[r]);
         }
     }

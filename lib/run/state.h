@@ -68,10 +68,10 @@ typedef struct {
     /* For each reducer and each selector, the GPU's memory for what gpu_results.h makes, or NULL.
      */
     void **reduced_blocks, **selected_blocks;
-    bool gpu_used;         /* The GPU's totals belong to this run. */
-    pthread_mutex_t mutex; /* Guards the GPU's totals and the sinks' tallies. */
+    bool gpu_used;                /* The GPU's totals belong to this run. */
+    pthread_mutex_t mutex;        /* Guards the GPU's totals and the sinks' tallies. */
     pthread_mutex_t *total_locks; /* Striped locks for the host's totals, which last as they do. */
-    hs_worker **workers;                         /* An entry is NULL until its thread needs it. */
+    hs_worker **workers;          /* An entry is NULL until its thread needs it. */
     hs_worker *row_holder; /* The worker whose GPU buffers keep the selected rows, or NULL. */
     bool rows_stored;      /* The stores hold this run's rows, and know their global positions. */
     HS_LIST(hs_column_buffer) buffers;

@@ -82,9 +82,9 @@ typedef struct {
     bool needs_true_lengths;  /* The job has turned out not to allow spare rows. */
     double seconds;           /* The time spent preparing, until a run has reported it. */
 
-    int64_t budget;        /* What --memory allows. The rank's `memory` is what is left for data. */
-    hs_texts warnings;     /* Those of the dry run. */
-    hs_job *dry_run;       /* NULL once a run has begun. */
+    int64_t budget;    /* What --memory allows. The rank's `memory` is what is left for data. */
+    hs_texts warnings; /* Those of the dry run. */
+    hs_job *dry_run;   /* NULL once a run has begun. */
     hs_spilled_results *planned_spills; /* Those of the dry run, or NULL. */
     h5sift_plan plan;
     HS_LIST(const h5sift_planned_read *) reads;

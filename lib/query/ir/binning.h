@@ -70,7 +70,7 @@ typedef struct {
     int count;
     int cell_axes; /* the kept axes and the binnings; the result may have another after them */
     const hs_term *squared_weights; /* of a weighted histogram that is used, once it is done */
-    hs_binning binnings[]; /* `count` of them, in the order in which they are written */
+    hs_binning binnings[];          /* `count` of them, in the order in which they are written */
 } hs_grouping;
 
 /* Returns the number of bins that a reducer keeps for the binning, which is at least 1. */

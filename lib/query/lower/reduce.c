@@ -438,7 +438,8 @@ hs_outcome hs_plan_reduction(hs_job *job, hs_statement_state *state)
 {
     const hs_statement *statement = state->statement;
     hs_reduction *reduction = state->plan = HS_NEW(&job->arena, hs_reduction, 1);
-    hs_grouping *grouping = hs_arena_allocate(&job->arena, 1, sizeof *grouping + (size_t)statement->bins.count * sizeof(hs_binning));
+    hs_grouping *grouping = hs_arena_allocate(
+        &job->arena, 1, sizeof *grouping + (size_t)statement->bins.count * sizeof(hs_binning));
     if (!reduction || !grouping)
         return hs_failed();
     reduction->job = job;
@@ -457,7 +458,7 @@ hs_outcome hs_plan_reduction(hs_job *job, hs_statement_state *state)
         return hs_failed();
     reduction->invalid = find_invalid(&job->graph, &reduction->sink->reducer);
     const hs_binning *batched = NULL;
-    return hs_done_if(
-        hs_choose_batches(reduction, !statistic->start, &batched) &&
-        (statistic->start ? keep_finisher(reduction) && statistic->start(reduction) : submit(reduction, batched)));
+    return hs_done_if(hs_choose_batches(reduction, !statistic->start, &batched) &&
+                      (statistic->start ? keep_finisher(reduction) && statistic->start(reduction)
+                                        : submit(reduction, batched)));
 }

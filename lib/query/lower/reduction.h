@@ -33,8 +33,8 @@ typedef struct {
      * folds, and sets up the finisher. */
     hs_sink *sink;
     hs_finisher *finisher; /* once the statistic is planned, it is shared and must not change */
-    hs_term like;        /* the result takes its units and fill from this term */
-    bool marks_occupied; /* column 1 says which cells received an element */
+    hs_term like;          /* the result takes its units and fill from this term */
+    bool marks_occupied;   /* column 1 says which cells received an element */
 
     /* The finished cells are not held in memory, but go to a store; see spill.h. */
     bool stored;
