@@ -291,7 +291,7 @@ static weighted_value sum_first_moment(hs_reduction *reduction, hs_summation *su
 static void sum_second_moment(hs_reduction *reduction, hs_summation *sum, weighted_value first,
                               int32_t second)
 {
-    reduction->finisher.exact = reduction->job->options.exact;
+    reduction->finisher->exact = reduction->job->options.exact;
     if (has_integer_moments(reduction, first.product) && has_integer_moments(reduction, second)) {
         sum_integers(reduction, sum,
                      hs_apply(graph_of(reduction), HS_OP_MULTIPLY_I64, first.product, second));
