@@ -124,7 +124,16 @@ def inputs(tmp_path):
 
 def check_command(prefix, inputs, *launcher):
     statements = "; ".join(f"{name}_top = max({name})" for name in FILTERS)
-    shell(*launcher, prefix / "bin/h5sift", "filtered.h5", statements, "-o", "top.h5", cwd=inputs)
+    shell(
+        *launcher,
+        prefix / "bin/h5sift",
+        "filtered.h5",
+        "-e",
+        statements,
+        "-o",
+        "top.h5",
+        cwd=inputs,
+    )
     with h5py.File(inputs / "top.h5") as file:
         assert [file[f"{name}_top"][()] for name in FILTERS] == [VALUES.max()] * len(FILTERS)
 
@@ -151,7 +160,7 @@ def test_the_command_from_the_wheel(from_wheel, inputs):
 
 
 def test_several_tasks_without_mpi_are_refused(from_wheel, inputs):
-    job = [from_wheel / "bin/h5sift", "run_0.nc", "s = sum(x)", "-o", "out.h5"]
+    job = [from_wheel / "bin/h5sift", "run_0.nc", "-e", "s = sum(x)", "-o", "out.h5"]
     srun = {"SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 2, "SLURM_PROCID": 0}
     for done in (attempt(*MPIEXEC, *job, cwd=inputs), attempt(*job, cwd=inputs, **srun)):
         assert done.returncode != 0
