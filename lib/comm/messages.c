@@ -1,6 +1,8 @@
 /* Point-to-point messages on the library's own communicator. */
 #include "comm/messages.h"
 
+#include <stddef.h>
+
 #include "base/integers.h"
 #include "comm/group.h"
 
