@@ -241,3 +241,12 @@ def test_missing_times(sift):
     for name, want in {"h": [1, 2], "m": 200102, "s/d": [1, fill, 10, 15], "other": 2}.items():
         same(out[name], want, dtype="i8")
     assert (out["late"], sift.attributes("h")["missing"]) == (23, 1)
+
+
+def test_exact_results_have_one_nan(sift):
+    """Which NaN an operation gives depends on the device, and on the NaN that it is given."""
+    bits = np.uint32([0x7FC00001, 0xFFC00000, 0x7F800000, 0x3F800000])
+    job = "e = x * 0; s = select float64(x) - x as d"
+    out = sift({"x": bits.view("f4")}, job, "--exact")
+    same(out["e"].view("u4"), [0x7FC00000] * 3 + [0])
+    same(out["s/d"].view("u8"), [0x7FF8 << 48] * 3 + [0])

@@ -5,7 +5,9 @@ static void *tear_down_gpu(void *context)
 {
     h5sift_query *query = context;
     hs_gpu *gpu = &query->rank.gpu;
-    hs_execution_trim(query->outcome.executions.items[query->outcome.executions.count - 1]);
+    /* Any scan of the last pass may still have workers, whose streams the reset would destroy. */
+    for (int32_t k = 0; k < query->outcome.executions.count; k++)
+        hs_execution_trim(query->outcome.executions.items[k]);
     if (hs_gpu_await(gpu)) {
         hs_gpu_stop(gpu);
         hs_gpu_backend()->reset_device();

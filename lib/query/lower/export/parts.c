@@ -81,6 +81,11 @@ bool hs_add_output(hs_job *job, hs_sink *sink, const hs_term *term, hs_type *typ
             output.value = hs_where(graph, term->valid, output.value, fill);
             output.value = hs_convert(graph, output.value, carrier);
         }
+    } else if (job->options.exact && hs_is_float(hs_type_of(graph, term->node))) {
+        /* Devices differ in the sign and payload of a NaN that they compute. */
+        int32_t plain = hs_convert(graph, hs_real(graph, NAN), hs_type_of(graph, term->node));
+        output.value = hs_where(graph, hs_apply(graph, HS_OP_ISNAN_F64, term->node, HS_NONE), plain,
+                                term->node);
     }
     return HS_APPEND(&job->arena, &sink->outputs, output);
 }
