@@ -389,7 +389,7 @@ bool hs_exchange_metadata(hs_catalog *catalog, hs_comm *comm)
     for (int32_t k = 0; k < catalog->sets.count; k++) {
         hs_file_set *set = catalog->sets.items[k];
         if (!share_files(catalog, comm, set) ||
-            (set->files.count > 0 && !read_set_metadata(catalog, comm, set)))
+            (set->files.items && set->files.count > 0 && !read_set_metadata(catalog, comm, set)))
             return false;
     }
     return hs_comm_agree(comm, list_all_files(catalog));

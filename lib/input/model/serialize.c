@@ -58,17 +58,19 @@ static bool make_space(hs_metadata_keeper *keeper)
     enum { FIRST_SLOTS = 512, MOST_SLOTS = 1 << 18 };
     if (2 * keeper->count < keeper->capacity)
         return true;
-    hs_metadata_keeper old = *keeper;
-    int64_t capacity = hs_min(hs_max(2 * old.capacity, FIRST_SLOTS), MOST_SLOTS);
+    struct hs_kept_part *old = keeper->parts;
+    int64_t old_capacity = keeper->capacity;
+    int64_t capacity = hs_min(hs_max(2 * old_capacity, FIRST_SLOTS), MOST_SLOTS);
     struct hs_kept_part *parts = hs_allocate(capacity, sizeof *parts);
     if (!parts)
         return false;
-    *keeper =
-        (hs_metadata_keeper){old.arena, parts, capacity > old.capacity ? old.count : 0, capacity};
-    for (int64_t k = 0; keeper->count && k < old.capacity; k++)
-        if (old.parts[k].data)
-            *slot_of(keeper, old.parts[k].data, old.parts[k].bytes) = old.parts[k];
-    free(old.parts);
+    keeper->parts = parts;
+    keeper->capacity = capacity;
+    keeper->count = capacity > old_capacity ? keeper->count : 0;
+    for (int64_t k = 0; keeper->count && k < old_capacity; k++)
+        if (old[k].data)
+            *slot_of(keeper, old[k].data, old[k].bytes) = old[k];
+    free(old);
     return true;
 }
 
