@@ -8,6 +8,8 @@
 #include "run/transpose.h"
 #include "run/worker_setup.h"
 
+#define MOST_MAPPED_SPAN (128 * HS_MIB)
+
 static bool enter(const hs_rank *rank)
 {
     (void)rank;
@@ -45,16 +47,27 @@ static bool set_up(hs_worker *worker, int feeders)
     return hs_open_executor_and_reader(worker, 0, 0);
 }
 
-/* A square tile is never mapped, since the kernel would also map the pages between its rows. */
+/* The pages between the rows of a square tile are mapped with them, and count as resident. All
+ * workers together may span an eighth of the budget in this way. */
+static int64_t most_mapped_span(const hs_execution *execution)
+{
+    int64_t views = (int64_t)execution->tiling.workers * execution->fetches.list.count;
+    return hs_min(execution->rank->memory / 8 / views, MOST_MAPPED_SPAN);
+}
+
 static bool load_input(const hs_worker *worker, hs_input_buffer *input)
 {
     hs_reader *reader = worker->reader;
     hs_storage *storage = input->fetch->array->storage;
+    int64_t span = most_mapped_span(worker->execution);
     if (input->spare)
-        return hs_read_transposed(reader, storage, &input->slab, input->inner, input->spare,
+        return hs_transpose_mapped(reader, storage, &input->slab, input->inner, span,
+                                   input->records) ||
+               hs_read_transposed(reader, storage, &input->slab, input->inner, input->spare,
                                   input->records);
-    if (!worker->execution->tiling.square)
-        input->mapped = hs_map_slab(reader, storage, &input->slab);
+    input->mapped = worker->execution->tiling.square
+                        ? hs_map_interleaved_slab(reader, storage, &input->slab, span)
+                        : hs_map_slab(reader, storage, &input->slab);
     return input->mapped || hs_read(reader, storage, &input->slab, input->records);
 }
 

@@ -6,9 +6,10 @@
 #endif
 
 #include "base/memory.h"
+#include "input/read/mapped_view.h"
 
 #define STRIP_BYTES (256 * HS_KIB)
-enum { BLOCK = 16 };
+enum { BLOCK = 16, COLUMNS_AHEAD = 2 * BLOCK };
 
 /* A matrix and the place for its transpose. Their rows begin so many records apart. */
 typedef struct {
@@ -76,8 +77,8 @@ HS_INLINE void transpose_block(matrix m, int64_t size)
 {
 #ifdef __SSE2__
     if (m.rows == BLOCK && m.columns == BLOCK) {
-        for (int64_t column = 0; column < BLOCK; column += 16 / size) {
-            for (int64_t row = 0; row < BLOCK; row += 16 / size)
+        for (int64_t row = 0; row < BLOCK; row += 16 / size) {
+            for (int64_t column = 0; column < BLOCK; column += 16 / size)
                 transpose_registers(part_of(m, row, column, 16 / size, size), size);
         }
         return;
@@ -86,11 +87,21 @@ HS_INLINE void transpose_block(matrix m, int64_t size)
     transpose_singly(m, size);
 }
 
+/* A block touches one cache line in each of many rows, which is more than the processor can follow.
+ * So both sides of a later block are prefetched. */
 HS_INLINE void transpose_sized(matrix m, int64_t size)
 {
-    for (int64_t column = 0; column < m.columns; column += BLOCK) {
-        for (int64_t row = 0; row < m.rows; row += BLOCK)
+    for (int64_t row = 0; row < m.rows; row += BLOCK) {
+        for (int64_t column = 0; column < m.columns; column += BLOCK) {
+            if (column + COLUMNS_AHEAD + BLOCK <= m.columns) {
+                matrix later = part_of(m, row, column + COLUMNS_AHEAD, BLOCK, size);
+                for (int64_t k = 0; k < later.rows; k++) {
+                    __builtin_prefetch(later.from + k * m.from_pitch * size);
+                    __builtin_prefetch(later.to + k * m.to_pitch * size, 1);
+                }
+            }
             transpose_block(part_of(m, row, column, BLOCK, size), size);
+        }
     }
 }
 
@@ -129,6 +140,37 @@ bool hs_read_transposed(hs_reader *reader, hs_storage *storage, const hs_slab *s
                                spare + plane * rows * columns * size, rows, columns, length,
                                columns},
                       size);
+    }
+    return true;
+}
+
+bool hs_transpose_mapped(hs_reader *reader, hs_storage *storage, const hs_slab *slab, int inner,
+                         int64_t most_span, char *records)
+{
+    /* Each row of the matrices must be one run of the file. */
+    int last = slab->axes - 1;
+    if (inner == last || slab->step[last] != 1 ||
+        hs_product(slab->count + inner + 1, last - inner - 1) != 1)
+        return false;
+    hs_slab block = *slab;
+    const char *first = hs_map_interleaved_slab(reader, storage, &block, most_span);
+    if (!first)
+        return false;
+    int64_t size = hs_layout_of(storage)->record_size;
+    int64_t pitches[HS_MAX_AXES] = {0};
+    for (int64_t axis = last, stride = 1; axis >= 0; stride *= block.count[axis--]) {
+        first += (slab->start[axis] - block.start[axis]) * stride * size;
+        pitches[axis] = slab->count[axis] > 1 ? slab->step[axis] * stride : 0;
+    }
+    int64_t rows = slab->count[inner];
+    int64_t columns = slab->count[last];
+    for (int64_t plane = 0, planes = hs_product(slab->count, inner); plane < planes; plane++) {
+        const char *from = first;
+        for (int64_t axis = inner - 1, rest = plane; axis >= 0; rest /= slab->count[axis--])
+            from += rest % slab->count[axis] * pitches[axis] * size;
+        transpose((matrix){records + plane * columns * rows * size, from, rows, columns, rows,
+                           pitches[inner]},
+                  size);
     }
     return true;
 }

@@ -10,4 +10,9 @@
 bool hs_read_transposed(hs_reader *reader, hs_storage *storage, const hs_slab *slab, int inner,
                         char *spare, char *records);
 
+/* Does the same straight from a mapped file, if hs_map_interleaved_slab allows that. Returns false,
+ * which is not an error, if it has done nothing. */
+bool hs_transpose_mapped(hs_reader *reader, hs_storage *storage, const hs_slab *slab, int inner,
+                         int64_t most_span, char *records);
+
 #endif

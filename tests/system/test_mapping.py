@@ -4,6 +4,7 @@ import os
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -30,6 +31,31 @@ def test_views_of_mapped_pieces(sift, chunks):
     same(out["t"], a[:, 3::2].max(0))
     same(out["d"], np.diff(a, axis=1))
     same(out["c"], a[:, :, 5])
+
+
+@pytest.mark.ranks(1, 3)
+def test_transposed_and_swapped_from_huge_pages(sift):
+    sift.env.update(H5SIFT_MAP_BYTES="1", H5SIFT_TILE_BYTES="9000", H5SIFT_HUGE_PAGES="1")
+    a = np.abs(random(2, 131, 107)) * 40
+    types = ("u1", "i2", "f4", "f8", ">f4", ">i2")
+    turned = {f"b{k}": a[::-1].swapaxes(1, 2).astype(dtype) for k, dtype in enumerate(types)}
+    axes = dict(zip("tyx", map(np.arange, a.shape), strict=True))
+    path = sift.write({"a": a} | turned | axes)
+    with h5py.File(path, "r+") as file:
+        for axis in axes:
+            file[axis].make_scale(axis)
+        for name in ("a", *turned):
+            for dimension, axis in zip(
+                file[name].dims, "tyx" if name == "a" else "txy", strict=True
+            ):
+                dimension.attach_scale(file[axis])
+    job = [f"p{b} = a * {b}; s{b} = max({b}) over 0" for b in turned]
+    job += [f"q{b} = sum(a[:, 3:, ::2] - {b}[:, ::2, 3:]) over 0" for b in turned]
+    out = sift(path, "\n".join(job), *ROOMY)
+    for name, b in turned.items():
+        same(out[f"p{name}"], a * b.swapaxes(1, 2))
+        same(out[f"q{name}"], (a - b.swapaxes(1, 2))[:, 3:, ::2].sum(0))
+        assert np.array_equal(out[f"s{name}"], b.max(0))
 
 
 def test_truncation_under_a_mapping(sift):

@@ -51,9 +51,9 @@ static int64_t block_address(hs_data_source *source, int64_t number)
     return address;
 }
 
-/* Does the work of hs_map_slab, in the coordinates of one piece. */
+/* Maps a slab in the coordinates of one piece. `most_span` is HS_NONE unless it is interleaved. */
 static const void *map_within_piece(hs_reader *reader, const hs_piece *piece, const hs_slab *slab,
-                                    hs_slab *block)
+                                    int64_t most_span, hs_slab *block)
 {
     hs_data_source *source = piece->dataset->source;
     int64_t number = 0;
@@ -66,8 +66,11 @@ static const void *map_within_piece(hs_reader *reader, const hs_piece *piece, co
     int64_t size = piece->dataset->record.size;
     int64_t bytes = (span[1] - span[0] + 1) * size;
     int64_t wanted = hs_product(slab->count, slab->axes) * size;
-    bool dense = bytes / MAX_SPAN_RATIO <= wanted;
+    bool dense = most_span == HS_NONE ? bytes / MAX_SPAN_RATIO <= wanted : bytes <= most_span;
     int64_t address = source->file->mapping && dense ? block_address(source, number) : HS_NONE;
+    if (address != HS_NONE && most_span != HS_NONE &&
+        !hs_mmap_has_huge_pages(source->file->mapping, address + span[0] * size))
+        address = HS_NONE;
     const char *file = address == HS_NONE
                            ? NULL
                            : hs_mmap_view(source->file->mapping, address + span[0] * size, bytes);
@@ -81,7 +84,8 @@ static const void *map_within_piece(hs_reader *reader, const hs_piece *piece, co
     return file + address;
 }
 
-const void *hs_map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab)
+static const void *map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab,
+                            int64_t most_span)
 {
     const hs_storage_layout *layout = &storage->layout;
     int axis = layout->join_axis;
@@ -91,7 +95,8 @@ const void *hs_map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab)
         return NULL;
     hs_slab block;
     const hs_piece *piece = hs_hold_piece(&storage->pieces, p.piece);
-    const void *records = piece ? map_within_piece(reader, piece, &p.slab, &block) : NULL;
+    const void *records =
+        piece ? map_within_piece(reader, piece, &p.slab, most_span, &block) : NULL;
     if (records) {
         reader->views[reader->view_count].pieces = &storage->pieces;
         reader->views[reader->view_count++].piece = p.piece;
@@ -101,6 +106,17 @@ const void *hs_map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab)
         hs_release_piece(&storage->pieces, p.piece);
     }
     return records;
+}
+
+const void *hs_map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab)
+{
+    return map_slab(reader, storage, slab, HS_NONE);
+}
+
+const void *hs_map_interleaved_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab,
+                                    int64_t most_span)
+{
+    return map_slab(reader, storage, slab, most_span);
 }
 
 bool hs_unmap_slabs(hs_reader *reader)

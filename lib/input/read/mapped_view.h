@@ -10,6 +10,11 @@
  * strides, and returns the address of its first record. Only the records that were asked for may be
  * touched. Otherwise it returns NULL, which is not an error. */
 const void *hs_map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab);
+/* Does the same for a slab whose gaps other slabs will use, so that its pages get mapped many
+ * times. That pays only if they are huge pages. The slab may span up to `most_span` bytes of the
+ * file, all of which then count as resident. */
+const void *hs_map_interleaved_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab,
+                                    int64_t most_span);
 /* Ends all of the reader's mapped views. It fails if a file was truncated or became unreadable
  * meanwhile, in which case the views may have shown zeros and the results must be discarded. */
 bool hs_unmap_slabs(hs_reader *reader);

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -17,13 +18,17 @@
  * viewed. Dropping them interrupts every core (a TLB shootdown), so it is not done for each
  * tile. */
 #define RESIDENT_BYTES (64 * HS_MIB)
+#define HUGE_PAGE_BYTES (2 * HS_MIB)
 enum { MAX_MAPPINGS = 256 };
+
+typedef enum { UNKNOWN_PAGES, SMALL_PAGES, HUGE_PAGES } page_kind;
 
 struct hs_mmap {
     char *_Atomic start; /* NULL while the entry is free */
     int64_t bytes;
     int descriptor;
     atomic_bool broken, touched;
+    _Atomic page_kind pages;
 };
 
 static hs_mmap mappings[MAX_MAPPINGS];
@@ -73,6 +78,7 @@ hs_mmap *hs_mmap_open(int descriptor, int64_t bytes)
         mapping->bytes = bytes;
         mapping->descriptor = descriptor;
         mapping->broken = mapping->touched = false;
+        mapping->pages = UNKNOWN_PAGES;
         mapping->start = start;
     }
     pthread_mutex_unlock(&table_mutex);
@@ -117,6 +123,33 @@ const char *hs_mmap_view(hs_mmap *mapping, int64_t address, int64_t bytes)
         drop_resident_pages();
     mapping->touched = true;
     return mapping->start;
+}
+
+static long count_page_faults(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt + usage.ru_majflt;
+}
+
+/* Linux has no call that tells, so this counts the faults for two distant bytes of what would be
+ * one huge page. */
+bool hs_mmap_has_huge_pages(hs_mmap *mapping, int64_t address)
+{
+    int64_t page = (address / HUGE_PAGE_BYTES + 1) * HUGE_PAGE_BYTES;
+    int64_t last = page + HUGE_PAGE_BYTES - 1;
+    if (mapping->pages == UNKNOWN_PAGES && page >= 0 && last < mapping->bytes &&
+        is_cached(mapping, page) && is_cached(mapping, last)) {
+        const volatile char *file = mapping->start;
+        pthread_mutex_lock(&table_mutex);
+        madvise(mapping->start + page, HUGE_PAGE_BYTES, MADV_DONTNEED);
+        long before = count_page_faults();
+        (void)file[page];
+        (void)file[last];
+        mapping->pages = count_page_faults() - before == 1 ? HUGE_PAGES : SMALL_PAGES;
+        pthread_mutex_unlock(&table_mutex);
+    }
+    return mapping->pages == HUGE_PAGES || hs_environment_number("H5SIFT_HUGE_PAGES", 0) != 0;
 }
 
 /* The size is checked too, since the rest of the page in which a truncated file ends reads as zeros

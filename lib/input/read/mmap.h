@@ -19,6 +19,10 @@ void hs_mmap_close(hs_mmap *mapping); /* accepts NULL */
 /* Returns the address of the start of the file if the given range appears to be in the page cache,
  * and otherwise NULL. Uncached data is faster to read with pread than through page faults. */
 const char *hs_mmap_view(hs_mmap *mapping, int64_t address, int64_t bytes);
+/* Whether the page cache holds the file in huge pages, each of which takes only one fault. The
+ * first call judges that by the next such page after its address, and later ones repeat its answer.
+ */
+bool hs_mmap_has_huge_pages(hs_mmap *mapping, int64_t address);
 /* Whether all that was read through the mapping so far was the file's true content. */
 bool hs_mmap_is_intact(const hs_mmap *mapping);
 

@@ -66,8 +66,8 @@ static bool read_contiguous(hs_reader *reader, hs_data_source *source, const hs_
     if (!hs_hold_file(source))
         return false;
     hs_descriptor input = {source->file->descriptor, dataset->file};
-    bool ok = (dataset->row_stride && hs_gather_mapped(reader, source->file, &transfer,
-                                                       destination->data, address, swap)) ||
+    bool ok = hs_gather_mapped(reader, source->file, &transfer, destination->data, address, swap,
+                               dataset->row_stride != 0) ||
               hs_transfer_read_swapped(reader, &transfer, destination->data, input, address, swap);
     hs_pool_release(&source->file->entry);
     return ok;

@@ -230,23 +230,27 @@ bool hs_transfer_read(hs_reader *reader, const hs_transfer *transfer, char *to, 
 }
 
 bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer *transfer, char *to,
-                      int64_t address, int swap)
+                      int64_t address, int swap, bool in_records)
 {
-    if (!file->mapping || reader->prefetching || transfer->axes == 0 ||
-        transfer->size >= LONG_RUN_BYTES)
+    if (!file->mapping || reader->prefetching)
         return false;
     int64_t span = transfer->size;
     for (int axis = 0; axis < transfer->axes; axis++)
         span += (transfer->count[axis] - 1) * transfer->from[axis];
     int64_t bytes = hs_product(transfer->count, transfer->axes) * transfer->size;
-    /* Page faults cost more than copying small gaps does. */
-    bool is_sparse = span >= 2 * bytes;
-    const char *mapped =
-        is_sparse && span <= MAX_MAPPED_SPAN ? hs_mmap_view(file->mapping, address, span) : NULL;
+    /* Page faults cost more than copying small gaps does. With huge pages they are so few that it
+     * pays even to save the pass that swaps bytes. */
+    bool is_sparse = in_records && span >= 2 * bytes && transfer->size < LONG_RUN_BYTES;
+    bool pays = span <= MAX_MAPPED_SPAN &&
+                (is_sparse || (swap && hs_mmap_has_huge_pages(file->mapping, address)));
+    const char *mapped = pays ? hs_mmap_view(file->mapping, address, span) : NULL;
     if (!mapped)
         return false;
     double start = hs_seconds();
-    copy_along(transfer, 0, transfer->count[0], to, mapped + address, swap);
+    if (transfer->axes > 0)
+        copy_along(transfer, 0, transfer->count[0], to, mapped + address, swap);
+    else
+        hs_copy_swapped(to, mapped + address, (hs_runs){1, transfer->size, 0, 0}, swap);
     /* If the file has shrunk, reading it again gives the error. */
     if (!hs_mmap_is_intact(file->mapping))
         return false;

@@ -59,10 +59,11 @@ bool hs_transfer_read(hs_reader *reader, const hs_transfer *transfer, char *to, 
 bool hs_transfer_read_swapped(hs_reader *reader, const hs_transfer *transfer, char *to,
                               hs_descriptor file, int64_t address, int swap);
 
-/* Executes a simplified transfer of short runs from the mapping of a held file. That skips the
- * gaps, which sieving copies too. Returns false, with no error, if the file is not mapped or
- * cached, or if hs_transfer_read is as fast. */
+/* Executes a simplified transfer from the mapping of a held file. If the data lies `in_records`
+ * among other variables, that skips the gaps, which sieving copies too. It also swaps bytes in the
+ * same pass. Returns false, with no error, if the file is not mapped or cached, or if
+ * hs_transfer_read_swapped is as fast. */
 bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer *transfer, char *to,
-                      int64_t address, int swap);
+                      int64_t address, int swap, bool in_records);
 
 #endif
