@@ -18,12 +18,13 @@ typedef struct {
 
 /* What is selected from one value. NaN is left out, and a cell without values gives NaN. */
 typedef struct {
-    hs_type type; /* F32, F64, or an integer of 8 or 16 bits */
+    hs_type type; /* F32, F64, I32, or an integer of 8 or 16 bits */
     hs_axis_set kept_axes;
     int64_t length; /* the elements along the other axes together, from 1 to 2^31 - 1 */
     /* If this is not 0, those elements are divided among so many bins, each of which is a cell. */
     int32_t bins;
-    bool bins_vary;                   /* an element's bin may change along the kept axes */
+    bool bins_vary; /* an element's bin may change along the kept axes */
+    bool weighted;  /* see weighted_quantiles.h; there are then no bins, and the type is a float */
     const hs_wanted_quantile *wanted; /* in the order of their fractions */
     int32_t count;
     const int32_t *sizes; /* of the elements of each column */
@@ -34,14 +35,16 @@ typedef struct {
 typedef struct {
     hs_box box;
     hs_view values;
-    const int32_t *bins;  /* of the box's elements in C order; a negative one leaves it out */
-    void *const *columns; /* receive the box's cells in C order */
-    void *scratch;        /* aligned to 64 bytes, and as large as the function below asks */
+    const int32_t *bins;   /* of the box's elements in C order; a negative one leaves it out */
+    const double *weights; /* in C order, as the values then are; 0 leaves an element out */
+    void *const *columns;  /* receive the box's cells in C order */
+    void *scratch;         /* aligned to 64 bytes, and as large as the function below asks */
 } hs_spanning_box;
 
 int64_t hs_order_statistics_scratch_bytes(const hs_order_statistics *statistics);
 
-/* Returns the number of NaN among the elements that have a bin. */
+/* Returns the number of NaN among the elements that have a bin, or HS_NONE if the weights of a cell
+ * sum to infinity. */
 int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statistics *request,
                                    const hs_spanning_box *box);
 

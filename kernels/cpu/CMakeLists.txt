@@ -1,6 +1,7 @@
 h5sift_module(cpu
               SOURCES accumulator.c backend.c context.c evaluate.c executor.c loop_choice.c
                       order_statistics.c prefetch.c program.c reduce.c select.c value_counter.c walk.c
+                      weighted_quantiles.c
               USES hs_base)
 
 # The loops are built once for each instruction set, and backend.c chooses among them.
@@ -18,6 +19,9 @@ function(h5sift_cpu_loops isa)
   endif()
   target_sources(hs_cpu PRIVATE $<TARGET_OBJECTS:hs_cpu_${isa}>)
 endfunction()
+
+# This enables one pragma, and links no OpenMP runtime.
+set_source_files_properties(loops/finish.c PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 
 h5sift_cpu_loops(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

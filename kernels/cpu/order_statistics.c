@@ -1,18 +1,22 @@
 /* Divides a box into series, one for each cell, and chooses the method for them: short series are
- * sorted side by side, and a long one is searched alone. loops/order.h has both. */
+ * sorted side by side, and a long one is searched alone. loops/order.h has both. Series with
+ * weights go to weighted_quantiles.h. */
 #include "order_statistics.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/suballocator.h"
+#include "common/finish.h"
 #include "cpu/context.h"
+#include "weighted_quantiles.h"
 
 enum {
     /* A network takes n log^2 n steps. It is used up to these lengths: the first if a series is
      * contiguous, and the second if it would have to be gathered to be searched. */
     SHORT_SERIES = 256,
     SHORT_STRIDED_SERIES = 8192,
+    SHORT_STRIDED_DOUBLES = 1024, /* A register holds fewer of these. */
     LEAST_NETWORK_SERIES = 4,
     MOST_SERIES = HS_PANEL_BYTES / 2,
     MOST_GATHERED = 16, /* series at once, which then use whole cache lines */
@@ -32,10 +36,15 @@ typedef struct {
     char *gathered;
 } selection;
 
-/* Quickselect compares small integers as float32. */
+/* Quickselect compares small integers as int32. */
 static int64_t searched_size(const hs_order_statistics *statistics)
 {
     return statistics->type == HS_F64 ? 8 : 4;
+}
+
+static int64_t longest_strided_network(const hs_order_statistics *statistics)
+{
+    return statistics->type == HS_F64 ? SHORT_STRIDED_DOUBLES : SHORT_STRIDED_SERIES;
 }
 
 /* The odd number of cache lines keeps the gathered series out of each other's cache sets. */
@@ -54,6 +63,11 @@ static int64_t lay_out(selection *s, void *scratch)
 {
     const hs_order_statistics *statistics = s->statistics;
     hs_suballocator space = {.base = scratch, .alignment = HS_LINE_BYTES};
+    if (statistics->weighted) {
+        s->offsets = HS_SUBALLOCATE(&space, int64_t, statistics->length);
+        s->work = HS_SUBALLOCATE(&space, hs_weighted_key, statistics->length);
+        return space.used;
+    }
     int64_t short_length = hs_min(statistics->length, SHORT_STRIDED_SERIES);
     int64_t binned = statistics->bins ? statistics->length : 0;
     int64_t array_bytes = pitch_of(statistics) * searched_size(statistics);
@@ -107,7 +121,7 @@ static int64_t search_series(selection *s, hs_series series, const hs_walk *walk
     int64_t pitch = pitch_of(s->statistics);
     int64_t length = series.run_count * series.run_length;
     bool in_place =
-        walk && hs_is_float(series.type) && series.run_count == 1 && series.stride == size;
+        walk && hs_type_size(series.type) == size && series.run_count == 1 && series.stride == size;
     int most = series.stride == hs_type_size(series.type) ? 1 : (int)most_gathered(s->statistics);
     int64_t nans = 0;
     for (int first = 0; first < series.count; first += most) {
@@ -153,7 +167,8 @@ static int64_t select_by_bin(selection *s, hs_series series, hs_quantile_rows ro
         int64_t start = bin ? s->ends[bin - 1] : 0;
         series.runs = s->grouped + start;
         series.run_count = s->ends[bin] - start;
-        nans += series.run_count <= SHORT_STRIDED_SERIES && series.count >= LEAST_NETWORK_SERIES
+        nans += series.run_count <= longest_strided_network(s->statistics) &&
+                        series.count >= LEAST_NETWORK_SERIES
                     ? s->network->sort(&series, &rows, s->work)
                     : search_series(s, series, NULL, rows);
     }
@@ -200,8 +215,8 @@ static int64_t select_without_bins(selection *s, const hs_spanning_box *box, con
     int64_t length = statistics->length;
     int64_t cells = hs_product(across->extent, across->axes);
     bool strided = llabs(across->stride[0]) < llabs(along->stride[0]);
-    bool sorts =
-        cells >= LEAST_NETWORK_SERIES && length <= (strided ? SHORT_STRIDED_SERIES : SHORT_SERIES);
+    bool sorts = cells >= LEAST_NETWORK_SERIES &&
+                 length <= (strided ? longest_strided_network(statistics) : SHORT_SERIES);
     int64_t starts[MOST_SERIES];
     hs_series series = {statistics->type,
                         box->values.data,
@@ -226,6 +241,68 @@ static int64_t select_without_bins(selection *s, const hs_spanning_box *box, con
     return nans;
 }
 
+static void write_key(const void *context, int32_t quantile, uint64_t key)
+{
+    const hs_quantile_rows *rows = context;
+    double value = hs_f64_from_key(key);
+    memcpy(hs_place_of_quantile(rows, &rows->statistics->wanted[quantile], 0), &value,
+           sizeof value);
+}
+
+/* Lists the elements that count of the series at `start`. Returns their number, and adds to
+ * *nans. */
+HS_INLINE int64_t list_weighted(const selection *s, const hs_spanning_box *box, int64_t start,
+                                hs_type type, int64_t *nans)
+{
+    hs_weighted_key *keys = s->work;
+    int64_t count = 0;
+    int64_t skipped = 0;
+    for (int64_t k = 0, length = s->statistics->length; k < length; k++) {
+        uint64_t index = (uint64_t)(start + s->offsets[k]) / (uint64_t)hs_type_size(type);
+        double value = type == HS_F32 ? ((const float *)box->values.data)[index]
+                                      : ((const double *)box->values.data)[index];
+        double weight = box->weights[index];
+        keys[count] = (hs_weighted_key){hs_key_F64(value), weight};
+        count += !isnan(value) & (weight > 0);
+        skipped += isnan(value) != 0;
+    }
+    *nans += skipped;
+    return count;
+}
+
+static int64_t select_with_weights(selection *s, const hs_spanning_box *box, const hs_walk *along,
+                                   const hs_walk *across)
+{
+    const hs_order_statistics *statistics = s->statistics;
+    int64_t cells = hs_product(across->extent, across->axes);
+    int64_t starts[MOST_SERIES];
+    int64_t nans = 0;
+    list_offsets(s->offsets, along, 0, 0, statistics->length);
+    for (hs_quantile_rows rows = {statistics, box->columns, 0, 1}; rows.first < cells;
+         rows.first++) {
+        if (rows.first % MOST_SERIES == 0)
+            list_offsets(starts, across, 0, rows.first, hs_min(MOST_SERIES, cells - rows.first));
+        int64_t start = starts[rows.first % MOST_SERIES];
+        int64_t count = statistics->type == HS_F32 ? list_weighted(s, box, start, HS_F32, &nans)
+                                                   : list_weighted(s, box, start, HS_F64, &nans);
+        hs_double_double total = hs_sum_weights(s->work, count);
+        if (!isfinite(total.high))
+            return HS_NONE;
+        for (int32_t k = 0; count == 0 && k < statistics->count; k++)
+            write_key(&rows, k, hs_key_F64(hs_plain_f64(NAN)));
+        hs_weighted_search search = {s->work,
+                                     count,
+                                     .total = total,
+                                     .wanted = statistics->wanted,
+                                     .end = statistics->count,
+                                     .found = write_key,
+                                     .context = &rows};
+        if (count > 0)
+            hs_select_weighted(search, &s->random);
+    }
+    return nans;
+}
+
 int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statistics *request,
                                    const hs_spanning_box *box)
 {
@@ -236,9 +313,12 @@ int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statist
      * from the clock. */
     selection s = {statistics, &loops->network_f64, &loops->quickselect_f64,
                    .random = hs_f64_bits(hs_seconds())};
-    if (statistics->type != HS_F64) {
-        s.network = statistics->type == HS_F32 ? &loops->network_f32 : &loops->network_i16;
+    if (statistics->type == HS_F32) {
+        s.network = &loops->network_f32;
         s.quickselect = &loops->quickselect_f32;
+    } else if (statistics->type != HS_F64) {
+        s.network = statistics->type == HS_I32 ? &loops->network_i32 : &loops->network_i16;
+        s.quickselect = &loops->quickselect_i32;
     }
     lay_out(&s, box->scratch);
     hs_walk along;
@@ -246,6 +326,8 @@ int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statist
     walk_along(&along, &box->box, ~statistics->kept_axes, box->values.strides);
     walk_along(&across, &box->box, statistics->kept_axes, box->values.strides);
     in_box.length = hs_product(along.extent, along.axes);
+    if (statistics->weighted)
+        return select_with_weights(&s, box, &along, &across);
     return statistics->bins ? select_with_bins(&s, box, &along, &across)
                             : select_without_bins(&s, box, &along, &across);
 }

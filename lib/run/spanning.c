@@ -131,8 +131,11 @@ static bool select_from(hs_worker *worker, int32_t selector)
     hs_rows space;
     if (!hs_collector_reserve(&output->collector, &cells, rows, &space))
         return false;
-    hs_spanning_box box = {worker->part, .values = {.data = output->values[0]},
-                           .bins = (const int32_t *)output->values[1], .columns = space.outputs,
+    hs_spanning_box box = {worker->part,
+                           .values = {.data = output->values[0]},
+                           .bins = (const int32_t *)output->values[1],
+                           .weights = (const double *)output->values[1],
+                           .columns = space.outputs,
                            .scratch = worker->selection_scratch};
     int64_t stride = sink->outputs[0].size;
     for (int axis = box.box.axes - 1; axis >= 0; stride *= box.box.extent[axis--])
@@ -140,6 +143,9 @@ static bool select_from(hs_worker *worker, int32_t selector)
     if (is_read_in_place(sink))
         box.values = worker->views[sink->outputs[0].column];
     int64_t nans = hs_select_order_statistics(worker->executor, statistics, &box);
+    if (nans == HS_NONE)
+        return hs_fail("the weights of %s sum to infinity",
+                       task->selected[selector].spanning->name);
     if (nans > 0)
         __atomic_fetch_add(&task->selected[selector].tallies.missing, nans, __ATOMIC_RELAXED);
     return hs_collector_commit(&output->collector, &cells, 0, rows);

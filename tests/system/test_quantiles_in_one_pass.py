@@ -33,9 +33,9 @@ def some_values(dtype, *shape):
 def test_every_type_and_length(sift):
     """The lengths end in each phase of a sorting network, and pass the limits of both methods."""
     shapes = [(n, 69) for n in (1, 2, 7, 8, 9, 15, 16, 17, 33, 64, 100, 257)]
-    cases = [(dtype, shape) for dtype in ("f4", "f8", "u2") for shape in shapes]
+    cases = [(dtype, shape) for dtype in ("f4", "f8", "u2", "i4") for shape in shapes]
     cases += [(dtype, (37, 69)) for dtype in ("i1", "u1", "i2", ">i2", "i4", "u4", "i8", "f2")]
-    cases += [(dtype, (n, 5)) for dtype in ("f4", "f8", "i1", "u2") for n in (1100, 8200)]
+    cases += [(dtype, (n, 5)) for dtype in ("f4", "f8", "i1", "u2", "i4") for n in (1100, 8200)]
     data, job, want = {}, [], {}
     for k, (dtype, shape) in enumerate(cases):
         values = some_values(dtype, *shape)
@@ -66,6 +66,28 @@ def test_awkward_values_have_the_bits_of_narrowing(sift, dtype):
     same_results(out, narrowed)
     for name in "mqznr":
         assert out[name].tobytes() == narrowed[name].tobytes(), name
+
+
+@pytest.mark.ranks
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+def test_weights_have_the_bits_of_narrowing(sift, dtype):
+    x = (random(301, 3, 7) * 9).astype(dtype)
+    w = np.floor(abs(random(301, 3, 7, seed=1)) * 3) / 10
+    x[:, 0, 1], x[:, 0, 2], w[:, 0, 3], w[::9, 1] = 5, np.round(x[:, 0, 2] / 99), 0, np.nan
+    job = f"""long = quantile(x, {LEVELS}) over 0 weight w; other = median(x) over 0 weight w * w
+              short = quantile(x, 0.3) over 1 weight w; sides = median(x) over 0, 2 weight w
+              some = median(x[::-1]) over 0 weight w where x > -3; plain = median(x) over 0
+              early = median(x) over 0 weight w where 9 < index(0) < 40"""
+    out, report = sift.reporting({"x": x, "w": w}, job)
+    assert report["ranks"][0]["passes"] == 1
+    missing = {name: sift.attributes(name).get("missing") for name in out}
+    for k in range(7):
+        want = np.quantile(x[:, 2, k], 0.5, weights=w[:, 2, k] ** 2, method="inverted_cdf")
+        assert out["other"][2, k] == want
+    sift.env["H5SIFT_CELL_BYTES"] = 0
+    for name, narrowed in sift({"x": x, "w": w}, job).items():
+        assert out[name].tobytes() == narrowed.tobytes(), name
+        assert missing[name] == sift.attributes(name).get("missing"), name
 
 
 @pytest.mark.gpu

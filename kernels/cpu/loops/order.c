@@ -24,11 +24,19 @@ HS_INLINE int16_t read_i16(const char *from, hs_type type)
     return (int16_t)(read_short(from, type) + (type == HS_U16 ? INT16_MIN : 0));
 }
 
+HS_INLINE int32_t read_i32(const char *from, hs_type type)
+{
+    int32_t value = 0;
+    if (type != HS_I32)
+        return read_short(from, type);
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
 HS_INLINE float read_f32(const char *from, hs_type type)
 {
+    (void)type;
     float value = 0;
-    if (type != HS_F32)
-        return (float)read_short(from, type);
     memcpy(&value, from, sizeof value);
     return value;
 }
@@ -46,12 +54,6 @@ HS_INLINE double sign_zero(double value, int64_t rank, int64_t negatives)
     return value != 0 ? value : rank < negatives ? -0.0 : 0.0;
 }
 
-HS_INLINE char *place_of(const hs_quantile_rows *rows, const hs_wanted_quantile *wanted, int series)
-{
-    return (char *)rows->columns[wanted->column] + wanted->offset +
-           (rows->first + series * rows->step) * rows->statistics->sizes[wanted->column];
-}
-
 /* Returns a number below `limit`, which is under 2^32, from a linear congruential generator. */
 HS_INLINE int64_t draw(uint64_t *random, int64_t limit)
 {
@@ -61,6 +63,13 @@ HS_INLINE int64_t draw(uint64_t *random, int64_t limit)
 
 #if defined(__AVX512F__)
 #define INTRINSIC(name, suffix) _mm512_##name##_##suffix
+
+/* Packs the chosen lanes, which have 4 or 8 bytes, at the start of the register. */
+HS_INLINE __m512i compress(__m512i lanes, unsigned chosen, int size)
+{
+    return size == 4 ? _mm512_mask_compress_epi32(lanes, (__mmask16)chosen, lanes)
+                     : _mm512_mask_compress_epi64(lanes, (__mmask8)chosen, lanes);
+}
 #elif defined(__AVX2__)
 #define INTRINSIC(name, suffix) _mm256_##name##_##suffix
 
@@ -87,45 +96,60 @@ HS_INLINE __m256 split(__m256 words, unsigned first)
 #define TYPED(name) HS_EXPAND(name, TAG)
 
 /* A template needs the type to compare in (KEY), an integer of its size (BITS), a TAG for names,
- * the SUFFIX of its intrinsics, and whether it IS_FLOAT. LANE_SET is AVX-512's mask for it. */
+ * the SUFFIX of its intrinsics, and whether it IS_FLOAT. Its values lie from LEAST to MOST, and
+ * STORED is its hs_type. */
 #define KEY int16_t
 #define BITS int16_t
 #define TAG i16
 #define SUFFIX epi16
 #define IS_FLOAT 0
+#define STORED HS_I16
+#define MOST INT16_MAX
 #include "cpu/loops/order/network.h"
-#undef KEY
-#undef BITS
-#undef TAG
-#undef SUFFIX
-#undef IS_FLOAT
+#include "cpu/loops/order/undefine.h"
+
+#define KEY int32_t
+#define BITS int32_t
+#define TAG i32
+#define SUFFIX epi32
+#define IS_FLOAT 0
+#define STORED HS_I32
+#define LEAST INT32_MIN
+#define MOST INT32_MAX
+#include "cpu/loops/order/network.h"
+#include "cpu/loops/order/quickselect.h"
+#include "cpu/loops/order/undefine.h"
 
 #define KEY float
 #define BITS int32_t
 #define TAG f32
 #define SUFFIX ps
-#define LANE_SET uint16_t
 #define IS_FLOAT 1
+#define STORED HS_F32
+#define LEAST (-INFINITY)
+#define MOST INFINITY
 #include "cpu/loops/order/network.h"
 #include "cpu/loops/order/quickselect.h"
-#undef KEY
-#undef BITS
-#undef TAG
-#undef SUFFIX
-#undef LANE_SET
+#include "cpu/loops/order/undefine.h"
 
 #define KEY double
 #define BITS int64_t
 #define TAG f64
 #define SUFFIX pd
-#define LANE_SET uint8_t
+#define IS_FLOAT 1
+#define STORED HS_F64
+#define LEAST (-INFINITY)
+#define MOST INFINITY
 #include "cpu/loops/order/network.h"
 #include "cpu/loops/order/quickselect.h"
+#include "cpu/loops/order/undefine.h"
 
 const hs_order_loops HS_IN_ISA(hs_order) = {
     .network_i16 = {sizeof(int16_t), sort_panel_i16},
+    .network_i32 = {sizeof(int32_t), sort_panel_i32},
     .network_f32 = {sizeof(float), sort_panel_f32},
     .network_f64 = {sizeof(double), sort_panel_f64},
+    .quickselect_i32 = {sizeof(int32_t), gather_i32, select_i32},
     .quickselect_f32 = {sizeof(float), gather_f32, select_f32},
     .quickselect_f64 = {sizeof(double), gather_f64, select_f64},
 };

@@ -26,6 +26,13 @@ typedef struct {
     int64_t first, step;
 } hs_quantile_rows;
 
+static inline char *hs_place_of_quantile(const hs_quantile_rows *rows,
+                                         const hs_wanted_quantile *wanted, int series)
+{
+    return (char *)rows->columns[wanted->column] + wanted->offset +
+           (rows->first + series * rows->step) * rows->statistics->sizes[wanted->column];
+}
+
 /* The loops for one type to compare in. They return the number of NaN that they met. */
 typedef struct {
     int size; /* of that type */
@@ -45,8 +52,8 @@ typedef struct {
 } hs_quickselect_loops;
 
 typedef struct {
-    hs_network_loops network_i16, network_f32, network_f64;
-    hs_quickselect_loops quickselect_f32, quickselect_f64;
+    hs_network_loops network_i16, network_i32, network_f32, network_f64;
+    hs_quickselect_loops quickselect_i32, quickselect_f32, quickselect_f64;
 } hs_order_loops;
 
 extern const hs_order_loops hs_order_portable, hs_order_avx2, hs_order_avx512;

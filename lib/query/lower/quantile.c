@@ -18,13 +18,13 @@
 #include "query/bind/index.h"
 #include "query/bind/terms/remap.h"
 #include "query/ir/graph.h"
-#include "query/ir/guards.h"
 #include "query/ir/sinks.h"
 #include "query/ir/state.h"
 #include "query/ir/submit.h"
 #include "query/lower/quantiles/narrowing.h"
 #include "query/lower/quantiles/one_pass.h"
 #include "query/lower/quantiles/spanning.h"
+#include "query/lower/quantiles/values.h"
 #include "query/parse/source.h"
 
 enum {
@@ -40,7 +40,7 @@ enum {
     MOST_SLAB_TARGETS = 1 << 26,
     /* More candidates than these are quicker to narrow than to collect. */
     FEW_CANDIDATES = 1 << 22,
-    FEW_WEIGHTED_CANDIDATES = 1 << 19, /* these are sorted, which takes longer */
+    FEW_WEIGHTED_CANDIDATES = 1 << 19, /* these take longer to select from */
     FEW_CANDIDATES_A_RANGE = 256,
     /* The cores select from more values than these sooner than the bus can take them to a GPU. */
     MOST_UPLOADED_VALUES = 1 << 22
@@ -155,17 +155,11 @@ static hs_mapping cut_slab(quantile_search *search)
 static bool take_weights(hs_job *job, quantile_search *search, int32_t weight)
 {
     hs_graph *graph = &job->graph;
-    int32_t zero = hs_real(graph, 0);
-    int32_t negative = hs_apply(graph, HS_OP_LESS_F64, weight, zero);
-    if (search->where != HS_NONE)
-        negative = hs_apply(graph, HS_OP_AND_BOOL, search->where, negative);
+    int32_t where = search->where;
     search->weight = weight;
-    search->where = hs_and(graph, search->where, hs_apply(graph, HS_OP_LESS_F64, zero, weight));
-    const char *message = hs_arena_format(
-        &job->arena,
-        "%s has a negative weight, which a quantile cannot take; `where` can leave it out",
-        search->narrowing.name);
-    return hs_guard(job, &search->shape, negative, message) != NULL;
+    search->where =
+        hs_and(graph, where, hs_apply(graph, HS_OP_LESS_F64, hs_real(graph, 0), weight));
+    return hs_refuse_negative_weights(search->reduction, &search->shape, where, weight);
 }
 
 /* Gives each value a digit of its own, if the values are integers and the digits are few beside the
@@ -417,18 +411,18 @@ static bool resume(hs_job *job, hs_statement_state *state)
 
 static int compare_quantiles(const void *a, const void *b)
 {
-    const hs_quantile *first = a;
-    const hs_quantile *second = b;
+    const hs_wanted_quantile *first = a;
+    const hs_wanted_quantile *second = b;
     return (first->fraction > second->fraction) - (first->fraction < second->fraction);
 }
 
-static const hs_quantile *sort_quantiles(hs_job *job, const hs_fractions *fractions)
+static const hs_wanted_quantile *sort_quantiles(hs_job *job, const hs_fractions *fractions)
 {
-    hs_quantile *quantiles = HS_NEW(&job->arena, hs_quantile, fractions->count);
+    hs_wanted_quantile *quantiles = HS_NEW(&job->arena, hs_wanted_quantile, fractions->count);
     if (!quantiles)
         return NULL;
     for (int32_t k = 0; k < fractions->count; k++)
-        quantiles[k] = (hs_quantile){fractions->values[k], k};
+        quantiles[k] = (hs_wanted_quantile){fractions->values[k], .column = k};
     qsort(quantiles, (size_t)fractions->count, sizeof *quantiles, compare_quantiles);
     return quantiles;
 }

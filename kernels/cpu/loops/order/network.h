@@ -172,18 +172,14 @@ HS_INLINE void TYPED(load_panel_of)(ROW *strips, const hs_series *series, hs_typ
 
 static void TYPED(load_panel)(ROW *strips, const hs_series *series)
 {
-#if IS_FLOAT
-    TYPED(load_panel_of)(strips, series, sizeof(KEY) == 4 ? HS_F32 : HS_F64);
-#else
-    if (series->type == HS_I8)
+    if (STORED != HS_I16 || series->type == HS_I16)
+        TYPED(load_panel_of)(strips, series, STORED);
+    else if (series->type == HS_I8)
         TYPED(load_panel_of)(strips, series, HS_I8);
     else if (series->type == HS_U8)
         TYPED(load_panel_of)(strips, series, HS_U8);
-    else if (series->type == HS_I16)
-        TYPED(load_panel_of)(strips, series, HS_I16);
     else
         TYPED(load_panel_of)(strips, series, HS_U16);
-#endif
 }
 
 /* A strip, with the number of NaN and of other values with a sign bit in each lane. */
@@ -197,8 +193,8 @@ static void TYPED(sort_strip)(STRIP *strip)
 {
     ROW *rows = strip->rows;
     int64_t length = strip->length;
+    ROW greatest = (ROW){0} + (KEY)MOST;
 #if IS_FLOAT
-    ROW greatest = (ROW){0} + (KEY)INFINITY;
     MASK nans = {0};
     MASK negatives = {0};
     for (int64_t row = 0; row < length; row++) {
@@ -209,8 +205,6 @@ static void TYPED(sort_strip)(STRIP *strip)
     }
     strip->nans = nans;
     strip->negatives = negatives;
-#else
-    ROW greatest = (ROW){0} + INT16_MAX;
 #endif
     rows[length] = greatest;
     TYPED(sort_rows)(rows, 0, 64 - __builtin_clzll((uint64_t)hs_max(length, 8) - 1), length);
@@ -226,7 +220,7 @@ static void TYPED(write_quantile)(const STRIP *strip, const hs_quantile_rows *ro
                                   const hs_wanted_quantile *wanted, int first, int lanes)
 {
     int bias = rows->statistics->type == HS_U16 ? -INT16_MIN : 0;
-    char *to = place_of(rows, wanted, first);
+    char *to = hs_place_of_quantile(rows, wanted, first);
     int64_t stride = rows->step * rows->statistics->sizes[wanted->column];
     hs_quantile_place complete = hs_place_quantile(strip->length, wanted->fraction);
     for (int lane = 0; lane < lanes; lane++) {

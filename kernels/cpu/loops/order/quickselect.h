@@ -12,14 +12,27 @@
 #define FIND_RANKS TYPED(find_ranks)
 
 #ifdef __AVX2__
-/* A comparison gives this many bits for each lane. */
+/* A comparison gives LANE_BITS bits for each lane. Neither holds for NaN. */
 #ifdef __AVX512F__
 #define LANE_BITS 1
 #define COMPARE(a, b, how) (unsigned)HS_EXPAND(WITH_SUFFIX(cmp, SUFFIX), mask)(a, b, how)
+#if IS_FLOAT
+#define LESS(a, b) COMPARE(a, b, _CMP_LT_OQ)
+#define AT_MOST(a, b) COMPARE(a, b, _CMP_LE_OQ)
+#else
+#define LESS(a, b) COMPARE((__m512i)(a), (__m512i)(b), _MM_CMPINT_LT)
+#define AT_MOST(a, b) COMPARE((__m512i)(a), (__m512i)(b), _MM_CMPINT_LE)
+#endif
 #else
 #define LANE_BITS ((int)sizeof(KEY) / 4)
-#define COMPARE(a, b, how) (unsigned)_mm256_movemask_ps((__m256)WITH_SUFFIX(cmp, SUFFIX)(a, b, how))
+#define LESS(a, b) (unsigned)_mm256_movemask_ps((__m256)((a) < (b)))
+#define AT_MOST(a, b) (unsigned)_mm256_movemask_ps((__m256)((a) <= (b)))
 #endif
+
+HS_INLINE ROW TYPED(repeat)(KEY value)
+{
+    return (ROW)WITH_SUFFIX(set1, SUFFIX)(value);
+}
 
 HS_INLINE int64_t TYPED(count_lanes)(unsigned bits)
 {
@@ -31,7 +44,7 @@ HS_INLINE int64_t TYPED(count_lanes)(unsigned bits)
 HS_INLINE int64_t TYPED(store_first)(KEY *to, ROW row, unsigned chosen)
 {
 #ifdef __AVX512F__
-    WITH_SUFFIX(storeu, SUFFIX)(to, WITH_SUFFIX(mask_compress, SUFFIX)(row, (LANE_SET)chosen, row));
+    _mm512_storeu_si512(to, compress((__m512i)row, chosen, sizeof(KEY)));
 #else
     _mm256_storeu_ps((float *)to, split((__m256)row, chosen));
 #endif
@@ -42,8 +55,8 @@ HS_INLINE int64_t TYPED(store_last)(KEY *end, ROW row, unsigned chosen)
 {
     int64_t count = TYPED(count_lanes)(chosen);
 #ifdef __AVX512F__
-    row = WITH_SUFFIX(mask_compress, SUFFIX)(row, (LANE_SET)chosen, row);
-    WITH_SUFFIX(mask_storeu, SUFFIX)(end - count, (LANE_SET)((1U << count) - 1), row);
+    __mmask16 words = (__mmask16)((1U << count * sizeof(KEY) / 4) - 1);
+    _mm512_mask_storeu_epi32(end - count, words, compress((__m512i)row, chosen, sizeof(KEY)));
 #else
     _mm256_storeu_ps((float *)(end - LANES), split((__m256)row, chosen ^ 0xffU));
 #endif
@@ -75,17 +88,17 @@ static void TYPED(filter)(KEY *to, const char *values, int64_t length, BRACKET *
     int64_t k = 0;
 #ifdef __AVX2__
     enum { BYTES_AHEAD = 2048 };
-    ROW lows = WITH_SUFFIX(set1, SUFFIX)(low);
-    ROW highs = WITH_SUFFIX(set1, SUFFIX)(high);
+    ROW lows = TYPED(repeat)(low);
+    ROW highs = TYPED(repeat)(high);
     for (; k + LANES <= length; k += LANES) {
         const char *from = values + k * (int64_t)sizeof(KEY);
         ROW row;
         memcpy(&row, from, sizeof row);
         hs_prefetch(from, BYTES_AHEAD);
-        unsigned from_low = COMPARE(row, lows, _CMP_GE_OQ);
-        below += TYPED(count_lanes)(COMPARE(row, lows, _CMP_LT_OQ));
+        unsigned from_low = AT_MOST(lows, row);
+        below += TYPED(count_lanes)(LESS(row, lows));
         others += TYPED(count_lanes)(from_low);
-        within += TYPED(store_first)(to + within, row, from_low & COMPARE(row, highs, _CMP_LE_OQ));
+        within += TYPED(store_first)(to + within, row, from_low & AT_MOST(row, highs));
     }
 #endif
     for (; k < length; k++) {
@@ -107,12 +120,13 @@ static void TYPED(partition)(KEY *to, const KEY *from, KEY pivot, int64_t *start
     int64_t stop = back;
     int64_t k = front;
 #ifdef __AVX2__
-    ROW pivots = WITH_SUFFIX(set1, SUFFIX)(pivot);
+    ROW pivots = TYPED(repeat)(pivot);
     /* The gap is as long as what is left to read, so these stores cannot meet. */
     for (; k + LANES + LANES <= stop; k += LANES) {
-        ROW row = WITH_SUFFIX(loadu, SUFFIX)(from + k);
-        front += TYPED(store_first)(to + front, row, COMPARE(row, pivots, _CMP_LT_OQ));
-        back -= TYPED(store_last)(to + back, row, COMPARE(row, pivots, _CMP_GT_OQ));
+        ROW row;
+        memcpy(&row, from + k, sizeof row);
+        front += TYPED(store_first)(to + front, row, LESS(row, pivots));
+        back -= TYPED(store_last)(to + back, row, LESS(pivots, row));
     }
 #endif
     for (; k < stop; k++) {
@@ -200,7 +214,7 @@ static void TYPED(sample)(const char *values, int64_t length, const hs_order_sta
     double most = statistics->wanted[statistics->count - 1].fraction;
     int64_t ranks[] = {(int64_t)(size * least - 3 * sqrt(size * least * (1 - least)) - 4),
                        (int64_t)(size * most + 3 * sqrt(size * most * (1 - most)) + 4)};
-    double found[] = {-INFINITY, INFINITY};
+    double found[] = {LEAST, MOST};
     int first = ranks[0] < 0;
     int end = 1 + (ranks[1] < numbers.count);
     SEARCH
@@ -249,7 +263,7 @@ static int64_t TYPED(select)(const void *values, int64_t length, const hs_quanti
     double *found = (double *)(ranks + 2 * (int64_t)statistics->count);
     KEY *candidates = (KEY *)(found + 2 * (int64_t)statistics->count);
     KEY *spare = candidates + length + HS_SERIES_PADDING;
-    const BRACKET everything = {.low = -INFINITY, .high = INFINITY};
+    const BRACKET everything = {.low = LEAST, .high = MOST};
     BRACKET bracket = everything;
     if (length >= LEAST_SAMPLED)
         TYPED(sample)(values, length, statistics, candidates, spare, &bracket, random);
@@ -262,7 +276,7 @@ static int64_t TYPED(select)(const void *values, int64_t length, const hs_quanti
     FIND_RANKS((SEARCH){candidates, spare, 0, bracket.within, ranks, found, count}, random);
 
     int64_t negatives = HS_NONE;
-    for (int64_t k = 0; k < count; k++) {
+    for (int64_t k = 0; IS_FLOAT && k < count; k++) {
         if (found[k] == 0 && negatives == HS_NONE)
             negatives = TYPED(count_negatives)(values, length);
         found[k] = sign_zero(found[k], bracket.below + ranks[k], negatives);
@@ -276,7 +290,7 @@ static int64_t TYPED(select)(const void *values, int64_t length, const hs_quanti
                             ? NAN
                             : hs_interpolate_quantile(found[at], found[at + (place.onward > 0)],
                                                       place.onward, wanted->is_median);
-        memcpy(place_of(rows, wanted, 0), &result, sizeof result);
+        memcpy(hs_place_of_quantile(rows, wanted, 0), &result, sizeof result);
     }
     return length - bracket.count;
 }
@@ -288,6 +302,12 @@ HS_INLINE void TYPED(gather_from)(KEY *to, int64_t pitch, const hs_series *serie
     int64_t size = hs_type_size(type);
     int64_t length = series->run_length;
     int64_t stride = series->stride;
+    if (length == 1 && series->count == 1) { /* Such are the elements of a bin. */
+        const char *from = series->data + series->starts[0];
+        for (int64_t run = 0, runs = series->run_count; run < runs; run++)
+            to[run] = TYPED(read)(from + series->runs[run], type);
+        return;
+    }
     int64_t block = series->count > 1 && stride != size ? BLOCK : length;
     for (int64_t run = 0; run < series->run_count; run++, to += length) {
         for (int64_t first = 0; first < length; first += block) {
@@ -310,8 +330,8 @@ HS_INLINE void TYPED(gather_from)(KEY *to, int64_t pitch, const hs_series *serie
 
 static void TYPED(gather)(void *to, int64_t pitch, const hs_series *series)
 {
-    if (sizeof(KEY) == 8 || series->type == HS_F32)
-        TYPED(gather_from)(to, pitch, series, sizeof(KEY) == 8 ? HS_F64 : HS_F32);
+    if (IS_FLOAT || series->type == STORED)
+        TYPED(gather_from)(to, pitch, series, STORED);
     else if (series->type == HS_I8)
         TYPED(gather_from)(to, pitch, series, HS_I8);
     else if (series->type == HS_U8)
@@ -329,3 +349,5 @@ static void TYPED(gather)(void *to, int64_t pitch, const hs_series *series)
 #undef FIND_RANKS
 #undef LANE_BITS
 #undef COMPARE
+#undef LESS
+#undef AT_MOST

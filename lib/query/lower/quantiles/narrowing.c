@@ -1,8 +1,6 @@
 /* Follows each quantile into the digit that holds it, and selects it among collected keys. */
 #include "query/lower/quantiles/narrowing.h"
 
-#include <stdlib.h>
-
 #include "base/error.h"
 
 /* The targets of one cell. */
@@ -53,13 +51,6 @@ static bool start_targets(const cell_targets *cell, int64_t count, hs_double_dou
     if (cell->total)
         *cell->total = weight;
     return isfinite(weight.high) || hs_fail("the weights of %s sum to infinity", narrowing->name);
-}
-
-/* Says whether the keys up to some point have enough of the cell's weight for a target. As in
- * NumPy, their share is rounded to float64 first, so that 1 of 10 reaches the quantile 0.1. */
-static bool reaches(const cell_targets *cell, int32_t k, hs_double_double weight)
-{
-    return hs_dd_divide(weight, *cell->total).high >= cell->narrowing->quantiles[k].fraction;
 }
 
 /* The digits of one range. */
@@ -136,7 +127,7 @@ static int follow_weight(const cell_targets *cell, int32_t k, const range_digits
     int digit = (int)hs_max(next_occupied(digits, -1), 0);
     for (int next = 0; (next = next_occupied(digits, digit)) != HS_NONE; digit = next) {
         hs_double_double through = add_digit(target->below, digits, digit);
-        if (reaches(cell, k, through))
+        if (hs_reaches_fraction(through, *cell->total, cell->narrowing->quantiles[k].fraction))
             break;
         target->below = through;
     }
@@ -262,30 +253,20 @@ static void select_ranks(const cell_targets *cell, int32_t first, int32_t last, 
     select_ranks(cell, right + 1, last, (key_run){run.keys, rank + 1, run.end, run.after});
 }
 
-static int compare_keys(const void *a, const void *b)
+static void settle_on_key(const void *cell, int32_t k, uint64_t key)
 {
-    uint64_t first = ((const hs_weighted_key *)a)->key;
-    uint64_t second = ((const hs_weighted_key *)b)->key;
-    return (first > second) - (first < second);
-}
-
-static hs_double_double add_weight(hs_double_double sum, const hs_weighted_key *key)
-{
-    return hs_dd_add(sum, (hs_double_double){key->weight, 0});
+    settle(cell, k, key, key);
 }
 
 /* Settles the targets from `first` to `last`, which share a range with these keys. */
 static void select_weights(const cell_targets *cell, int32_t first, int32_t last,
                            hs_weighted_key *keys, int64_t count)
 {
-    qsort(keys, (size_t)count, sizeof *keys, compare_keys);
-    hs_double_double through = add_weight(cell->targets[first].below, keys);
-    int64_t at = 0;
-    for (int32_t k = first; k <= last; k++) {
-        while (at + 1 < count && !reaches(cell, k, through))
-            through = add_weight(through, &keys[++at]);
-        settle(cell, k, keys[at].key, keys[at].key);
-    }
+    uint64_t random = (uint64_t)count;
+    hs_select_weighted((hs_weighted_search){keys, count, cell->targets[first].below, *cell->total,
+                                            cell->narrowing->quantiles, first, last + 1,
+                                            settle_on_key, cell},
+                       &random);
 }
 
 /* Copies the collected rows into `scratch` by a counting sort, so that the keys of range r lie from
@@ -322,9 +303,8 @@ static bool settle_cell(const hs_narrowing *narrowing, int64_t number, void *scr
     const int64_t *ends = narrowing->ends;
     if (!narrowing->counted) {
         int64_t start = number ? ends[number - 1] : 0;
-        hs_double_double weight = {0, 0};
-        for (int64_t k = start; cell.total && k < ends[number]; k++)
-            weight = add_weight(weight, &weighted[k]);
+        hs_double_double weight =
+            cell.total ? hs_sum_weights(weighted + start, ends[number] - start) : hs_dd(0, 0);
         if (!start_targets(&cell, ends[number] - start, weight))
             return false;
     }

@@ -7,11 +7,7 @@
 #define HS_QUERY_LOWER_QUANTILES_NARROWING_H
 
 #include "data/task.h"
-
-typedef struct {
-    double fraction;
-    int32_t column; /* its place in the statement's list */
-} hs_quantile;
+#include "weighted_quantiles.h"
 
 typedef struct {
     int32_t range; /* its number within the cell, or HS_NONE once the target is settled */
@@ -24,18 +20,13 @@ typedef struct {
     };
 } hs_target;
 
-/* A value with its weight, as the pass that collects gives it. */
-typedef struct {
-    uint64_t key;
-    double weight;
-} hs_weighted_key;
-
 /* The state of the search in one slab of cells. */
 typedef struct {
     const char *name; /* of the statement */
     bool weighted, is_median;
-    const hs_quantile *quantiles; /* in increasing order */
-    int32_t count;                /* of those */
+    /* These are in increasing order, and a `column` is a place in the statement's list. */
+    const hs_wanted_quantile *quantiles;
+    int32_t count; /* of those */
     int64_t cells;
     double *results; /* `count` for each cell */
 

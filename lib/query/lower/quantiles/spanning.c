@@ -25,6 +25,7 @@ enum {
     OTHER_INPUT_BYTES = 256, /* what the other sinks of a scan may read for an element */
     MOST_READS = 16,         /* of the same gaps */
     SHORTEST_RUN = 32,       /* in elements */
+    MOST_WEIGHTED = 1 << 18, /* Longer cells with weights outgrow the cache, and are narrowed. */
     MOST_SHARED_QUANTILES = 4096,
     MOST_IN_BATCH = 256
 };
@@ -78,11 +79,12 @@ static int32_t joint_bin(hs_graph *graph, const hs_reducer *reducer)
 static int32_t stored_column(const hs_graph *graph, int32_t values)
 {
     const hs_instruction *instruction = &hs_node_at(graph, values)->instruction;
-    int32_t load = instruction->op == HS_OP_TO_F32_I32 ? instruction->operands[0] : values;
+    bool converts = instruction->op == HS_OP_TO_F32_I32 || instruction->op == HS_OP_TO_F64_I32;
+    int32_t load = converts ? instruction->operands[0] : values;
     if (hs_node_at(graph, load)->instruction.op != HS_OP_LOAD)
         return HS_NONE;
     hs_type type = hs_access_of(graph, load)->array->type;
-    return type == HS_F32 || type == HS_F64 || (type >= HS_I8 && type <= HS_U16) ? load : HS_NONE;
+    return type == HS_F32 || type == HS_F64 || (type >= HS_I8 && type <= HS_I32) ? load : HS_NONE;
 }
 
 /* Converts axes that count from the front of the sink's shape to the graph's, from the end. */
@@ -100,13 +102,14 @@ static elements describe_elements(const hs_reduction *reduction)
     hs_graph *graph = &reduction->job->graph;
     const hs_reducer *reducer = &reduction->sink->reducer;
     int32_t values = hs_values_to_select(reduction);
-    int32_t column = reducer->bin_axes ? HS_NONE : stored_column(graph, values);
+    bool weighted = reduction->statement->weight != NULL;
+    int32_t column = reducer->bin_axes || weighted ? HS_NONE : stored_column(graph, values);
     hs_type type =
         column == HS_NONE ? hs_type_of(graph, values) : hs_access_of(graph, column)->array->type;
     elements found = {
         .outputs = {{column == HS_NONE ? values : HS_NONE, column, hs_type_size(type)},
                     {HS_NONE, HS_NONE, sizeof(int32_t)}},
-        .statistics = {type, reducer->kept_axes, reduction->cell_elements,
+        .statistics = {type, reducer->kept_axes, reduction->cell_elements, .weighted = weighted,
                        .count = reduction->fractions.count},
         .bytes = column == HS_NONE ? 2 * hs_type_size(type) : 0};
     if (reducer->bin_axes) {
@@ -115,6 +118,9 @@ static elements describe_elements(const hs_reduction *reduction)
         found.statistics.bins_vary =
             hs_node_at(graph, bin)->varies & kept_from_end(reduction->sink);
         found.bytes += 2 * (int64_t)sizeof(int32_t);
+    } else if (weighted) {
+        found.outputs[1] = (hs_output){reduction->weight.node, HS_NONE, sizeof(double)};
+        found.bytes += 2 * (int64_t)sizeof(double);
     }
     return found;
 }
@@ -172,8 +178,11 @@ bool hs_cells_fit_workers(const hs_reduction *reduction)
     hs_job *job = reduction->job;
     const hs_shape *shape = &reduction->sink->shape;
     int64_t length = reduction->cell_elements;
-    if (job->options.spanning_bytes == 0 || reduction->statement->weight || reduction->cells < 1 ||
-        length < 1 || length > INT32_MAX || result_bytes(reduction) > 0x1p62 ||
+    if (reduction->statement->weight &&
+        (reduction->sink->reducer.bin_axes > 0 || length > MOST_WEIGHTED))
+        return false;
+    if (job->options.spanning_bytes == 0 || reduction->cells < 1 || length < 1 ||
+        length > INT32_MAX || result_bytes(reduction) > 0x1p62 ||
         hs_product(reduction->export->result.shape.extent, reduction->export->result.shape.axes) ==
             0)
         return false;
@@ -275,11 +284,13 @@ static selection *submit_selection(const hs_reduction *reduction, const elements
     batch *joined = find_batch(reduction, value_bytes + finished_bytes(source));
     if (!shared || !sink || !joined ||
         !HS_APPEND(&job->arena, &sink->outputs, source->outputs[0]) ||
-        (source->statistics.bins && !HS_APPEND(&job->arena, &sink->outputs, source->outputs[1])))
+        (source->outputs[1].value != HS_NONE &&
+         !HS_APPEND(&job->arena, &sink->outputs, source->outputs[1])))
         return NULL;
     joined->selectors++;
     shared->selector = sink;
     shared->request = (hs_spanning_request){.statistics = source->statistics,
+                                            .name = reduction->statement->name,
                                             .cell_bytes = value_bytes,
                                             .batch = joined->number,
                                             .alone = needs_own_scan(reduction)};
@@ -287,7 +298,15 @@ static selection *submit_selection(const hs_reduction *reduction, const elements
     sink->always_hoists = reduction->sink->always_hoists;
     sink->request.spanning = &shared->request;
     sink->request.shared = held;
-    return hs_submit(job, sink) && submit_tallies(reduction, shared) ? shared : NULL;
+    if (!hs_submit(job, sink) || !submit_tallies(reduction, shared))
+        return NULL;
+    if (!source->statistics.weighted)
+        return shared;
+    const hs_reducer *reducer = &reduction->sink->reducer;
+    int32_t counts = hs_and(&job->graph, reducer->where, hs_presence(&job->graph, reducer));
+    return hs_refuse_negative_weights(reduction, &sink->shape, counts, reduction->weight.node)
+               ? shared
+               : NULL;
 }
 
 static bool await_selection(hs_job *job, const selection *shared)

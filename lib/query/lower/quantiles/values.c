@@ -1,6 +1,7 @@
 /* Selection compares the narrowest type that it can, and knows no mask but NaN. */
 #include "query/lower/quantiles/values.h"
 
+#include "query/ir/guards.h"
 #include "query/ir/range.h"
 #include "query/ir/sinks.h"
 
@@ -41,4 +42,19 @@ int32_t hs_values_to_select(const hs_reduction *reduction)
         return values;
     return hs_where(graph, condition, values,
                     hs_convert(graph, hs_real(graph, NAN), hs_type_of(graph, values)));
+}
+
+bool hs_refuse_negative_weights(const hs_reduction *reduction, const hs_shape *shape, int32_t where,
+                                int32_t weight)
+{
+    hs_job *job = reduction->job;
+    hs_graph *graph = &job->graph;
+    int32_t negative = hs_apply(graph, HS_OP_LESS_F64, weight, hs_real(graph, 0));
+    if (where != HS_NONE)
+        negative = hs_apply(graph, HS_OP_AND_BOOL, where, negative);
+    const char *message = hs_arena_format(
+        &job->arena,
+        "%s has a negative weight, which a quantile cannot take; `where` can leave it out",
+        reduction->statement->name);
+    return hs_guard(job, shape, negative, message) != NULL;
 }
