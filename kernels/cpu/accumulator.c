@@ -180,6 +180,12 @@ void hs_accumulator_enter(hs_executor *executor, hs_accumulator *accumulator, co
     hs_walk *walk = &accumulator->walk;
     int64_t strides[HS_MAX_AXES];
     accumulator->origin = locate(strides, reducer, &accumulator->state, box);
+    for (int axis = 0; axis < box->axes; axis++) {
+        if (hs_has_axis(order->backwards, axis)) {
+            accumulator->origin += strides[axis] * (box->extent[axis] - 1);
+            strides[axis] = -strides[axis];
+        }
+    }
     hs_walk_start(walk, order, strides);
     accumulator->counted = false;
     if (accumulator->layout == HS_LAYOUT_PLAIN)

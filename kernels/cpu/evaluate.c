@@ -1,6 +1,8 @@
 /* Runs steps over a vector, or over the rows that a selector keeps of it. */
 #include "cpu/evaluate.h"
 
+#include <stdlib.h>
+
 #include "cpu/prefetch.h"
 
 static int find_blocks(hs_executor *executor, int32_t column)
@@ -31,11 +33,13 @@ const void *hs_stored(hs_executor *executor, void *buffer, int32_t column)
 const void *hs_upcoming_stored(const hs_executor *executor, int32_t column, const void *otherwise)
 {
     const hs_walk *walk = &executor->walks[column];
-    if (walk->stride[0] != executor->scan->columns[column].size)
+    int64_t stride = walk->stride[0];
+    if (llabs(stride) != executor->scan->columns[column].size)
         return otherwise;
     hs_row_block block;
     hs_walk_blocks(walk, executor->upcoming, 1, &block);
-    return (const char *)executor->views[column].data + block.offset;
+    return (const char *)executor->views[column].data + block.offset +
+           hs_min(stride, 0) * (executor->count - 1);
 }
 
 const void *hs_upcoming(const hs_executor *executor, int32_t value)

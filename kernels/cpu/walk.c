@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { SHORT_ROW = 8, LONG_ROW = 64 };
+
 /* The strides of the column that brings the most bytes to the tile, or NULL if none brings any. */
 static const int64_t *widest_strides(const hs_scan *scan, const hs_tile *tile)
 {
@@ -69,7 +71,6 @@ static reducer_summary summarize(const hs_scan *scan)
  * have loops of their own for short rows, and only positions cannot be replicated. */
 static bool is_better_across(const hs_axis_order *order, reducer_summary all)
 {
-    enum { SHORT_ROW = 8, LONG_ROW = 64 };
     if (order->axes < 2 || order->extent[0] > SHORT_ROW || order->extent[1] < LONG_ROW ||
         all.has_bins || all.only_sums)
         return false;
@@ -105,10 +106,14 @@ void hs_order_tile(hs_axis_order *order, const hs_scan *scan, const hs_tile *til
             order->extent[k] = before.extent[!k];
         }
     }
-    /* A reversed axis is walked in the order of memory if no reducer minds the direction. */
+    /* A reversed axis is walked in the order of memory if no reducer minds the direction. The cells
+     * may come in any order if each takes a long row. */
     order->backwards = 0;
+    bool sums_rows = order->axes > 0 && order->extent[0] > SHORT_ROW &&
+                     !hs_has_axis(all.kept_by_any, order->axis[0]);
     for (int k = 0; k < order->axes && strides && !all.has_positions; k++)
-        if (strides[order->axis[k]] < 0 && !hs_has_axis(all.kept_by_any, order->axis[k]))
+        if (strides[order->axis[k]] < 0 &&
+            (sums_rows || !hs_has_axis(all.kept_by_any, order->axis[k])))
             order->backwards |= 1U << order->axis[k];
 }
 

@@ -3,6 +3,7 @@
 #ifndef HS_CPU_LOOPS_DOUBLES_H
 #define HS_CPU_LOOPS_DOUBLES_H
 
+#include "common/folds.h"
 #include "cpu/loops/isa.h"
 
 typedef double doubles __attribute__((vector_size(HS_REGISTER_BYTES)));
@@ -116,6 +117,22 @@ HS_INLINE pairs add_to_pairs(pairs sums, doubles x)
     doubles error = subtract_by_multiplier(sums.high, subtract_by_multiplier(high, taken)) +
                     subtract_by_multiplier(x, taken);
     return (pairs){high, sums.low + error};
+}
+
+/* The same for one compensated sum in memory, whose error term lies `plane` words further on. */
+HS_INLINE void add_to_pair(uint64_t *words, int64_t plane, double x)
+{
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    double one = 1;
+    __asm__("" : "+x"(one));
+    double before = hs_f64_from_bits(*words);
+    double sum = before + x;
+    double taken = fma(sum, one, -before);
+    *words = hs_f64_bits(sum);
+    hs_float_add(words + plane, fma(before, one, -fma(sum, one, -taken)) + fma(x, one, -taken));
+#else
+    hs_pair_add(words, plane, x, -0.0);
+#endif
 }
 
 HS_INLINE double sum_lanes(doubles vector)

@@ -10,6 +10,10 @@
 
 enum { CHUNK = 128, SUMS = 6 };
 
+/* Like HS_EACH, for a loop with so many branches that gcc turns them into selections only under
+ * this pragma. */
+#define FOR_EACH(i, count) _Pragma("omp simd") for (ptrdiff_t i = 0; i < (count); i++)
+
 #define PAIR_AT(number)                                                           \
     {                                                                             \
         .count = 1, .folds = { {.kind = HS_FOLD_SUM_PAIR, .word = 2 * (number)} } \
@@ -26,8 +30,25 @@ HS_INLINE void read_fold(hs_fold_kind kind, hs_fold fold, hs_cell first, uint64_
     }
 }
 
+/* AVX2 cannot convert 64-bit integers. Those below 2^51 in magnitude, as most are, are instead
+ * added to the bits of a number whose last place is 1. Returns false if any is larger. */
+static bool read_small_integers(const uint64_t *words, uint64_t *pairs, int count)
+{
+    const double base = 0x1.8p52;
+    uint64_t excess = 0;
+    HS_EACH (i, count) {
+        excess |= (words[i] + (UINT64_C(1) << 51)) >> 52;
+        pairs[i] = hs_f64_bits(hs_f64_from_bits(words[i] + hs_f64_bits(base)) - base);
+        pairs[CHUNK + i] = 0;
+    }
+    return !excess;
+}
+
 static void read_any_fold(const hs_fold *fold, hs_cell first, uint64_t *pairs, int count)
 {
+    if ((fold->kind == HS_FOLD_COUNT || fold->kind == HS_FOLD_SUM_INT) &&
+        read_small_integers(first.words + fold->word * first.plane, pairs, count))
+        return;
     if (fold->kind == HS_FOLD_SUM_FLOAT)
         read_fold(HS_FOLD_SUM_FLOAT, *fold, first, pairs, count);
     else if (fold->kind == HS_FOLD_SUM_PAIR)
@@ -79,6 +100,27 @@ __attribute__((noinline)) static void read_sum(const hs_summation *sum, hs_cell 
         .products = PAIR_AT(5), .scale = 1                                                \
     }
 
+/* As one loop, hs_finish_pair's correlation has too many branches even so. This takes its steps in
+ * a loop each. */
+HS_INLINE void correlate(const hs_finisher *of_pairs, const uint64_t *pairs, double *results,
+                         int count)
+{
+    double of_first[CHUNK];
+    double of_second[CHUNK];
+    FOR_EACH (i, count) {
+        hs_cell cell = {pairs + i, CHUNK};
+        hs_weights weights = hs_weights_of(hs_read_sum(cell, &of_pairs->count), false);
+        hs_double_double a = hs_read_sum(cell, &of_pairs->sum);
+        hs_double_double b = hs_read_sum(cell, &of_pairs->paired_sum);
+        double shared = hs_comoment(weights, a, b, hs_read_sum(cell, &of_pairs->products));
+        results[i] = weights.total.high < 0 ? 0 - shared : shared;
+        of_first[i] = hs_own_comoment(weights, a, hs_read_sum(cell, &of_pairs->squares));
+        of_second[i] = hs_own_comoment(weights, b, hs_read_sum(cell, &of_pairs->paired_squares));
+    }
+    FOR_EACH (i, count)
+        results[i] = hs_plain_f64(hs_correlation(results[i], of_first[i], of_second[i]));
+}
+
 HS_INLINE void finish_sums(hs_finish_kind kind, const hs_finisher *of_pairs,
                            const hs_finisher *finisher, const hs_state *state, double *first,
                            double *second)
@@ -96,7 +138,11 @@ HS_INLINE void finish_sums(hs_finish_kind kind, const hs_finisher *of_pairs,
             else if (start == 0)
                 fill_pairs(sums[s]->fixed, pairs + s * 2 * CHUNK, count);
         }
-        HS_EACH (i, count)
+        if (kind == HS_FINISH_CORRELATION) {
+            correlate(of_pairs, pairs, first + start, count);
+            continue;
+        }
+        FOR_EACH (i, count)
             hs_finish_cell(of_pairs, kind, (hs_cell){pairs + i, CHUNK}, first, second, start + i);
     }
 }

@@ -91,7 +91,7 @@ HS_INLINE void add(hs_addend addend, const hs_fold_input *to, int64_t cell, int6
     else if (is_plain_sum(addend))
         hs_float_add(words, float_at(addend, to, i));
     else if (is_pair(addend))
-        hs_pair_add(words, to->plane, float_at(addend, to, i), -0.0);
+        add_to_pair(words, to->plane, float_at(addend, to, i));
     else if (addend == HS_ADD_EXACT)
         exact_add(to->fold, words, to->plane, float_at(addend, to, i));
     else if (addend == HS_ADD_KEY)
@@ -445,7 +445,7 @@ HS_NARROW_ADDENDS(VERTICAL)
 
 HS_INLINE void merge_cells(hs_fold fold, hs_fold_span into, hs_fold_span from, int64_t cells)
 {
-    if (into.stride == 1 && fold.kind <= HS_FOLD_SUM_FLOAT) {
+    if (into.stride == 1 && (fold.kind <= HS_FOLD_SUM_FLOAT || fold.kind == HS_FOLD_SUM_PAIR)) {
         HS_EACH (i, cells)
             hs_fold_merge(&fold, into.words + i, into.plane, from.words + i, from.plane);
     } else {
@@ -462,6 +462,8 @@ static void merge(const hs_fold *fold, hs_fold_span into, hs_fold_span from, int
         merge_cells((hs_fold){.kind = HS_FOLD_SUM_INT}, into, from, cells);
     else if (fold->kind == HS_FOLD_SUM_FLOAT)
         merge_cells((hs_fold){.kind = HS_FOLD_SUM_FLOAT}, into, from, cells);
+    else if (fold->kind == HS_FOLD_SUM_PAIR)
+        merge_cells((hs_fold){.kind = HS_FOLD_SUM_PAIR}, into, from, cells);
     else
         merge_cells(*fold, into, from, cells);
 }

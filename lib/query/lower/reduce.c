@@ -29,6 +29,8 @@
 #include "query/parse/source.h"
 #include "query/parse/syntax.h"
 
+#define CACHED_STATE_BYTES (4 * HS_MIB) /* for each thread */
+
 /* The statement's terms, which are broadcast together. */
 enum { VALUE, PAIRED, WEIGHT, WHERE, FIRST_KEY, TERMS = FIRST_KEY + HS_MAX_BIN_AXES * HS_MAX_KEYS };
 
@@ -345,6 +347,26 @@ static bool conclude(hs_job *job, hs_statement_state *state)
     return hs_conclude_reduction(reduction, invalid ? invalid->result->tallies.missing : 0);
 }
 
+/* Says whether a state that fits in memory is still quicker to stream. That holds if it is larger
+ * than its result, and its cells are so shallow that a total in memory would cost as much as the
+ * input. They are then finished while they are in a core's cache. */
+static bool is_mostly_state(const hs_reduction *reduction, double state_bytes)
+{
+    const hs_job_options *options = &reduction->job->options;
+    const hs_sink *sink = reduction->sink;
+    bool on_lone_host =
+        options->ranks == 1 && options->state_bytes != INT64_MAX && options->quantile_bytes == 0;
+    /* One worker takes all tiles of a cell, so a tile of a file should hold whole cells. */
+    bool divides = true;
+    for (int k = 1; k < sink->shape.axes && !options->in_place; k++)
+        divides &=
+            hs_has_axis(sink->reducer.kept_axes, k - 1) || !hs_has_axis(sink->reducer.kept_axes, k);
+    return on_lone_host && divides && !reduction->job->current->used && sink->reducer.words > 1 &&
+           !reduction->marks_occupied &&
+           state_bytes > (double)CACHED_STATE_BYTES * options->threads &&
+           state_bytes > (double)hs_product(sink->shape.extent, sink->shape.axes);
+}
+
 /* Chooses where the finished cells go. They are held in memory if they can be. Otherwise they are
  * streamed if the reducer is large, or else moved to a store after the pass. */
 static bool place_cells(hs_reduction *reduction, bool batched)
@@ -364,9 +386,9 @@ static bool place_cells(hs_reduction *reduction, bool batched)
     bool is_arranged = hs_find_transposition(job->current->grouping, &shape, request->transposed);
     request->shared =
         held || batched || (is_arranged && !(job->options.in_place && job->options.ranks == 1));
-    request->streamed = !request->shared && !is_arranged && divisible &&
-                        (job->options.dry_run || cells > 0) &&
-                        state_bytes > (double)job->options.state_bytes;
+    request->streamed =
+        !request->shared && !is_arranged && divisible && (job->options.dry_run || cells > 0) &&
+        (state_bytes > (double)job->options.state_bytes || is_mostly_state(reduction, state_bytes));
     bool makes_room = job->options.crowded && !held && cells > 1;
     reduction->stored = batched || (!request->streamed && (spills || makes_room));
     if (reduction->stored)
