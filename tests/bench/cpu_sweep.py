@@ -9,6 +9,10 @@ The library binds only native arrays, so both sides take big-endian ones from a 
 Each result is checked against NumPy's (numpy_statistics.py). A case's `ahead` is NumPy's CPU time
 over h5sift's, each the least of --runs. The exit status is 1 if a result is wrong, if a case is
 behind NumPy, or if the median is less than 3 times ahead.
+
+Three things keep the sweep short. The cases that take longest for an element get a quarter or an
+eighth of --mib, unless --same-size is given. NumPy is timed only once where it is far behind.
+A case that is clearly ahead is not repeated once its runs have taken 0.05 s.
 """
 
 import argparse
@@ -21,6 +25,7 @@ import random
 import re
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,10 +33,11 @@ import h5py
 import numpy as np
 
 from binding import Query
-from in_memory import least_times
 from numpy_statistics import CONDITIONS, PAIRS, QUANTILES, Axes, Bins, compute
 
 LEAST_AHEAD, LEAST_MEDIAN = 1, 3
+FAR_AHEAD = 6  # Another run of NumPy would not bring such a case near either target.
+CLEARLY_AHEAD, ENOUGH_SECONDS = 1.5, 0.05
 
 WEIGHTED = ("sum", "mean", "var", "std", *PAIRS, *QUANTILES)
 STATISTICS = (*WEIGHTED, "min", "max", "argmin", "argmax", *CONDITIONS)
@@ -82,13 +88,20 @@ class Case(NamedTuple):
         argument = ARGUMENTS.get(self.statistic, "x")
         return f"r = {self.statistic}({argument}) over {', '.join(map(str, axes))} {clause}"
 
-    def arrays(self, size):
-        """`x`, which has about `size` bytes, and `y` and `w` if they are used."""
+    def size(self, options):
+        """The bytes of `x`. NumPy gains from a smaller input, as its temporaries stay in cache."""
+        is_slow = self.statistic in ("var", "std", *PAIRS)
+        is_slow |= self.clause == "by" or self.kept == "N_of_Nx3"
+        divisor = 8 if self.statistic in QUANTILES else 4 if is_slow else 1
+        return (options.mib << 20) // (1 if options.same_size else divisor)
+
+    def arrays(self, size, pool):
+        """`x`, which has about `size` of the pool's bytes, and `y` and `w` if they are used."""
         rest = LAYOUTS[self.kept][0]
-        shape = (size // np.dtype(self.type).itemsize // math.prod(rest), *rest)
+        shape = (max(size // np.dtype(self.type).itemsize // math.prod(rest), 1), *rest)
         step = 2 if self.form == "strided" else 1
         names = "x" + "y" * (self.statistic in PAIRS) + "w" * (self.clause != "plain")
-        flat = random_arrays(self.type, size)
+        flat = random_arrays(self.type, pool)
         arrays = {name: flat[name][::step][: math.prod(shape)].reshape(shape) for name in names}
         return {name: np.flip(x) if self.form == "reversed" else x for name, x in arrays.items()}
 
@@ -113,20 +126,26 @@ def all_cases():
                 yield Case(statistic, dtype, kept, clause, rng.choice(AWKWARD_FORMS))
 
 
-def write_big_endian(path, arrays):
-    """Returns a function that maps the arrays of the file."""
+@functools.lru_cache(1)
+def write_big_endian(path, dtype, kept, size, pool):
+    """Writes the arrays for all cases of this shape, and returns where each lies in the file."""
+    arrays = Case("cov", dtype, kept, "weight", "plain").arrays(size, pool)
     places = {}
     with h5py.File(path, "w") as file:
         for name, x in arrays.items():
             dataset = file.create_dataset(name, data=x.astype(x.dtype.newbyteorder(">")))
             places[name] = (dataset.dtype, "r", dataset.id.get_offset(), x.shape)
-    return lambda: {name: np.asarray(np.memmap(path, *place)) for name, place in places.items()}
+    return places
 
 
 def check(case, arrays, got, want):
     if got.shape != want.shape:
         raise RuntimeError(f"{got.size} cells, and not {want.size}")
-    wrong = ~np.isclose(got, want, 1e-9, 1e-6, True) if want.dtype.kind == "f" else got != want
+    wrong = got != want
+    if want.dtype.kind == "f" and wrong.any():
+        with np.errstate(invalid="ignore"):
+            wrong &= ~(np.abs(got - want) <= 1e-6 + 1e-9 * np.abs(want)) | np.isinf(want)
+        wrong &= ~(np.isnan(got) & np.isnan(want))
     if not wrong.any():
         return
     cells = case.cells(**arrays)
@@ -152,20 +171,42 @@ class Timing(NamedTuple):
         return f"{self.case.name} ahead={self.ahead:.2f} {times}"
 
 
+def timed(action):
+    start = time.process_time()
+    result = action()
+    return result, time.process_time() - start
+
+
 def measure(options, case, folder):
-    arrays = case.arrays(options.mib << 20)
+    size, pool = case.size(options), options.mib << 20
+    arrays = case.arrays(size, pool)
     inputs = [folder / "input.h5"] if case.form == "big_endian" else []
-    load = write_big_endian(inputs[0], arrays) if inputs else lambda: arrays
-    want = case.peer(load())
+    places = write_big_endian(inputs[0], case.type, case.kept, size, pool) if inputs else {}
+
+    def peer():
+        mapped = {name: np.asarray(np.memmap(*inputs, *places[name])) for name in arrays if inputs}
+        return case.peer(mapped or arrays)
+
+    want, theirs = timed(peer)
     library, bound = ctypes.CDLL(options.library), {} if inputs else arrays
     with Query(library, case.statement(), bound, inputs, device="cpu", threads=1) as query:
 
-        def ours():
+        def run():
             query.run()
             return query.view("r", want.dtype)
 
-        check(case, arrays, ours(), want)
-        return Timing(case, *least_times([ours, lambda: case.peer(load())], options.runs))
+        got, ours = timed(run)
+        check(case, arrays, got, want)
+        spent = ours + theirs
+        for _ in range(options.runs - 1):
+            if spent > ENOUGH_SECONDS and theirs > CLEARLY_AHEAD * ours:
+                break
+            start = time.process_time()
+            ours = min(ours, timed(run)[1])
+            if theirs < FAR_AHEAD * ours:
+                theirs = min(theirs, timed(peer)[1])
+            spent += time.process_time() - start
+    return Timing(case, ours, theirs)
 
 
 def print_spread(label, timings):
@@ -199,7 +240,8 @@ def main():
     parser.add_argument("--sample", type=int, help="runs this many of those, chosen at random")
     parser.add_argument("--seed", type=int, default=1, help="of the sample")
     parser.add_argument("--table", type=Path, default=os.devnull, help="gets a line for each case")
-    parser.add_argument("--mib", type=int, default=64, help="the size of x")
+    parser.add_argument("--mib", type=int, default=32, help="the size of x in the quick cases")
+    parser.add_argument("--same-size", action="store_true", help="and in the others too")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     if options.mib < 1 or options.runs < 1:
@@ -210,6 +252,7 @@ def main():
         cases = [case for case in cases if case in chosen]
     if not cases:
         return "no case is chosen"
+    cases.sort(key=lambda case: (case.type, case.kept, case.size(options)))  # These share inputs.
 
     timings = []
     with options.table.open("w") as table, tempfile.TemporaryDirectory() as folder:
