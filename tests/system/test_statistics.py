@@ -247,3 +247,15 @@ def test_sums_of_an_earlier_integer_result(sift):
              m = mean(n) where x > 2; s = sum(n) by x bins 3; b = mean(big) where x > 2"""
     out = sift({"x": np.arange(10.0), "ids": np.uint64([1, 2**63])}, job)
     same_results(out, {"m": 10, "s": [30, 30, 40], "b": 2.0**63})
+
+
+def test_shallow_cells_that_outweigh_their_input(sift):
+    """One thread streams these, although they would fit in memory."""
+    x = random(300_001, 3, dtype="f4")
+    job = "v = var(x) over 1; m = mean(x) over 1; p = argmax(x) over 1; c = corr(x, -x) over 1"
+    out = sift({"x": x}, job, "--threads", 1)
+    x = np.float64(x)
+    same(out["v"], x.var(1), rtol=1e-12)
+    same(out["m"], x.mean(1), atol=1e-15)
+    same(out["p"], x.argmax(1))
+    same(out["c"], np.full(len(x), -1.0), rtol=1e-12)
