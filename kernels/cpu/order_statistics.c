@@ -320,13 +320,14 @@ int64_t hs_select_order_statistics(hs_executor *executor, const hs_order_statist
         s.network = statistics->type == HS_I32 ? &loops->network_i32 : &loops->network_i16;
         s.quickselect = &loops->quickselect_i32;
     }
+    bool weighted = statistics->weighted;
     lay_out(&s, box->scratch);
     hs_walk along;
     hs_walk across;
     walk_along(&along, &box->box, ~statistics->kept_axes, box->values.strides);
     walk_along(&across, &box->box, statistics->kept_axes, box->values.strides);
     in_box.length = hs_product(along.extent, along.axes);
-    if (statistics->weighted)
+    if (weighted)
         return select_with_weights(&s, box, &along, &across);
     return statistics->bins ? select_with_bins(&s, box, &along, &across)
                             : select_without_bins(&s, box, &along, &across);
