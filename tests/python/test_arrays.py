@@ -138,6 +138,9 @@ def test_data_arrays(xr, climate, calendar):
     assert (got.m.units, got.a) == ("K", 66)
     with pytest.raises(ValueError, match="differ in their coordinate lat"):
         h5sift.run(job, t=t, w=w[::-1])
+    with pytest.raises(ValueError, match="hide its own coordinate"):
+        h5sift.run("y = lat", lat=w)
+    assert_array_equal(h5sift.run("y = lat", lat=t.lat, t=t)["y"], t.lat)
 
 
 def test_labels_go_with_their_array(climate):

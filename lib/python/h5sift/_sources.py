@@ -200,7 +200,12 @@ def _add_coordinates(
     sources: dict[str, Source], labelled: dict[str, Any], taken: Container[str], stream: int
 ) -> None:
     """Binds the coordinates of DataArrays under their own names, unless the caller has."""
-    seen: dict[str, tuple[str, Any]] = {}
+    # An array that is named as its dimension becomes that coordinate, so it must agree too.
+    seen = {
+        name: (name, getattr(array, "variable", array))
+        for name, array in labelled.items()
+        if array.dims == (name,)
+    }
     for owner, array in labelled.items():
         for name, coordinate in getattr(array, "coords", {}).items():
             variable = coordinate.variable
@@ -208,6 +213,8 @@ def _add_coordinates(
                 continue
             first_owner, first = seen.setdefault(name, (owner, variable))
             if first is not variable and not first.equals(variable):
+                if first_owner == owner:
+                    raise ValueError(f"{name} would hide its own coordinate: use another keyword")
                 raise ValueError(
                     f"{first_owner} and {owner} differ in their coordinate {name}: align them, or "
                     f"rename it in one"
