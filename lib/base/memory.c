@@ -1,6 +1,7 @@
 /* The heap, bulk buffers and arenas. */
 #include "base/memory.h"
 
+#include <pthread.h>
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -22,7 +23,21 @@ enum { BUFFER_ALIGNMENT = 64, FIRST_BLOCK_BYTES = 2048, ARENA_BLOCK_BYTES = 64 *
 typedef struct {
     void *start;
     size_t mapped_bytes; /* 0 if the buffer came from calloc */
+    int64_t bytes;       /* as requested */
 } buffer_header;
+
+/* A job in batches releases and allocates the same few buffers in every pass, and clearing one
+ * costs far less than the page faults of a new mapping. The latest are therefore kept, oldest
+ * first. Nobody waits for the mutex, since after fork() the thread that holds it may not exist. */
+enum { MOST_SPARES = 32 };
+#define LARGEST_SPARE_BYTES (4 * HS_MIB)
+#define ALL_SPARE_BYTES (16 * HS_MIB)
+static struct {
+    pthread_mutex_t mutex;
+    void *buffers[MOST_SPARES];
+    int count;
+    int64_t bytes;
+} spares = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 struct hs_arena_block {
     struct hs_arena_block *previous;
@@ -48,13 +63,64 @@ void *hs_allocate(int64_t count, size_t size)
     return memory ? memory : out_of_memory((double)count * (double)size);
 }
 
+static buffer_header header_of(const void *buffer)
+{
+    buffer_header header;
+    memcpy(&header, (const char *)buffer - sizeof header, sizeof header);
+    return header;
+}
+
+static void unmap(void *buffer)
+{
+    buffer_header header = header_of(buffer);
+    munmap(header.start, header.mapped_bytes);
+}
+
+/* The caller holds the mutex. */
+static void *remove_spare(int k)
+{
+    void *buffer = spares.buffers[k];
+    spares.bytes -= header_of(buffer).bytes;
+    for (spares.count--; k < spares.count; k++)
+        spares.buffers[k] = spares.buffers[k + 1];
+    return buffer;
+}
+
+static void *take_spare(int64_t bytes)
+{
+    if (pthread_mutex_trylock(&spares.mutex) != 0)
+        return NULL;
+    int k = spares.count - 1;
+    while (k >= 0 && header_of(spares.buffers[k]).bytes != bytes)
+        k--;
+    void *buffer = k >= 0 ? remove_spare(k) : NULL;
+    pthread_mutex_unlock(&spares.mutex);
+    return buffer;
+}
+
+static bool keep_spare(void *buffer, int64_t bytes)
+{
+    if (bytes > LARGEST_SPARE_BYTES || pthread_mutex_trylock(&spares.mutex) != 0)
+        return false;
+    while (spares.count == MOST_SPARES || spares.bytes + bytes > ALL_SPARE_BYTES)
+        unmap(remove_spare(0));
+    spares.buffers[spares.count++] = buffer;
+    spares.bytes += bytes;
+    pthread_mutex_unlock(&spares.mutex);
+    return true;
+}
+
 void *hs_buffer_allocate(int64_t bytes)
 {
     if (!fits(bytes, 1))
         return out_of_memory((double)bytes);
+    void *spare = bytes >= MAPPED_BUFFER_BYTES ? take_spare(bytes) : NULL;
+    if (spare)
+        return memset(spare, 0, (size_t)bytes);
     size_t alignment = bytes >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : BUFFER_ALIGNMENT;
     size_t padded = (size_t)bytes + alignment + sizeof(buffer_header);
-    buffer_header header = {.mapped_bytes = bytes >= MAPPED_BUFFER_BYTES ? padded : 0};
+    buffer_header header = {.mapped_bytes = bytes >= MAPPED_BUFFER_BYTES ? padded : 0,
+                            .bytes = bytes};
     header.start = header.mapped_bytes ? mmap(NULL, padded, PROT_READ | PROT_WRITE,
                                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                                        : calloc(padded, 1);
@@ -72,12 +138,11 @@ void hs_buffer_release(void *buffer)
 {
     if (!buffer)
         return;
-    buffer_header header;
-    memcpy(&header, (char *)buffer - sizeof header, sizeof header);
-    if (header.mapped_bytes)
-        munmap(header.start, header.mapped_bytes);
-    else
+    buffer_header header = header_of(buffer);
+    if (!header.mapped_bytes)
         free(header.start);
+    else if (!keep_spare(buffer, header.bytes))
+        unmap(buffer);
 }
 
 void *hs_arena_allocate(hs_arena *arena, int64_t count, size_t size)
