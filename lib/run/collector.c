@@ -37,6 +37,21 @@ static void point_at_row(hs_collector *collector, int64_t row)
         collector->cursors[k] = collector->buffers[k] + row * collector->result->sizes[k];
 }
 
+/* A result without a store keeps every element, so a run's position is the index of its row. */
+static void copy_to_columns(const hs_collector *collector, int64_t run_count)
+{
+    const hs_sink_result *result = collector->result;
+    for (int32_t k = 0; k < result->column_count; k++) {
+        const char *from = collector->cursors[k];
+        int64_t size = result->sizes[k];
+        for (const hs_run *run = collector->runs; run < collector->runs + run_count; run++) {
+            memcpy((char *)result->columns[k] + run->position * size, from,
+                   (size_t)(run->rows * size));
+            from += run->rows * size;
+        }
+    }
+}
+
 static bool store_block(hs_collector *collector)
 {
     int64_t rows = collector->rows - collector->stored;
@@ -46,6 +61,10 @@ static bool store_block(hs_collector *collector)
     collector->run_count = 0;
     if (collector->result->set)
         return hs_tuple_set_add(collector->result->set, collector->cursors, 1, rows);
+    if (!collector->result->store) {
+        copy_to_columns(collector, run_count);
+        return true;
+    }
     return rows == 0 || hs_store_add(collector->result->store, collector->cursors, rows,
                                      collector->runs, run_count);
 }

@@ -436,6 +436,10 @@ static bool ready_selector_store(hs_execution *execution, int32_t s)
 {
     const hs_scan *scan = &execution->task->scan;
     hs_sink_result *result = &execution->task->selected[s];
+    if (hs_selects_into_columns(execution, s)) {
+        result->rows = hs_product(scan->shape.extent, scan->shape.axes);
+        return hs_allocate_shared_columns(execution, result);
+    }
     if (!result->spanning)
         return ready_store(execution, result, &scan->shape, 1, scan->selectors[s].ordered,
                            scan->selectors[s].where == HS_NONE);

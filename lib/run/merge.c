@@ -192,7 +192,7 @@ static bool copy_into(void *column, int64_t offset, const void *data, int64_t by
     return true;
 }
 
-static bool lay_out_own_rows(hs_execution *execution, hs_sink_result *result)
+bool hs_allocate_shared_columns(hs_execution *execution, hs_sink_result *result)
 {
     int64_t bytes = result->rows * hs_row_bytes(result);
     if (bytes > execution->rank->memory / 2)
@@ -208,11 +208,34 @@ static bool lay_out_own_rows(hs_execution *execution, hs_sink_result *result)
             memset(result->columns[k], 0, (size_t)(result->rows * result->sizes[k]));
         else
             result->columns[k] = column_buffer(execution, result, result->rows * result->sizes[k]);
-        if (!result->columns[k] ||
-            !hs_store_deliver(result->store, k, 1, copy_into, result->columns[k]))
+        if (!result->columns[k])
             return false;
     }
     return result->columns;
+}
+
+static bool lay_out_own_rows(hs_execution *execution, hs_sink_result *result)
+{
+    bool ok = hs_allocate_shared_columns(execution, result);
+    for (int32_t k = 0; ok && k < result->column_count; k++)
+        ok = hs_store_deliver(result->store, k, 1, copy_into, result->columns[k]);
+    return ok;
+}
+
+bool hs_selects_into_columns(const hs_execution *execution, int32_t selector)
+{
+    const hs_task *task = execution->task;
+    const hs_sink_result *result = &task->selected[selector];
+    return result->shared && !result->may_spill && !result->distinct && !result->spanning &&
+           !result->quantiles && task->scan.selectors[selector].ordered &&
+           task->scan.selectors[selector].where == HS_NONE && !task->division &&
+           !execution->rank->device_arrays;
+}
+
+static void combine_columns(hs_comm *comm, const hs_sink_result *result)
+{
+    for (int32_t k = 0; k < result->column_count; k++)
+        hs_comm_bitwise_or(comm, result->columns[k], result->rows * result->sizes[k]);
 }
 
 /* Gives every rank all rows of a result that a later pass reads. Each rank writes its own rows
@@ -228,8 +251,7 @@ static bool share_rows(hs_execution *execution, hs_sink_result *result)
         return result->spilled = result->transient = true;
     if (!hs_comm_agree(comm, lay_out_own_rows(execution, result)))
         return false;
-    for (int32_t k = 0; k < result->column_count; k++)
-        hs_comm_bitwise_or(comm, result->columns[k], result->rows * result->sizes[k]);
+    combine_columns(comm, result);
     return true;
 }
 
@@ -244,9 +266,13 @@ bool hs_execution_store_rows(hs_execution *execution)
         !hs_comm_agree(rank->comm,
                        hs_gpu_await(&rank->gpu) && hs_store_resident_rows(execution->row_holder)))
         return false;
-    for (int32_t s = 0; s < execution->task->scan.selector_count; s++)
-        execution->task->selected[s].rows =
-            hs_store_place(execution->task->selected[s].store, rank->comm);
+    for (int32_t s = 0; s < execution->task->scan.selector_count; s++) {
+        hs_sink_result *result = &execution->task->selected[s];
+        if (hs_selects_into_columns(execution, s))
+            combine_columns(rank->comm, result);
+        else
+            result->rows = hs_store_place(result->store, rank->comm);
+    }
     return true;
 }
 

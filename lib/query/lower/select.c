@@ -253,7 +253,7 @@ static hs_sink *selector_for(selection *plan, hs_frame frame, int32_t where, boo
     if (!sink || !HS_APPEND(&job->arena, &plan->sinks, sink))
         return NULL;
     sink->request.shared = shared;
-    sink->request.may_spill = shared && job->options.spill != HS_SPILL_NEVER;
+    sink->request.may_spill = shared;
     return entry->value = sink;
 }
 

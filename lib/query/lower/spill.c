@@ -21,9 +21,11 @@ void hs_limit_held_rows(hs_job *job)
     for (int32_t k = 0; k < job->running.count; k++)
         count += job->running.items[k]->request.may_spill;
     double share = ((double)job->options.memory - job->held_bytes) / fmax(count, 1);
+    int64_t most = job->options.spill == HS_SPILL_ALWAYS  ? 0
+                   : job->options.spill == HS_SPILL_NEVER ? INT64_MAX
+                                                          : (int64_t)fmax(share, ALWAYS_HELD_BYTES);
     for (int32_t k = 0; k < job->running.count; k++)
-        job->running.items[k]->request.most_held_bytes =
-            job->options.spill == HS_SPILL_ALWAYS ? 0 : (int64_t)fmax(share, ALWAYS_HELD_BYTES);
+        job->running.items[k]->request.most_held_bytes = most;
 }
 
 hs_array *hs_spilled_array(hs_job *job, hs_type type, int32_t size, hs_frame frame, hs_store *store,
