@@ -214,6 +214,23 @@ def test_more_rows_than_the_budget_holds(sift):
     assert "6 passes" in plan
 
 
+@pytest.mark.ranks
+def test_more_rows_than_the_cache_holds(sift):
+    """Batches reuse each other's buffers. An integer extreme keeps to one, to choose its fill."""
+    n = integers(0, 3, 900_001)
+    n[::1000] = integers(30, 70, 901)
+    row = np.repeat(np.arange(len(n)), n)
+    v = integers(-99, 99, len(row))
+    v[0] = np.iinfo("i8").min + 2
+    data = {"starts": n.cumsum() - n, "v": v, "x": random(len(row))}
+    job = "total = sum(x) by segment(starts); least = min(v) by segment(starts)"
+    out, report = sift.reporting(data, job, "--threads", "1")
+    same(out["total"], np.bincount(row, data["x"], len(n)), atol=1e-13)
+    same(out["least"][n > 0], np.minimum.reduceat(v, data["starts"][n > 0]))
+    same(out["least"] == sift.attributes("least")["_FillValue"], n == 0)
+    assert report["ranks"][0]["passes"] >= 6
+
+
 def test_no_rows_and_no_data(sift):
     data = {"none": np.int64([]), "v": [1.0, 2], "one": [0], "pos": [[1.0, 2]], "t": [[5.0, 7]] * 2}
     out = sift(

@@ -324,17 +324,26 @@ static void look_up_bits(hs_BOOL *to, hs_table bitmap, const void *values, bool 
             to[i] = hs_bitmap_has(&bitmap, ((const uint64_t *)values)[i]);
 }
 
-/* Lists the answer for each of the `span` integers from `least` on. The entries in that range mark
- * their places, and a running maximum carries each mark up to the next. */
-static void search_range(int32_t *answers, const int64_t *sorted, int32_t first, int32_t last,
-                         int64_t least, int span)
+/* Lists the answer for each of the `span` integers from `least` on. An entry that answers for few
+ * of them is written a fixed number of times, which needs no unpredictable branch, and the next
+ * entries overwrite the excess. */
+static void search_range(int32_t *answers, hs_table table, int32_t first, int64_t least, int span)
 {
-    HS_EACH (i, span)
-        answers[i] = first;
-    for (int64_t entry = first + 1; entry <= last; entry++)
-        answers[sorted[entry] - least] = (int32_t)entry;
-    for (int i = 0, answer = first; i < span; i++)
-        answers[i] = answer = answers[i] > answer ? answers[i] : answer;
+    enum { FEW = 32 };
+    const int64_t *sorted = (const int64_t *)table.words;
+    int64_t greatest = least + (span - 1);
+    for (int64_t entry = first, start = 0, end = 0; start < span; entry++, start = end) {
+        int32_t *to = answers + start;
+        bool is_last = entry + 1 == table.count || sorted[entry + 1] > greatest;
+        end = is_last ? span : sorted[entry + 1] - least;
+        if (end - start <= FEW && start + FEW <= span) {
+            for (int i = 0; i < FEW; i++)
+                to[i] = (int32_t)entry;
+        } else {
+            HS_EACH (i, (int)(end - start))
+                to[i] = (int32_t)entry;
+        }
+    }
 }
 
 /* The values are often positions along an axis, which lie close together. Otherwise all of them
@@ -355,14 +364,14 @@ static void search(int32_t *to, hs_table table, const int64_t *values, int count
         greatest = values[i] > greatest ? values[i] : greatest;
     }
     int32_t first = hs_table_search(&table, least);
-    int32_t last = hs_table_search(&table, greatest);
     if (consecutive) {
-        search_range(to, sorted, first, last, least, count);
+        search_range(to, table, first, least, count);
     } else if ((uint64_t)greatest - (uint64_t)least < (uint64_t)count) {
-        search_range(scratch, sorted, first, last, least, (int)(greatest - least) + 1);
+        search_range(scratch, table, first, least, (int)(greatest - least) + 1);
         HS_EACH (i, count)
             to[i] = scratch[values[i] - least];
     } else {
+        int32_t last = hs_table_search(&table, greatest);
         HS_EACH (i, count)
             to[i] = first;
         for (int64_t span = (int64_t)last - first + 1; span > 1; span -= span / 2) {

@@ -32,6 +32,37 @@ typedef struct {
     uint64_t key_digest; /* of all the keys so far */
 } batch_series;
 
+typedef struct {
+    const hs_job *job;
+    int axis; /* counted from the end */
+    int least_axes;
+    int64_t extent;
+} chunk_finder;
+
+static int32_t note_chunks(void *context, int32_t node)
+{
+    chunk_finder *finder = context;
+    const hs_graph *graph = &finder->job->graph;
+    if (hs_node_at(graph, node)->instruction.op != HS_OP_LOAD)
+        return hs_node_at(graph, node)->instruction.operands[0] == HS_NONE ? node : HS_DESCEND;
+    const hs_access *access = hs_access_of(graph, node);
+    const hs_array *array = access->array;
+    const hs_storage_layout *layout =
+        array->storage ? finder->job->options.host.layout_of(array->storage) : NULL;
+    for (int k = 0; layout && layout->whole_chunks && k < array->stored_axes; k++)
+        if (access->scan_axis[k] == finder->axis && array->shape.axes >= finder->least_axes)
+            finder->extent = hs_max(finder->extent, layout->chunk[k]);
+    return node;
+}
+
+int64_t hs_chunk_reach(hs_job *job, int32_t node, int axis, int least_axes)
+{
+    chunk_finder finder = {job, axis, least_axes, 1};
+    hs_start_walk(&job->graph);
+    hs_walk(&job->graph, &(hs_visitor){&finder, note_chunks, NULL}, node);
+    return finder.extent;
+}
+
 static double state_bytes_of(const hs_reduction *reduction)
 {
     return 8.0 * reduction->sink->reducer.words * (double)reduction->cells;

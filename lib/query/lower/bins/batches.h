@@ -9,6 +9,14 @@
 
 #include "query/lower/reduction.h"
 
+/* A batch takes at least this many compressed chunks along its axis, since those at its ends are
+ * decoded twice. */
+enum { HS_BATCH_CHUNKS = 16 };
+
+/* Returns how far the compressed chunks that a node reads reach along an axis, which is counted
+ * from the end, or else 1. Arrays with fewer than `least_axes` are ignored. */
+int64_t hs_chunk_reach(hs_job *job, int32_t node, int axis, int least_axes);
+
 /* Sets *chosen to the binning whose batches the reduction needs, or to NULL if one pass will do.
  * Fails if it needs them and cannot have them. `in_one_pass` says whether its statistic is a plain
  * reducer. */

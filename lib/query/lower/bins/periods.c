@@ -13,15 +13,14 @@
 #include "query/bind/values.h"
 #include "query/ir/graph.h"
 #include "query/ir/memo.h"
+#include "query/lower/bins/batches.h"
 #include "query/lower/bins/edges.h"
 #include "query/parse/limits.h"
 
 enum {
     PERIOD_BYTES = 32, /* its start, its edge and its two bounds */
-    /* A batch takes at least this many elements, so that the fixed cost of a pass is small, and
-     * this many compressed chunks along the time, since those at its ends are decoded twice. */
-    BATCH_ELEMENTS = 1 << 20,
-    BATCH_CHUNKS = 16
+    /* A batch takes at least this many elements, so that the fixed cost of a pass is small. */
+    BATCH_ELEMENTS = 1 << 20
 };
 
 /* What all statements with the same periods share, so that they share a dimension too. */
@@ -139,37 +138,6 @@ static hs_outcome next_batch(hs_job *job, const hs_binning *binning, int64_t fir
     return hs_done();
 }
 
-typedef struct {
-    const hs_job *job;
-    int axis; /* counted from the end */
-    int64_t extent;
-} chunk_finder;
-
-static int32_t note_chunks(void *context, int32_t node)
-{
-    chunk_finder *finder = context;
-    const hs_graph *graph = &finder->job->graph;
-    if (hs_node_at(graph, node)->instruction.op != HS_OP_LOAD)
-        return hs_node_at(graph, node)->instruction.operands[0] == HS_NONE ? node : HS_DESCEND;
-    const hs_access *access = hs_access_of(graph, node);
-    const hs_array *array = access->array;
-    const hs_storage_layout *layout =
-        array->storage ? finder->job->options.host.layout_of(array->storage) : NULL;
-    for (int k = 0; layout && layout->whole_chunks && k < array->stored_axes; k++)
-        if (access->scan_axis[k] == finder->axis && array->shape.axes > 1)
-            finder->extent = hs_max(finder->extent, layout->chunk[k]);
-    return node;
-}
-
-/* Returns how far the compressed chunks that a node reads reach along an axis, or 1. */
-static int64_t chunk_extent(hs_job *job, int32_t node, int axis)
-{
-    chunk_finder finder = {job, axis, 1};
-    hs_start_walk(&job->graph);
-    hs_walk(&job->graph, &(hs_visitor){&finder, note_chunks, NULL}, node);
-    return finder.extent;
-}
-
 /* Prepares to slice the batches along the time's only axis, if its codes fit in memory. */
 static bool plan_slices(hs_job *job, const hs_bins_request *request, hs_binning *binning)
 {
@@ -183,9 +151,9 @@ static bool plan_slices(hs_job *job, const hs_bins_request *request, hs_binning 
         axis[k] = (hs_axis){.extent = k == binning->replaces ? rows : 1};
     hs_shape shape = hs_frame_shape(frame);
     int64_t row_elements = hs_max(hs_product(shape.extent, shape.axes) / rows, 1);
-    int64_t chunk = chunk_extent(job, request->value, frame.axes - 1 - binning->replaces);
+    int64_t chunk = hs_chunk_reach(job, request->value, frame.axes - 1 - binning->replaces, 2);
     rule->rows_of_a_batch =
-        hs_max(hs_ceil_div(BATCH_ELEMENTS, row_elements), chunk > 1 ? BATCH_CHUNKS * chunk : 1);
+        hs_max(hs_ceil_div(BATCH_ELEMENTS, row_elements), chunk > 1 ? HS_BATCH_CHUNKS * chunk : 1);
     rule->numbers =
         hs_term_of(job, period_code(job, binning, binning->keys), frame, binning->keys->span);
     return hs_frame_create(job, axis, frame.axes, binning->keys->span, &rule->numbers.frame);

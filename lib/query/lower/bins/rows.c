@@ -1,6 +1,6 @@
-/* The number of a row is its own bin code, so rows need no edges. Rows that are too many to hold
- * are taken in batches: one pass reads a batch's entries, and the next reduces its slice of the
- * data. */
+/* The number of a row is its own bin code, so rows need no edges. Rows that are too many for the
+ * cache are taken in batches: one pass reads a batch's entries, and the next reduces its slice of
+ * the data. */
 #include "query/lower/bins/rows.h"
 
 #include "query/bind/functions.h"
@@ -13,15 +13,19 @@
 #include "query/ir/memo.h"
 #include "query/ir/sinks.h"
 #include "query/ir/submit.h"
+#include "query/lower/bins/batches.h"
 #include "query/lower/statistics.h"
 
 /* What a row may take in a batch, besides its cell: its entry as the pass stores it, as it gathers
  * it, and as it is kept, and then its start; and as much again for the reducer's own needs. */
 enum { BATCH_BYTES_PER_ROW = 64, LEAST_BATCH_ROWS = 1 << 14 };
+/* So many rows for each thread repay the two passes of a batch, and still stay in cache. */
+enum { CACHED_ROWS = 1 << 17 };
 
 typedef struct {
     const hs_segments *segments;
     hs_row_window window;
+    int64_t wanted;   /* the rows that a batch takes if its cells fit */
     int64_t capacity; /* the most rows in a batch */
     void *entries;    /* space for their entries */
     hs_sink *fetch;   /* reads the entries of the coming batch, or is NULL */
@@ -66,10 +70,36 @@ static int64_t rows_at_once(hs_job *job)
     return hs_max(job->options.memory / BATCH_BYTES_PER_ROW / shares, LEAST_BATCH_ROWS);
 }
 
+/* Returns the rows of the fastest batches, or INT64_MAX if batches are only for saving memory. They
+ * are so for arrays in memory, whose job can run again if it keeps to one pass. Batches also rule
+ * out a second axis with too many keys, and a choice of the fill for an integer extreme. */
+static int64_t fastest_batch_rows(hs_job *job, const hs_bins_request *request,
+                                  const hs_binning *binning)
+{
+    const hs_statement *statement = job->current->statement;
+    const hs_segments *segments = binning->keys->segments;
+    hs_frame frame = binning->keys->frame;
+    const char *name = hs_statistic_of(statement)->signature.name;
+    hs_type type = hs_type_of(&job->graph, request->value);
+    bool may_hold_fill = (type == HS_I64 || type == HS_U64) && name &&
+                         (strcmp(name, "min") == 0 || strcmp(name, "max") == 0);
+    if (job->options.in_place || statement->bins.count > 1 || may_hold_fill ||
+        frame.axis->extent < 1)
+        return INT64_MAX;
+    int64_t elements = hs_chunk_reach(job, request->value, frame.axes - 1, 1);
+    if (request->where != HS_NONE)
+        elements = hs_max(elements, hs_chunk_reach(job, request->where, frame.axes - 1, 1));
+    int64_t rows_in_chunk =
+        hs_max((int64_t)((hs_wide)elements * binning->axis.extent / frame.axis->extent),
+               hs_chunk_reach(job, segments->entries.node, 0, 1));
+    int64_t threads = (int64_t)job->options.ranks * job->options.threads;
+    return hs_max(CACHED_ROWS * threads, rows_in_chunk * hs_max(HS_BATCH_CHUNKS, 4 * threads));
+}
+
 static bool allocate_batches(hs_job *job, row_rule *rule, int64_t most)
 {
     const hs_segments *segments = rule->segments;
-    rule->capacity = hs_min(most, rows_at_once(job));
+    rule->capacity = hs_min(most, rule->wanted);
     if (job->options.dry_run)
         return true;
     /* Offsets have an entry to spare in each piece. */
@@ -156,7 +186,8 @@ hs_outcome hs_plan_rows(hs_job *job, const hs_bins_request *request, hs_binning 
     if (binning->keys->frame.axes > 0 && !hs_has_axis(request->kept_axes, 0) && !state->used &&
         !hs_statistic_of(state->statement)->start) {
         binning->next_batch = next_batch;
-        binning->is_incomplete = binning->axis.extent > rows_at_once(job);
+        rule->wanted = hs_min(rows_at_once(job), fastest_batch_rows(job, request, binning));
+        binning->is_incomplete = binning->axis.extent > rule->wanted;
     }
     return binning->is_incomplete ? hs_done() : complete_key(job, binning);
 }
