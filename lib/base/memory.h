@@ -22,8 +22,8 @@ extern "C" {
 void *hs_allocate(int64_t count, size_t size);
 
 /* Allocates a buffer for bulk data, zeroed and aligned to 64 bytes. A large buffer is mapped
- * directly, so it occupies memory only once it is touched, can use huge pages, and goes back to the
- * system when it is released. Release it with hs_buffer_release, which also accepts NULL. */
+ * directly, so it occupies memory only once it is touched, and can use huge pages. The release,
+ * which also accepts NULL, returns it to the system, except for 16 MiB that are kept for reuse. */
 void *hs_buffer_allocate(int64_t bytes);
 void hs_buffer_release(void *buffer);
 
