@@ -116,31 +116,6 @@ def view_of_dlpack(array: Any, stream: int) -> View:
     )
 
 
-@functools.cache
-def _types_of(torch: Any) -> dict[object, int]:
-    return {getattr(torch, dtype.name, None): number for dtype, number in _c.TYPES.items()}
-
-
-def view_of_tensor(torch: Any, tensor: Any, stream: int) -> View | None:
-    """Reads a plain tensor of PyTorch whose work is on `stream` already, and otherwise gives None.
-
-    PyTorch's own `__dlpack__` takes longer than a small query.
-    """
-    element_type = _types_of(torch).get(tensor.dtype)
-    if (
-        element_type is None
-        or not tensor.is_cuda
-        or tensor.layout is not torch.strided
-        or tensor.requires_grad
-        or tensor.is_neg()
-        or torch.cuda.current_stream(tensor.get_device()).cuda_stream != stream
-    ):
-        return None
-    size = tensor.element_size()
-    strides = tuple([step * size for step in tensor.stride()])
-    return View(tensor, tensor.data_ptr(), element_type, _c.DEVICE, tuple(tensor.shape), strides)
-
-
 def view_of_cuda_array(array: Any, stream: int) -> View:
     """Waits for the producer's stream, if it names another than `stream`."""
     interface = array.__cuda_array_interface__

@@ -161,13 +161,6 @@ def _source_of(value: Any, stream: int) -> Source:
     if kind is int:
         number = np.array(value)
         return Source(_view_of(number if number.dtype != object else np.array(float(value))), _WEAK)
-    torch = sys.modules.get("torch")
-    if (
-        torch
-        and kind is getattr(torch, "Tensor", None)
-        and (view := _device.view_of_tensor(torch, value, stream))
-    ):
-        return Source(view, {})
     if not _is_labelled(value):
         return _source_of_array(value, stream)
     source = _source_of_array(value.data, stream)
