@@ -16,7 +16,6 @@ from faults import (
     ENDLESS,
     ENDLESS_STATEMENTS,
     Job,
-    compressing_job,
     drafts,
     shim,
     stalled_process,
@@ -32,7 +31,12 @@ def job(sift):
     return Job(sift)
 
 
-@pytest.fixture(params=[Job, compressing_job], ids=["plain", "compressed"])
+def job_in_four_chunks(sift):
+    """The last compressed chunk lies within the last of three ranks, which therefore writes."""
+    return Job(sift, 800_001, None, compress=True)
+
+
+@pytest.fixture(params=[Job, job_in_four_chunks], ids=["plain", "compressed"])
 def each_job(sift, request):
     return request.param(sift)
 
@@ -163,7 +167,7 @@ def test_a_full_disk(sift, kind):
     if not shutil.which("unshare") or subprocess.run(probe, check=False).returncode:
         pytest.skip("mount namespaces are not allowed")
     spills = kind == "spills"
-    job = compressing_job(sift) if kind == "compressed" else Job(sift)
+    job = job_in_four_chunks(sift) if kind == "compressed" else Job(sift)
     sift.write({"x": Stored(None, shape=(2**26,), dtype="f8", fillvalue=1)}, "large.h5")
     script = """mkdir small && mount -t tmpfs -o size=100k none small && cp out.h5 small || exit 9
                 "$@"; status=$?; cp -a small/. .; exit $status"""
