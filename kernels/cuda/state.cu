@@ -41,7 +41,8 @@ static __global__ void order_limbs(const hs_fold fold, uint64_t *words, int64_t 
     }
 }
 
-static __global__ void __launch_bounds__(THREADS)
+/* Without a number of blocks, ptxas aims at more of them on sm_80, and spills. */
+static __global__ void __launch_bounds__(THREADS, 4)
     finish(const __grid_constant__ hs_finisher finisher, const uint64_t *words, int64_t cells,
            void *first_column, void *second_column, uint64_t *remarks)
 {

@@ -121,7 +121,7 @@ static int64_t unpruned_elements(const hs_schedule *s, const hs_pruning *pruning
 
 static bool prunes_along(const hs_pruning *pruning, int axis)
 {
-    return hs_prunes(pruning) && hs_has_axis(pruning->axes, axis);
+    return pruning && hs_prunes(pruning) && hs_has_axis(pruning->axes, axis);
 }
 
 static int64_t unpruned_tiles(const hs_schedule *s, const hs_pruning *pruning, int axis)

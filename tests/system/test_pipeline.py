@@ -47,8 +47,8 @@ def test_threads_share_hdf5s_own_reader(sift):
 @pytest.mark.ranks
 def test_all_results_share_one_read(sift):
     dump = sift.sample(4)
-    if sift.device == "gpu":  # A core reads a condition's columns again, to test them for a GPU.
-        sift.env["H5SIFT_LATE_READS"] = 0
+    # Late reads skip some chunks of x, and read a condition's columns twice for a GPU.
+    sift.env["H5SIFT_LATE_READS"] = 0
     _, report = sift.reporting(dump, MAIN_JOB)
     assert report["bytes"] == 4 * MIB
     assert sum(rank["stored_bytes"] for rank in report["ranks"]) <= dump.stat().st_size

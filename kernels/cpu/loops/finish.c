@@ -12,6 +12,7 @@ enum { CHUNK = 128, SUMS = 6 };
 
 /* Like HS_EACH, for a loop with so many branches that gcc turns them into selections only under
  * this pragma. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name that the loop declares. */
 #define FOR_EACH(i, count) _Pragma("omp simd") for (ptrdiff_t i = 0; i < (count); i++)
 
 #define PAIR_AT(number)                                                           \
