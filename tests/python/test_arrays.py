@@ -80,6 +80,34 @@ def test_masked_elements_are_missing():
     assert h5sift.run("m = mean(x)", x=[x, x])["m"] == 2
 
 
+def test_a_masked_condition_is_false():
+    x = np.ma.array([1.0, 2, 3, 4], mask=[0, 0, 1, 0])
+    r = h5sift.run("n = count(hot); k = select index() where hot", hot=x > 1)
+    assert (r["n"], r["k"]["index"].tolist()) == ((x > 1).sum(), [1, 3])
+
+
+def test_nullable_series(pd):
+    assert h5sift.run("n = count(x)", x=pd.Series([True, None, False], dtype="boolean"))["n"] == 1
+    assert h5sift.run("m = max(x)", x=pd.Series([2**60 + 1], dtype="Int64"))["m"] == 2**60 + 1
+    with pytest.raises(ValueError, match="would round"):
+        h5sift.run("m = max(x)", x=pd.Series([2**60 + 1, None], dtype="Int64"))
+
+
+@pytest.mark.parametrize("name", ["options", "gather", "progress"])
+def test_arrays_named_as_settings(name):
+    with pytest.raises(ValueError, match=f"setting {name}"):
+        h5sift.run(f"s = sum({name})", **{name: BASE})
+    assert h5sift.Query(f"s = sum({name})")(**{name: BASE})["s"] == BASE.sum()
+
+
+def test_a_coordinate_that_has_gone_is_not_empty(xr):
+    t = xr.DataArray([1.0, 2], {"lat": [10, 20]})
+    reads, ignores = h5sift.Query("s = sum(lat)"), h5sift.Query("flat = sum(t)")
+    assert (reads(t=t)["s"], ignores(t=t)["flat"], ignores(t=t.values)["flat"]) == (30, 3, 3)
+    with pytest.raises(ValueError, match="lat came with an earlier call"):
+        reads(t=t.values)
+
+
 def test_dates(xr):
     days = np.array(["1999-12-31", "NaT", "2004-02-29"], "M8[D]")
     job = "y = year(t); late = select t where t > start"

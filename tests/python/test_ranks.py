@@ -91,6 +91,11 @@ def test_one_ranks_mistake_is_raised_on_all(comm, folder):
     assert r["s"] == 2 * comm.size
     with pytest.raises(OSError, match="absent"):
         r.write(folder / "absent/out.h5")
+    for time in (None, np.datetime64("2001-01-01", "ns")):
+        with pytest.raises(ValueError, match="must be a number"):
+            query.record(time if is_last else 0.0)
+    with pytest.raises(ValueError, match="NUL"):
+        query.write("\0" if is_last else folder / "out.h5")
 
 
 def test_unusable_communicators(comm, monkeypatch):

@@ -1,6 +1,7 @@
 """Keeps a query's arrays, and tells the library what has changed in them before each run."""
 
 import operator
+import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -93,7 +94,8 @@ def whole_numbers(numbers: int | Iterable[int]) -> tuple[int, ...]:
 
 
 class Bindings:
-    def __init__(self, stream: int) -> None:
+    def __init__(self, stream: int, statements: str) -> None:
+        self._statements = statements
         self.given: dict[str, object] = {}
         self._descriptions: dict[str, dict[str, str]] = {}
         self._placements: dict[str, Placement] = {}
@@ -142,6 +144,12 @@ class Bindings:
                 raise ValueError(f"{name} is described or placed, but no array has that name")
         for name in bound:
             if name not in given and name not in sources:
+                # A statement that read the stand-in would see no elements, and give a sum of 0.
+                if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self._statements):
+                    raise ValueError(
+                        f"{name} came with an earlier call, and this one lacks it: bind it, or "
+                        f"create a new query"
+                    )
                 sources[name] = _sources.nothing()
         on_device = False
         for name, source in sources.items():

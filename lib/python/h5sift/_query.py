@@ -1,10 +1,13 @@
 """Running statements, once or again and again."""
 
+import contextlib
 import os
 import pathlib
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from . import _c, _device, _mpi, _progress, _sources
 from ._bindings import Bindings, whole_numbers
@@ -20,7 +23,8 @@ class QueryWarning(UserWarning):
     """The job is valid, but probably not what was meant."""
 
 
-def _add_statements(query: int, statements: Statements) -> None:
+def _add_statements(query: int, statements: Statements) -> str:
+    """Returns their text, in which the NULs of UTF-16 do not part the letters of a name."""
     if isinstance(statements, str):
         name, text = None, _c.encode(statements)
     elif isinstance(statements, os.PathLike):
@@ -28,6 +32,30 @@ def _add_statements(query: int, statements: Statements) -> None:
     else:
         raise ValueError("the statements must be a string, or the pathlib.Path of a job file")
     _c.check(query, library.h5sift_add_job(query, name, text, len(text)))
+    return text.replace(b"\0", b"").decode("utf-8", "replace")
+
+
+def _check_settings(options: object, gather: object, progress: object) -> None:
+    """Catches an array or a number that was meant to be bound under one of these names."""
+    is_right = {
+        "options": options is None or isinstance(options, Mapping),
+        "gather": isinstance(gather, int | np.bool_),
+        "progress": progress is None or isinstance(progress, int | np.bool_) or callable(progress),
+    }
+    for name, right in is_right.items():
+        if not right:
+            raise ValueError(
+                f"the setting {name} cannot take this value; to bind that name, give it in a call "
+                f"of the query, as in query({name}=array)"
+            )
+
+
+def _time_of_step(time: Any) -> float:
+    # NumPy would turn a date or a duration into its count of nanoseconds.
+    if getattr(getattr(time, "dtype", None), "kind", None) not in ("M", "m"):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return float(time)
+    raise ValueError(f"the time of a step must be a number, not {time!r}")
 
 
 class Query:
@@ -60,30 +88,31 @@ class Query:
         self._statements = statements
         self._handle = Handle()
         self._comm = None
-        options = dict(options or {})
         with self._handle as query:
             if comm is not None:
                 _mpi.set_comm(query, comm)
                 self._comm = comm if comm.Get_size() > 1 else None
             error = None
             try:
+                _check_settings(options, gather, progress)
+                options = dict(options or {})
                 address = 0 if stream is None else _device.stream_address(stream)
                 library.h5sift_set_stream(query, address)
                 set_options(query, options)
                 add_inputs(query, inputs)
-                _add_statements(query, statements)
+                text = _add_statements(query, statements)
             except Exception as caught:
                 error = caught
             _mpi.agree(self._comm, error)
         self._stream = stream  # It must outlive the query.
-        self._bindings = Bindings(address)
+        self._bindings = Bindings(address, text)
         self._bindings.given = arrays
         if progress is None:
             progress = _progress.is_watched()
         if progress is True and self._comm is not None and self._comm.Get_rank() > 0:
             progress = False
         self._progress = progress
-        self._delivery = Delivery(options, self._comm, gather)
+        self._delivery = Delivery(options or {}, self._comm, gather)
 
     def __call__(self, /, **arrays: object) -> Results:
         """Runs the statements. Arrays stay bound, so give only those that are new. Collective."""
@@ -109,6 +138,16 @@ class Query:
         for text in texts:
             warnings.warn(text, QueryWarning, stacklevel=3)
         return results
+
+    def _convert(self, conversion: Callable[[Any], object], argument: object) -> object:
+        """Converts the argument of a collective call, which fails on all ranks or on none."""
+        converted, error = None, None
+        try:
+            converted = conversion(argument)
+        except Exception as caught:
+            error = caught
+        _mpi.agree(self._comm, error)
+        return converted
 
     def describe(
         self,
@@ -137,14 +176,14 @@ class Query:
 
     def record(self, time: float) -> None:
         """Keeps the latest run's results as a step of the series that `write` writes.
-        Collective."""
+        Call it before changing those results in place. Collective."""
         with self._handle as query:
-            _c.check(query, library.h5sift_record(query, float(time)))
+            _c.check(query, library.h5sift_record(query, self._convert(_time_of_step, time)))
 
     def write(self, path: Path) -> None:
         """Writes the recorded series, or else the latest run's results. Collective."""
         with self._handle as query:
-            _c.check(query, library.h5sift_write(query, _c.encode(path)))
+            _c.check(query, library.h5sift_write(query, self._convert(_c.encode, path)))
 
     def cancel(self) -> None:
         """Makes the current or next run or write raise OSError. Any thread may call it."""
@@ -153,7 +192,7 @@ class Query:
     def close(self) -> None:
         """Frees the query's threads, files and memory. Its results stay valid."""
         self._handle.close()
-        self._bindings = Bindings(0)
+        self._bindings = Bindings(0, "")
 
     def __enter__(self) -> "Query":
         return self

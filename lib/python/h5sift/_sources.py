@@ -41,10 +41,12 @@ def _view_of(array: NDArray[Any]) -> View:
     )
 
 
-def _with_nan(array: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
-    """Returns the array if nothing is missing, and otherwise a copy in floats."""
+def _mark_missing(array: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
+    """Returns the array if nothing is missing, and otherwise a copy with NaN or False."""
     if not missing.any():
         return array
+    if array.dtype.kind == "b":  # A condition is false where data is missing, and NaN is true.
+        return np.where(missing, False, array)
     if array.dtype.kind in "iu":
         large = (array > np.float64(_LARGEST_EXACT_FLOAT - 1)) | (
             array < np.float64(1 - _LARGEST_EXACT_FLOAT)
@@ -72,7 +74,7 @@ def _count_microseconds(array: NDArray[Any], missing: NDArray[np.bool_]) -> Sour
     description = {"units": _TIME_UNITS if is_date else _DURATION_UNITS}
     if is_date:
         description["calendar"] = "proleptic_gregorian"
-    return Source(_view_of(_with_nan(counted.view(np.int64), missing)), description)
+    return Source(_view_of(_mark_missing(counted.view(np.int64), missing)), description)
 
 
 def _holds_cftime(array: NDArray[Any]) -> bool:
@@ -89,7 +91,7 @@ def _count_cftime(array: NDArray[Any], missing: NDArray[np.bool_]) -> Source:
     calendar = calendars.pop()
     counted = np.asarray(sys.modules["cftime"].date2num(array, _TIME_UNITS, calendar), np.int64)
     description = {"units": _TIME_UNITS, "calendar": calendar}
-    return Source(_view_of(_with_nan(counted, missing)), description)
+    return Source(_view_of(_mark_missing(counted, missing)), description)
 
 
 def _source_on_host(given: NDArray[Any]) -> Source:
@@ -107,7 +109,7 @@ def _source_on_host(given: NDArray[Any]) -> Source:
             f"its type, {array.dtype}, is not boolean, an integer, a float of up to 64 bits or a "
             f"time{advice}"
         )
-    return Source(_view_of(_with_nan(array, missing)), {})
+    return Source(_view_of(_mark_missing(array, missing)), {})
 
 
 def _source_of_dlpack(value: Any, stream: int) -> Source:
@@ -134,6 +136,12 @@ def _source_of_array(value: Any, stream: int) -> Source:
         as_time: Any = np.datetime64 if isinstance(value, datetime.date) else np.timedelta64
         # The times of pandas may have nanoseconds.
         return _source_on_host(np.asarray(value.asm8 if hasattr(value, "asm8") else as_time(value)))
+    # The nullable types of pandas would reach NumPy as rounded floats, or as objects.
+    if hasattr(value, "isna") and hasattr(getattr(value, "dtype", None), "numpy_dtype"):
+        dtype = value.dtype.numpy_dtype
+        if dtype in _c.TYPES:
+            filled = value.to_numpy(dtype, na_value=dtype.type(0))
+            return _source_on_host(np.ma.array(filled, mask=np.asarray(value.isna())))
     # These two keep the masks of netCDF4's variables and of arrays in a list.
     convert: Any = np.ma.asarray if isinstance(value, list | tuple) else np.asanyarray
     return _source_on_host(convert(value))
