@@ -98,6 +98,18 @@ def test_one_ranks_mistake_is_raised_on_all(comm, folder):
         query.write("\0" if is_last else folder / "out.h5")
 
 
+def test_labelled_blocks_need_placing(comm, xr):
+    whole = xr.DataArray(np.arange(12.0).reshape(2, 6), {"y": [0, 1], "x": np.arange(6.0)})
+    width = 6 // comm.size
+    start = width * comm.rank
+    query = h5sift.Query("s = sum(u) over y", comm=comm, u=whole[:, start : start + width])
+    if comm.size > 1:
+        with pytest.raises(ValueError, match="differ in the coordinate x"):
+            query()
+    query.place("u", whole.shape, (0, start))
+    assert_array_equal(query()["s"], whole.sum("y"))
+
+
 def test_unusable_communicators(comm, monkeypatch):
     mpi = sys.modules["mpi4py.MPI"]
     with pytest.raises(ValueError, match="null"):

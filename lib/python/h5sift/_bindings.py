@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _c, _sources
 from ._c import library
@@ -97,6 +98,8 @@ class Bindings:
     def __init__(self, stream: int, statements: str) -> None:
         self._statements = statements
         self.given: dict[str, object] = {}
+        # The coordinates of DataArrays that each rank is taken to hold whole.
+        self.whole_coordinates: dict[str, NDArray[Any]] = {}
         self._descriptions: dict[str, dict[str, str]] = {}
         self._placements: dict[str, Placement] = {}
         self._stream = stream
@@ -152,6 +155,7 @@ class Bindings:
                     )
                 sources[name] = _sources.nothing()
         on_device = False
+        self.whole_coordinates = {}
         for name, source in sources.items():
             binding = self._bound.get(name) or _Binding(name)
             description = source.description
@@ -164,5 +168,9 @@ class Bindings:
                 if binding.owner is not None:
                     self._bound[name] = binding
             on_device |= source.view.memory == _c.DEVICE
+            values = source.view.owner
+            is_whole = source.parent and source.replicated and not placement
+            if is_whole and isinstance(values, np.ndarray):
+                self.whole_coordinates[name] = values
         self.given = given
         return on_device

@@ -2,9 +2,11 @@
 
 import ctypes
 import sys
+import zlib
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _c
 from ._c import library
@@ -47,16 +49,31 @@ def set_comm(query: int, comm: Any) -> None:
     _c.check(query, library.h5sift_set_comm_fortran(query, comm.py2f()))
 
 
-def agree(comm: Any, error: Exception | None) -> None:
-    """Raises on every rank if any has an error, so that none is left waiting. Collective."""
+def agree(
+    comm: Any, error: Exception | None, coordinates: dict[str, NDArray[Any]] | None = None
+) -> None:
+    """Raises on every rank if any has an error, so that none is left waiting, or if the ranks
+    differ in `coordinates`. Collective."""
     if comm is not None:
-        if sys.modules["mpi4py.MPI"].Is_finalized():
+        mpi = sys.modules["mpi4py.MPI"]
+        if mpi.Is_finalized():
             raise ValueError("MPI has been finalized")
-        failures = np.empty(1, np.int32)
-        comm.Allreduce(np.array([error is not None], np.int32), failures)
-        if failures[0]:
+        checksums = {
+            name: zlib.crc32(values.tobytes()) for name, values in (coordinates or {}).items()
+        }
+        total = sum(checksums.values())
+        greatest = np.empty(3, np.int64)
+        comm.Allreduce(np.array([error is not None, total, -total], np.int64), greatest, mpi.MAX)
+        if greatest[0]:
             told = comm.allgather(error and (isinstance(error, OSError), str(error)))
             rank, (is_failure, text) = next(pair for pair in enumerate(told) if pair[1])
             error = error or (OSError if is_failure else ValueError)(f"on rank {rank}: {text}")
+        elif greatest[1] != -greatest[2]:
+            each = comm.allgather(checksums)
+            name = next(key for own in each for key in own if len({c.get(key) for c in each}) > 1)
+            error = ValueError(
+                f"the ranks differ in the coordinate {name}, but their arrays are joined along the "
+                f"first axis or replicated: blocks of a grid need Query.place"
+            )
     if error:
         raise error

@@ -125,7 +125,7 @@ class Query:
                 on_device = self._bindings.update(query, arrays)
             except Exception as caught:
                 error = caught
-            _mpi.agree(self._comm, error)
+            _mpi.agree(self._comm, error, self._bindings.whole_coordinates)
             if self._progress:
                 function = self._progress if callable(self._progress) else None
                 status = _progress.Watcher(query, function).run()
