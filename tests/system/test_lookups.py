@@ -214,7 +214,7 @@ def test_more_rows_than_the_budget_holds(sift):
     assert "6 passes" in plan
 
 
-@pytest.mark.ranks
+@pytest.mark.ranks(1, 3)  # With more ranks, each one's rows fit its cache.
 def test_more_rows_than_the_cache_holds(sift):
     """Batches reuse each other's buffers. An integer extreme keeps to one, to choose its fill."""
     n = integers(0, 3, 900_001)
