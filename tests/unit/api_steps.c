@@ -287,9 +287,9 @@ void test_steps(void)
 {
     /* The first four run with spare rows. Each of the others rules those out in its own way. */
     static const char *const jobs[] = {
-        "m = mean(id); n = count(id); top = max(id); s = sum(e * p[:, 2]); a = argmax(id + e)\n"
-        "c = mean(p) over 0; h = histogram e bins 8 from 0 to 80 weight id; late = count(id) "
-        "where index() > 50",
+        ("m = mean(id); n = count(id); top = max(id); s = sum(e * p[:, 2]); a = argmax(id + e)\n"
+         "c = mean(p) over 0; h = histogram e bins 8 from 0 to 80 weight id; late = count(id) "
+         "where index() > 50"),
         "hot = select id, p, index() as i where e > 50; all = select e, p; r = p[:, 0] - e",
         "r = sum(p) over 1; k = count(p) over 1 where p > 3",
         "b = mean(p) over 1 by p bins 2 from 0 to 8",
