@@ -172,6 +172,7 @@ HS_INLINE void TYPED(load_panel_of)(ROW *strips, const hs_series *series, hs_typ
 
 static void TYPED(load_panel)(ROW *strips, const hs_series *series)
 {
+    /* NOLINTNEXTLINE(misc-redundant-expression): the template has an instance for HS_I16. */
     if (STORED != HS_I16 || series->type == HS_I16)
         TYPED(load_panel_of)(strips, series, STORED);
     else if (series->type == HS_I8)
