@@ -27,7 +27,7 @@ RECURSIVE = (
         "lib/query/bind/axes/ranges",
     ),
     # The sources of a virtual dataset are datasets, which may be virtual themselves.
-    ("lib/input/hdf5/describe", "lib/input/hdf5/virtual"),
+    ("lib/input/hdf5/describe", "lib/input/hdf5/virtual/mappings"),
 )
 
 

@@ -26,8 +26,8 @@
 #include "data/spanning.h"
 #include "input/hdf5/access.h"
 #include "plan/box.h"
+#include "run/gpu/policy.h"
 #include "run/pass/pass.h"
-#include "run/policy.h"
 
 /* A reduction with more state than this is streamed: dividing its cells among the ranks is then
  * faster than merging their copies of all of them. */

@@ -12,7 +12,7 @@ h5sift_module(input
     hdf5/access.c hdf5/attributes.c hdf5/crash_context.c hdf5/dataset_io.c hdf5/describe.c
     hdf5/dimensions.c hdf5/filters.c hdf5/format.c hdf5/links.c hdf5/global_heap.c
     hdf5/matlab.c hdf5/metadata.c hdf5/samples.c
-    hdf5/strings.c hdf5/types.c hdf5/virtual.c hdf5/virtual_boxes.c
+    hdf5/strings.c hdf5/types.c hdf5/virtual/boxes.c hdf5/virtual/mappings.c
     hdf5/chunk_index/btree1.c hdf5/chunk_index/index.c hdf5/chunk_index/map.c
     hdf5/chunk_index/root.c hdf5/chunk_index/validate.c
     hdf5/pandas/columns.c hdf5/pandas/frame.c hdf5/pandas/pickle.c

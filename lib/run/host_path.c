@@ -4,7 +4,7 @@
 
 #include "plan/box.h"
 #include "plan/crossing.h"
-#include "run/policy.h"
+#include "run/gpu/policy.h"
 #include "run/transpose.h"
 #include "run/worker_setup.h"
 

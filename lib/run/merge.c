@@ -6,8 +6,8 @@
 #include "output/deliver.h"
 #include "query/job.h"
 #include "run/distinct/unite.h"
-#include "run/gpu_path.h"
-#include "run/gpu_results.h"
+#include "run/gpu/path.h"
+#include "run/gpu/results.h"
 
 enum { SEGMENT_WORDS = 4096 };
 

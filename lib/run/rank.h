@@ -7,7 +7,7 @@
 #include "comm/comm.h"
 #include "h5sift.h"
 #include "output/store.h"
-#include "run/gpu.h"
+#include "run/gpu/device.h"
 
 typedef enum { HS_DEVICE_AUTO, HS_DEVICE_CPU, HS_DEVICE_GPU } hs_device_choice;
 

@@ -11,7 +11,7 @@
 #include "plan/schedule.h"
 #include "plan/skip/granules.h"
 #include "run/collector.h"
-#include "run/feed.h"
+#include "run/gpu/feed.h"
 #include "run/rank.h"
 #include "run/skip/probe.h"
 
@@ -65,7 +65,7 @@ typedef struct {
     bool in_windows;      /* Its workers begin and end once for each window of a run. */
 
     hs_total *totals; /* NULL before a run, and once they are trimmed and hold nothing. */
-    /* For each reducer and each selector, the GPU's memory for what gpu_results.h makes, or NULL.
+    /* For each reducer and each selector, the GPU's memory for what gpu/results.h makes, or NULL.
      */
     void **reduced_blocks, **selected_blocks;
     bool gpu_used;                /* The GPU's totals belong to this run. */
@@ -137,7 +137,7 @@ struct hs_worker {
 /* How a worker gets its input, where its rows land, and how its partial results reach the totals.
  * A backend (backend.h) computes; a data path moves the data to it and back. There is one for the
  * host (host_path.h), one for a GPU behind the bus, and one for arrays that are already on the GPU
- * (both in gpu_path.h). A worker keeps its path for life. */
+ * (both in gpu/path.h). A worker keeps its path for life. */
 struct hs_data_path {
     const hs_backend *(*backend)(void);
     /* The worker takes the rank's share as one box, instead of tiles from the queue. */

@@ -11,9 +11,9 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "plan/box.h"
-#include "run/gpu_path.h"
-#include "run/policy.h"
-#include "run/precompile.h"
+#include "run/gpu/path.h"
+#include "run/gpu/policy.h"
+#include "run/gpu/precompile.h"
 #include "run/skip/parts.h"
 #include "run/worker.h"
 

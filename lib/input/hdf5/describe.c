@@ -11,7 +11,7 @@
 #include "input/hdf5/crash_context.h"
 #include "input/hdf5/filters.h"
 #include "input/hdf5/types.h"
-#include "input/hdf5/virtual.h"
+#include "input/hdf5/virtual/mappings.h"
 
 bool hs_note_file(hs_describer *describer, const char *file)
 {

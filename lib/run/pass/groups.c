@@ -8,8 +8,8 @@
 #include "base/system.h"
 #include "input/read/shared_cache.h"
 #include "run/execution.h"
+#include "run/gpu/policy.h"
 #include "run/pass/staging.h"
-#include "run/policy.h"
 
 /* Threads wait for each other once for each window and scan, so a window has this much for each. */
 #define WINDOW_BYTES_A_THREAD (8 * HS_MIB)

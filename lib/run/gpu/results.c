@@ -1,6 +1,6 @@
 /* A worker that fills a whole total finishes it too. Other work comes after the workers have waited
  * for their streams, and goes on the rank's own executor. */
-#include "run/gpu_results.h"
+#include "run/gpu/results.h"
 
 #include "output/deliver.h"
 #include "query/lower/finish.h"

@@ -1,7 +1,7 @@
 /* Resolves a virtual dataset (VDS) into its source datasets, so that those can be read directly. A
  * source may itself be virtual, so this module and describe.h call each other. */
-#ifndef HS_INPUT_HDF5_VIRTUAL_H
-#define HS_INPUT_HDF5_VIRTUAL_H
+#ifndef HS_INPUT_HDF5_VIRTUAL_MAPPINGS_H
+#define HS_INPUT_HDF5_VIRTUAL_MAPPINGS_H
 
 #include "input/hdf5/describe.h"
 

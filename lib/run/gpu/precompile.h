@@ -1,6 +1,6 @@
 /* Has a scan's GPU kernels compiled while the GPU's context is still being created. */
-#ifndef HS_RUN_PRECOMPILE_H
-#define HS_RUN_PRECOMPILE_H
+#ifndef HS_RUN_GPU_PRECOMPILE_H
+#define HS_RUN_GPU_PRECOMPILE_H
 
 #include "run/state.h"
 

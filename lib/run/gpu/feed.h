@@ -1,7 +1,7 @@
 /* Brings a box's records to a GPU by double buffering: one pinned buffer is filled from the file
  * while the other is copied. Deflated chunks cross the bus compressed, and the GPU decodes them. */
-#ifndef HS_RUN_FEED_H
-#define HS_RUN_FEED_H
+#ifndef HS_RUN_GPU_FEED_H
+#define HS_RUN_GPU_FEED_H
 
 #include "base/suballocator.h"
 #include "input/read/reader.h"

@@ -1,5 +1,5 @@
 /* Starting a GPU, and copies outside scans. */
-#include "run/gpu.h"
+#include "run/gpu/device.h"
 
 #include "base/thread_pool.h"
 

@@ -1,10 +1,10 @@
 /* A GPU worker keeps its inputs, partial results and selected rows in the GPU's memory. The two
  * paths differ in how large a box is, and in whether the rows return to the host. */
-#include "run/gpu_path.h"
+#include "run/gpu/path.h"
 
 #include "plan/box.h"
-#include "run/gpu_results.h"
-#include "run/policy.h"
+#include "run/gpu/policy.h"
+#include "run/gpu/results.h"
 #include "run/worker_setup.h"
 
 static bool enter(const hs_rank *rank)

@@ -1,7 +1,7 @@
 /* A rank's GPU. Creating a CUDA context takes a few tenths of a second, so a background thread
  * does it while the rank plans or computes. */
-#ifndef HS_RUN_GPU_H
-#define HS_RUN_GPU_H
+#ifndef HS_RUN_GPU_DEVICE_H
+#define HS_RUN_GPU_DEVICE_H
 
 #include <pthread.h>
 #include <stdatomic.h>

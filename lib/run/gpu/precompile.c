@@ -1,9 +1,9 @@
 /* A kernel depends on how a tile lies in memory, so the backend is shown the first box that a
  * feeder will take. No buffers exist yet, and an address with their alignment stands in for them.
  */
-#include "run/precompile.h"
+#include "run/gpu/precompile.h"
 
-#include "run/policy.h"
+#include "run/gpu/policy.h"
 
 static hs_box first_box(const hs_execution *execution)
 {

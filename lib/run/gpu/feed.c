@@ -1,5 +1,5 @@
 /* Staging, and batches of chunks for the GPU to inflate. */
-#include "run/feed.h"
+#include "run/gpu/feed.h"
 
 #include "base/clock.h"
 #include "plan/box.h"

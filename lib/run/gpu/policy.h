@@ -1,7 +1,7 @@
 /* The heuristics for using a GPU: whether it is worth starting, how many threads feed it, and
  * how many tiles they take at once. They affect speed and memory only. */
-#ifndef HS_RUN_POLICY_H
-#define HS_RUN_POLICY_H
+#ifndef HS_RUN_GPU_POLICY_H
+#define HS_RUN_GPU_POLICY_H
 
 #include "run/state.h"
 

@@ -1,5 +1,5 @@
 /* A cost model of the GPU, with constants that were measured. See docs/performance.md. */
-#include "run/policy.h"
+#include "run/gpu/policy.h"
 
 #include "base/system.h"
 

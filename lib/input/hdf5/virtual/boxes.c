@@ -1,5 +1,5 @@
 /* Matches the loops of two selections from the innermost outwards, and steps through the rest. */
-#include "input/hdf5/virtual_boxes.h"
+#include "input/hdf5/virtual/boxes.h"
 
 /* One axis of a regular hyperslab. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Finds and describes the sources of a virtual dataset. An absent source is an error here, whereas
  * HDF5 would silently return the fill value for it. */
-#include "input/hdf5/virtual.h"
+#include "input/hdf5/virtual/mappings.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "input/hdf5/crash_context.h"
-#include "input/hdf5/virtual_boxes.h"
+#include "input/hdf5/virtual/boxes.h"
 
 /* A read may have to test every box. So if splitting yields over MAX_EXTRA_BOXES more boxes than
  * there are mappings, the dataset is left to H5Dread. */
