@@ -14,6 +14,7 @@
 #define HS_BACKEND_H
 
 #include "common/scan.h"
+#include "encoded_chunk.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -69,21 +70,6 @@ typedef struct {
     bool sleeps; /* `wait` should block rather than spin, since other threads need the core. */
     hs_compile_log *log; /* May be NULL. */
 } hs_executor_options;
-
-/* A chunk for a device to decode is a zlib stream. HDF5's shuffle filter and Fletcher-32
- * checksum may have been applied too. h5py takes the checksum of the compressed stream, and
- * netCDF that of the data. */
-typedef enum { HS_CHECKSUM_NONE, HS_CHECKSUM_OF_STREAM, HS_CHECKSUM_OF_DATA } hs_checksum;
-
-typedef struct {
-    const void *stored; /* aligned to 16 bytes, and padded to 16 */
-    int64_t stored_bytes;
-    void *decoded;         /* aligned to 16 bytes */
-    void *scratch;         /* aligned to 16 bytes, and decoded_bytes + 32 long */
-    int64_t decoded_bytes; /* under 2^31, as is stored_bytes */
-    int32_t shuffle;       /* the element size, or 0 if the bytes are not shuffled */
-    hs_checksum checksum;
-} hs_encoded_chunk;
 
 /* A strided copy within a device's memory. */
 typedef struct {
@@ -160,11 +146,11 @@ typedef struct {
     bool (*wait_for_event)(hs_executor *executor, int event);
     /* The device that holds this address, or HS_NONE for the host's memory. */
     int (*device_of)(const void *memory);
-    /* Decodes a batch of chunks. Sets valid[k] to 1 if chunk k had the right size and checksums,
-     * and otherwise to 0. Even a damaged chunk touches only its own buffers. Both lists are in
-     * the device's memory, as is that of copy_strided. */
-    bool (*inflate)(hs_executor *executor, const hs_encoded_chunk *chunks, int32_t count,
-                    uint8_t *valid);
+    /* What decoding one chunk of this encoding and size needs. It requires no context. */
+    hs_decoding_cost (*decoding_cost)(const hs_encoding *encoding, int64_t decoded_bytes);
+    /* Even a damaged chunk touches only its own buffers. */
+    bool (*decode)(hs_executor *executor, const hs_chunk_batch *batch);
+    /* The list is in the device's memory. */
     bool (*copy_strided)(hs_executor *executor, const hs_strided_copy *placements, int32_t count);
     /* Makes `end` do the same for a state that has just begun, so that no wait comes between the
      * last tile and the result. After `end` and `wait`, `remarks` returns the greatest remark.

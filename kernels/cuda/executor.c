@@ -364,11 +364,17 @@ static bool wait_for_event(hs_executor *executor, int number)
     return hs_cuda_check(cudaEventSynchronize(executor->events[number]), "finish its work");
 }
 
-static bool inflate(hs_executor *executor, const hs_encoded_chunk *chunks, int32_t count,
-                    uint8_t *sound)
+static hs_decoding_cost decoding_cost(const hs_encoding *encoding, int64_t decoded_bytes)
 {
-    return hs_cuda_check(hs_cuda_inflate(executor->sinks.queue.stream, chunks, count, sound),
-                         "inflate chunks");
+    return (hs_decoding_cost){encoding->codec == HS_CODEC_DEFLATE, decoded_bytes + 32, 0.25,
+                              (double)decoded_bytes / 0.22e9};
+}
+
+static bool decode(hs_executor *executor, const hs_chunk_batch *batch)
+{
+    return hs_cuda_check(
+        hs_cuda_inflate(executor->sinks.queue.stream, batch->chunks, batch->count, batch->rejected),
+        "decode chunks");
 }
 
 static bool copy_strided(hs_executor *executor, const hs_strided_copy *copies, int32_t count)
@@ -435,7 +441,8 @@ const hs_backend *hs_gpu_backend(void)
                                        .record_event = record_event,
                                        .wait_for_event = wait_for_event,
                                        .device_of = hs_cuda_device_of,
-                                       .inflate = inflate,
+                                       .decoding_cost = decoding_cost,
+                                       .decode = decode,
                                        .copy_strided = copy_strided,
                                        .finish = finish,
                                        .finish_at_end = finish_at_end,

@@ -151,8 +151,10 @@ struct chunk_set {
         for (size_t k = 0; k < count; k++)
             chunks.push_back({stored.data + k * pitch,
                               (int64_t)samples[k % samples.size()].stored.size(),
-                              decoded.data + k * pitch, scratch.data + k * pitch, (int64_t)size,
-                              work.shuffle, HS_CHECKSUM_NONE});
+                              decoded.data + k * pitch,
+                              scratch.data + k * pitch,
+                              (int64_t)size,
+                              {HS_CODEC_DEFLATE, work.shuffle}});
     }
 
     /* Stores each stream but for its first `skipped` bytes, and wipes the output. */
@@ -208,12 +210,12 @@ void measure_ours(chunk_set &set)
 {
     set.lay_out(0);
     device_array<hs_encoded_chunk> chunks(set.chunks);
-    device_array<uint8_t> accepted(byte_string(set.count, 0));
+    device_array<uint8_t> rejected(byte_string(set.count, 0));
     measure("h5sift", set, [&](size_t stream, size_t first, size_t count) {
         REQUIRE(hs_cuda_inflate(streams[stream], chunks.data + first, (int32_t)count,
-                                accepted.data + first) == cudaSuccess);
+                                rejected.data + first) == cudaSuccess);
     });
-    REQUIRE(fetch(accepted.data, set.count) == byte_string(set.count, 1));
+    REQUIRE(fetch(rejected.data, set.count) == byte_string(set.count, 0));
     set.check(&sample::data);
 }
 

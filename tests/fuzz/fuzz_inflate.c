@@ -38,8 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     hs_encoded_chunk chunk = {.stored = stored,
                               .stored_bytes = (int64_t)size - PREFIX_BYTES,
                               .decoded_bytes = data[1] | data[2] << 8,
-                              .shuffle = data[0] / 4,
-                              .checksum = (hs_checksum)(data[0] % 4 % 3)};
+                              .encoding.shuffle = data[0] / 4,
+                              .encoding.checksum = (hs_checksum)(data[0] % 4 % 3)};
     if (data[0] % 4 == 3)
         mend(stored, &chunk);
     add_trial(&gpu, chunk);

@@ -89,12 +89,12 @@ static inline size_t shuffled_place(size_t at, size_t size, size_t element_size)
 static inline uint8_t *decode_with_zlib(const hs_encoded_chunk *chunk)
 {
     size_t stored_bytes = (size_t)chunk->stored_bytes;
-    if (chunk->checksum == HS_CHECKSUM_OF_STREAM) {
+    if (chunk->encoding.checksum == HS_CHECKSUM_OF_STREAM) {
         if (!ends_with_its_checksum(chunk->stored, stored_bytes))
             return NULL;
         stored_bytes -= 4;
     }
-    bool has_checksum = chunk->checksum == HS_CHECKSUM_OF_DATA;
+    bool has_checksum = chunk->encoding.checksum == HS_CHECKSUM_OF_DATA;
     size_t size = (size_t)chunk->decoded_bytes + (has_checksum ? 4 : 0);
     uint8_t *planes = new_bytes(size + 1, 0);
     uint8_t *data = new_bytes(size, 0);
@@ -102,7 +102,7 @@ static inline uint8_t *decode_with_zlib(const hs_encoded_chunk *chunk)
     bool accepted =
         uncompress(planes, &inflated, chunk->stored, stored_bytes) == Z_OK && inflated == size;
     for (size_t at = 0; at < size; at++)
-        data[at] = planes[shuffled_place(at, size, (size_t)chunk->shuffle)];
+        data[at] = planes[shuffled_place(at, size, (size_t)chunk->encoding.shuffle)];
     free(planes);
     if (accepted && (!has_checksum || ends_with_its_checksum(data, size)))
         return data;
@@ -132,10 +132,12 @@ static inline void run_trials(decoder *gpu)
     uint8_t accepted[MOST_TRIALS];
     hs_encoded_chunk *chunks = on_device(gpu, gpu->chunks, sizeof gpu->chunks, sizeof gpu->chunks);
     uint8_t *verdicts = on_device(gpu, NULL, 0, sizeof accepted);
-    CHECK(gpu->backend->inflate(gpu->executor, chunks, gpu->count, verdicts));
+    CHECK(gpu->backend->clear(gpu->executor, verdicts, sizeof accepted));
+    CHECK(
+        gpu->backend->decode(gpu->executor, &(hs_chunk_batch){chunks, gpu->count, 1, 0, verdicts}));
     copy_now(gpu, accepted, verdicts, sizeof accepted);
     for (int k = 0; k < gpu->count; k++)
-        check_trial(gpu, k, accepted[k]);
+        check_trial(gpu, k, !accepted[k]);
     gpu->backend->release(chunks);
     gpu->backend->release(verdicts);
     gpu->count = 0;

@@ -108,8 +108,8 @@ static hs_encoded_chunk encode(recipe how, bool spoil_checksum)
     return (hs_encoded_chunk){.stored = stored,
                               .stored_bytes = (int64_t)size,
                               .decoded_bytes = (int64_t)how.size,
-                              .shuffle = how.shuffle,
-                              .checksum = how.checksum};
+                              .encoding.shuffle = how.shuffle,
+                              .encoding.checksum = how.checksum};
 }
 
 static bool try_and_free(hs_encoded_chunk chunk)

@@ -128,14 +128,14 @@ HS_DEVICE bool decode_chunk(const hs_encoded_chunk *chunk)
 {
     const uint8_t *stored = (const uint8_t *)chunk->stored;
     int64_t stored_bytes = chunk->stored_bytes;
-    if (chunk->checksum == HS_CHECKSUM_OF_STREAM) {
+    if (chunk->encoding.checksum == HS_CHECKSUM_OF_STREAM) {
         stored_bytes -= CHECKSUM_BYTES;
         if (stored_bytes < 0 ||
             fletcher32(stored, (uint32_t)stored_bytes) != word_at(stored + stored_bytes))
             return false;
     }
-    bool has_checksum = chunk->checksum == HS_CHECKSUM_OF_DATA;
-    bool direct = chunk->shuffle <= 1 && !has_checksum;
+    bool has_checksum = chunk->encoding.checksum == HS_CHECKSUM_OF_DATA;
+    bool direct = chunk->encoding.shuffle <= 1 && !has_checksum;
     uint32_t size = (uint32_t)chunk->decoded_bytes;
     uint32_t inflated_size = has_checksum ? size + CHECKSUM_BYTES : size;
     uint8_t *inflated = (uint8_t *)(direct ? chunk->decoded : chunk->scratch);
@@ -144,7 +144,7 @@ HS_DEVICE bool decode_chunk(const hs_encoded_chunk *chunk)
     if (direct)
         return true;
 
-    uint32_t element_size = chunk->shuffle > 1 ? chunk->shuffle : 1;
+    uint32_t element_size = chunk->encoding.shuffle > 1 ? chunk->encoding.shuffle : 1;
     shuffled planes = {inflated, element_size, inflated_size / element_size};
     uint8_t *decoded = (uint8_t *)chunk->decoded;
     unshuffle(planes, decoded, size);
@@ -153,18 +153,18 @@ HS_DEVICE bool decode_chunk(const hs_encoded_chunk *chunk)
 }
 
 static __global__ void __launch_bounds__(BLOCK_THREADS, 4)
-    inflate_chunks(const hs_encoded_chunk *chunks, uint8_t *accepted)
+    inflate_chunks(const hs_encoded_chunk *chunks, uint8_t *rejected)
 {
     bool valid = decode_chunk(&chunks[blockIdx.x]);
-    if (hs_thread() == 0)
-        accepted[blockIdx.x] = valid;
+    if (hs_thread() == 0 && !valid)
+        rejected[blockIdx.x] = 1;
 }
 
 cudaError_t hs_cuda_inflate(cudaStream_t stream, const hs_encoded_chunk *chunks, int32_t count,
-                            uint8_t *accepted)
+                            uint8_t *rejected)
 {
     if (count == 0)
         return cudaSuccess;
     return hs_launch_kernel(inflate_chunks, count, BLOCK_THREADS, sizeof(workspace), stream, chunks,
-                            accepted);
+                            rejected);
 }

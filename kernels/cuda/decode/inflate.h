@@ -13,7 +13,7 @@ extern "C" {
 /* Enqueues `inflate` of backend.h. The lists are in device memory. It neither allocates nor waits.
  */
 cudaError_t hs_cuda_inflate(cudaStream_t stream, const hs_encoded_chunk *chunks, int32_t count,
-                            uint8_t *accepted);
+                            uint8_t *rejected);
 
 #ifdef __cplusplus
 }

@@ -182,8 +182,7 @@ static bool add_to_batch(hs_feed *feed, const hs_input_buffer *input, const hs_s
         .decoded = in_place ? placement.to : scratch + space,
         .scratch = scratch,
         .decoded_bytes = bytes,
-        .shuffle = stored->shuffle,
-        .checksum = stored->checksum,
+        .encoding = {.shuffle = stored->shuffle, .checksum = stored->checksum},
     };
     if (!in_place) {
         placement.from = scratch + space + offset;
@@ -242,15 +241,16 @@ static bool inflate_batch(hs_feed *feed, bool *valid)
         send_list(feed, feed->device_chunks, feed->chunks, count * (int64_t)sizeof *feed->chunks) &&
         send_list(feed, feed->device_placements, feed->placements,
                   placements * (int64_t)sizeof *feed->placements) &&
-        send_staged(feed) &&
-        gpu->inflate(feed->executor, feed->device_chunks, count, feed->device_valid) &&
+        send_staged(feed) && gpu->clear(feed->executor, feed->device_valid, count) &&
+        gpu->decode(feed->executor,
+                    &(hs_chunk_batch){feed->device_chunks, count, 1, 0, feed->device_valid}) &&
         (placements == 0 ||
          gpu->copy_strided(feed->executor, feed->device_placements, placements)) &&
         gpu->wait(feed->executor) &&
         gpu->copy(feed->executor, feed->valid, feed->device_valid, count) &&
         gpu->wait(feed->executor);
     for (int32_t k = 0; ok && k < count; k++) {
-        *valid &= feed->valid[k] == 1;
+        *valid &= feed->valid[k] == 0;
         feed->decoded_bytes += feed->chunks[k].decoded_bytes;
     }
     feed->decode_seconds += hs_seconds() - began;
