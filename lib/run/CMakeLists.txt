@@ -1,8 +1,8 @@
 # Whatever links this also chooses a GPU backend: hs_cuda, or in the tests its emulation.
 h5sift_module(run
   SOURCES
-    collector.c execution.c handover.c host_path.c input_buffer.c merge.c partial.c spanning.c
-    stream.c transpose.c worker.c worker_setup.c
+    collector.c execution.c handover.c host_path.c input_buffer.c merge.c partial.c sinks.c
+    spanning.c stream.c transpose.c worker.c worker_setup.c
     distinct/set.c distinct/tuples.c distinct/unite.c
     gpu/device.c gpu/feed.c gpu/path.c gpu/policy.c gpu/precompile.c gpu/results.c
     pass/band_reader.c pass/groups.c pass/pass.c pass/staging.c
