@@ -1,0 +1,247 @@
+/* Goes through the job's passes without data, and divides the memory budget by what they need. */
+#include "api/dry_run.h"
+
+#include <stdlib.h>
+
+#include "api/explain.h"
+#include "api/state/host.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "data/spanning.h"
+#include "plan/box.h"
+#include "run/gpu/policy.h"
+#include "run/pass/pass.h"
+
+/* A reduction with more state than this is streamed: dividing its cells among the ranks is then
+ * faster than merging their copies of all of them. */
+#define STATE_BYTES (256 * HS_MIB)
+#define LEAST_STATE_BYTES (64 * HS_KIB)
+/* The descriptions of statements and files may take this much beyond the budget. */
+#define FREE_DESCRIPTION_BYTES (32 * HS_MIB)
+/* About what a selector's store takes while it is empty, and a result while it is written. */
+enum { STORE_BYTES = 640, WRITING_BYTES = 768 };
+
+/* The fraction of a storage that a fetch reads. An encoded chunk counts whole each time that it
+ * is decoded. */
+static double touched_share(const hs_fetch *fetch, const hs_shape *shape)
+{
+    const hs_storage_layout *layout = hs_layout_of(fetch->array->storage);
+    if (layout->decoded_bytes > 0)
+        return fetch->decoded_bytes / layout->decoded_bytes;
+    hs_box whole = hs_whole_box(shape);
+    hs_slab slab;
+    hs_fetch_slab(fetch, &whole, &slab);
+    double share = 1;
+    for (int d = 0; d < slab.axes; d++)
+        share *= (double)slab.count[d] / (double)hs_max(layout->shape.extent[d], 1);
+    return share;
+}
+
+static bool note_reads(hs_preparation *prepared, const hs_execution *execution)
+{
+    static const char *const ways[] = {
+        [HS_DIRECT] = "", [HS_CACHED] = ", cached", [HS_STAGED] = ", staged"};
+    const hs_shape *shape = &execution->task->scan.shape;
+    bool empty = hs_product(shape->extent, shape->axes) == 0;
+    const char *label = hs_text_copy(&prepared->arena, execution->task->label);
+    if (!label)
+        return false;
+    for (int32_t f = 0; f < execution->fetches.list.count; f++) {
+        const hs_fetch *fetch = &execution->fetches.list.items[f];
+        if (!fetch->layout)
+            continue;
+        const hs_storage_layout *layout = hs_layout_of(fetch->array->storage);
+        h5sift_planned_read read = {
+            .pass = prepared->plan.passes,
+            .results = label,
+            .dataset = layout->name,
+            .path = hs_arena_format(&prepared->arena, "%s%s", layout->path, ways[fetch->way]),
+            .bytes = empty ? 0 : hs_fetch_bytes(fetch, shape->extent),
+            .stored_bytes =
+                empty ? 0 : (int64_t)((double)layout->stored_bytes * touched_share(fetch, shape)),
+            .decoded_bytes = (int64_t)(fetch->decoded_bytes + 0.5),
+        };
+        h5sift_planned_read *kept = hs_arena_copy(&prepared->arena, &read, sizeof read);
+        if (!read.path || !kept || !HS_APPEND(&prepared->arena, &prepared->reads, kept) ||
+            !hs_note_prunable(prepared, execution, fetch, kept))
+            return false;
+    }
+    return true;
+}
+
+/* The host memory that the job will need, as the dry run goes through its scans. */
+typedef struct {
+    int64_t results;       /* What earlier scans leave allocated. */
+    int64_t cells;         /* The peak of totals and results together. */
+    int64_t peak;          /* The same, with the workers' memory too. */
+    int64_t largest_state; /* Of any one reducer that is not streamed. */
+    int64_t scans;         /* What describes the scans, until the job ends. */
+} footprint;
+
+static void add_footprint(h5sift_query *query, const hs_execution *execution, footprint *memory)
+{
+    const hs_task *task = execution->task;
+    int64_t cells = memory->results + execution->total_bytes;
+    memory->cells = hs_max(memory->cells, cells);
+    memory->peak =
+        hs_max(memory->peak, cells + hs_working_bytes(execution) + execution->shared_bytes);
+    memory->results += execution->result_bytes;
+    memory->scans += (int64_t)sizeof *execution + hs_arena_bytes(&execution->arena) +
+                     (int64_t)task->scan.selector_count * STORE_BYTES;
+    const hs_scan *scan = &task->scan;
+    for (int32_t r = 0; r < scan->reducer_count; r++)
+        if (!task->reduced[r].streamed)
+            memory->largest_state =
+                hs_max(memory->largest_state,
+                       hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes));
+    for (int32_t s = 0; s < task->scan.selector_count; s++) {
+        int64_t most = hs_product(task->scan.shape.extent, task->scan.shape.axes);
+        if (task->selected[s].spanning) {
+            const hs_order_statistics *statistics = &task->selected[s].spanning->statistics;
+            most = most / statistics->length * hs_max(statistics->bins, 1);
+        }
+        double bytes = (double)most * (double)hs_row_bytes(&task->selected[s]);
+        /* The keys are followed by their index, and by a copy of the cells for each worker. */
+        if (task->selected[s].distinct)
+            memory->peak = hs_max(memory->peak, cells + 3 * task->selected[s].distinct->bytes);
+        /* Rows that may spill share the budget for what later passes need. */
+        if (task->selected[s].shared && !task->selected[s].transient)
+            memory->results += (int64_t)fmin(
+                bytes, (double)(task->selected[s].may_spill ? task->selected[s].most_held_bytes
+                                                            : query->prepared.job_options.memory));
+    }
+}
+
+static bool dry_run_pass(h5sift_query *query, hs_pass *pass, footprint *memory)
+{
+    hs_execution **executions = (hs_execution **)hs_allocate(pass->task_count, sizeof(void *));
+    bool ok = executions;
+    for (int32_t t = 0; ok && t < pass->task_count; t++)
+        ok = (executions[t] = hs_execution_create(&query->rank, &pass->tasks[t],
+                                                  hs_usual_execution(&query->rank)));
+    ok = ok && hs_forecast_scans(executions, pass->task_count);
+    for (int32_t t = 0; ok && t < pass->task_count; t++) {
+        add_footprint(query, executions[t], memory);
+        ok = note_reads(&query->prepared, executions[t]);
+    }
+    for (int32_t t = 0; executions && t < pass->task_count; t++)
+        hs_execution_destroy(executions[t]);
+    free((void *)executions);
+    return ok;
+}
+
+static bool dry_run_job(h5sift_query *query, footprint *memory)
+{
+    hs_preparation *prepared = &query->prepared;
+    hs_job_options options = prepared->job_options;
+    options.dry_run = true;
+    hs_job_destroy(prepared->dry_run);
+    prepared->dry_run = hs_job_create(query->script, &prepared->names, &options);
+    prepared->plan.passes = prepared->reads.count = prepared->prunable_reads.count = 0;
+    *memory = (footprint){0};
+    for (hs_pass *pass = NULL; prepared->dry_run;) {
+        if (!hs_job_next_pass(prepared->dry_run, &pass))
+            return false;
+        if (!pass)
+            return true;
+        prepared->plan.passes++;
+        if (!dry_run_pass(query, pass, memory) || !hs_job_accept(prepared->dry_run, pass))
+            return false;
+    }
+    return false;
+}
+
+/* A GPU selects quantiles only for a lone rank. Values that come from the host pass through its
+ * memory, and the GPU may not have started yet, so they get a share that any GPU has. */
+static int64_t quantile_bytes(hs_rank *rank)
+{
+    if (rank->device != HS_DEVICE_GPU || hs_comm_info(rank->comm)->ranks > 1)
+        return 0;
+    if (!rank->device_arrays)
+        return hs_min(rank->memory / 4, 1024 * HS_MIB);
+    return hs_gpu_await(&rank->gpu) ? rank->gpu.info.free_bytes / 4 : 0;
+}
+
+/* Repeats the dry run with a lower and lower threshold for streaming a reduction, until the
+ * totals that remain fit in half of the budget. Streaming decides how the ranks split a scan, so
+ * it is ruled out if bound arrays are distributed or on a GPU. The last resort is more passes. */
+static bool fit_job(h5sift_query *query, footprint *memory)
+{
+    const hs_rank *rank = &query->rank;
+    bool has_blocks = false;
+    for (int32_t k = 0; k < query->bindings.count; k++)
+        has_blocks |= query->bindings.items[k]->array.decomposition != NULL;
+    bool pinned_to_ranks = rank->device_arrays || has_blocks;
+    hs_job_options *options = &query->prepared.job_options;
+    *options = (hs_job_options){
+        .exact = query->settings.exact,
+        .memory = rank->memory / 4,
+        .state_bytes = pinned_to_ranks ? INT64_MAX : hs_min(rank->memory / 4, STATE_BYTES),
+        .quantile_bytes = quantile_bytes(&query->rank),
+        .spill = hs_choose_spilling(),
+        .spanning_bytes =
+            rank->device_arrays ? 0 : hs_environment_number("H5SIFT_CELL_BYTES", rank->memory / 2),
+        .ranks = hs_comm_info(rank->comm)->ranks,
+        .threads = rank->most_threads,
+        .host = hs_host_of(query),
+        .in_place = !query->prepared.reads_files,
+        .has_blocks = has_blocks,
+        .on_demand =
+            query->settings.on_demand && !query->settings.output && query->bindings.count == 0,
+    };
+    for (;;) {
+        if (!dry_run_job(query, memory))
+            return false;
+        if (memory->cells <= rank->memory / 2 || rank->device_arrays || options->crowded)
+            return true;
+        /* A threshold that no reducer passes would change nothing. */
+        int64_t lower = hs_min(options->state_bytes / 4, memory->largest_state - 1);
+        options->crowded = pinned_to_ranks || options->state_bytes <= LEAST_STATE_BYTES ||
+                           memory->largest_state <= LEAST_STATE_BYTES;
+        options->state_bytes = options->crowded ? options->state_bytes : lower;
+    }
+}
+
+/* Estimates what a rank holds to describe the job. Joining files takes some more for a while, and
+ * their names are repeated in the output's history. */
+static int64_t description_bytes(const h5sift_query *query, const footprint *memory)
+{
+    const hs_preparation *prepared = &query->prepared;
+    int32_t results = 0;
+    (void)hs_job_results(prepared->dry_run, &results);
+    return hs_job_bytes(prepared->dry_run) + hs_arena_bytes(&prepared->arena) + memory->scans +
+           (int64_t)results * WRITING_BYTES + hs_catalog_bytes(prepared->catalog) * 5 / 4;
+}
+
+/* Takes large descriptions out of the budget, and fits the job to what is left. An eighth of the
+ * budget must be left for the data. Collective. */
+static bool fit_with_descriptions(h5sift_query *query, footprint *memory)
+{
+    hs_preparation *prepared = &query->prepared;
+    hs_rank *rank = &query->rank;
+    prepared->budget = rank->memory;
+    if (!hs_comm_agree(rank->comm, fit_job(query, memory)))
+        return false;
+    int64_t bytes = description_bytes(query, memory);
+    hs_comm_max(rank->comm, &bytes, 1);
+    int64_t excess = bytes - FREE_DESCRIPTION_BYTES;
+    if (excess <= rank->memory / 16)
+        return true;
+    if (excess > rank->memory - rank->memory / 8)
+        return hs_fail(
+            "a rank needs about %lld MiB to describe these statements and files, but the "
+            "budget is %lld MiB: raise --memory to %lldM, or split the job",
+            (long long)(bytes / HS_MIB), (long long)(rank->memory / HS_MIB),
+            (long long)hs_ceil_div(excess + hs_max(excess / 4, FREE_DESCRIPTION_BYTES / 2),
+                                   HS_MIB));
+    rank->memory = hs_max(rank->memory - excess, HS_MIB);
+    return fit_job(query, memory);
+}
+
+bool hs_fit_to_budget(h5sift_query *query, int64_t *working_memory)
+{
+    footprint memory = {0};
+    bool fits = fit_with_descriptions(query, &memory);
+    *working_memory = hs_max(memory.peak, memory.results);
+    return fits;
+}
