@@ -1,7 +1,8 @@
 h5sift_module(cpu
               SOURCES accumulator.c backend.c context.c evaluate.c executor.c loop_choice.c
-                      order_statistics.c prefetch.c program.c reduce.c select.c value_counter.c walk.c
-                      weighted_quantiles.c
+                      order_statistics.c prefetch.c program.c reduce.c reduce/bin_runs.c
+                      reduce/extremes.c reduce/inputs.c reduce/rows.c reduce/scatter.c select.c
+                      value_counter.c walk.c weighted_quantiles.c
               USES hs_base)
 
 # The loops are built once for each instruction set, and backend.c chooses among them.
