@@ -10,7 +10,7 @@
 #include "backend.h"
 #include "common/finish.h"
 #include "cuda/decode/copy_strided.h"
-#include "cuda/decode/inflate.h"
+#include "cuda/decode/decode.h"
 #include "cuda/device/error.h"
 #include "cuda/device/pool.h"
 #include "cuda/generate/launch.h"
@@ -364,17 +364,9 @@ static bool wait_for_event(hs_executor *executor, int number)
     return hs_cuda_check(cudaEventSynchronize(executor->events[number]), "finish its work");
 }
 
-static hs_decoding_cost decoding_cost(const hs_encoding *encoding, int64_t decoded_bytes)
-{
-    return (hs_decoding_cost){encoding->codec == HS_CODEC_DEFLATE, decoded_bytes + 32, 0.25,
-                              (double)decoded_bytes / 0.22e9};
-}
-
 static bool decode(hs_executor *executor, const hs_chunk_batch *batch)
 {
-    return hs_cuda_check(
-        hs_cuda_inflate(executor->sinks.queue.stream, batch->chunks, batch->count, batch->rejected),
-        "decode chunks");
+    return hs_cuda_check(hs_cuda_decode(executor->sinks.queue.stream, batch), "decode chunks");
 }
 
 static bool copy_strided(hs_executor *executor, const hs_strided_copy *copies, int32_t count)
@@ -441,7 +433,7 @@ const hs_backend *hs_gpu_backend(void)
                                        .record_event = record_event,
                                        .wait_for_event = wait_for_event,
                                        .device_of = hs_cuda_device_of,
-                                       .decoding_cost = decoding_cost,
+                                       .decoding_cost = hs_cuda_decoding_cost,
                                        .decode = decode,
                                        .copy_strided = copy_strided,
                                        .finish = finish,

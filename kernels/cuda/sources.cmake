@@ -1,6 +1,6 @@
 # These lists are separate from CMakeLists.txt because tests/emulation builds them for the host.
 set(cuda_host_sources
-  executor.c runtime.c
+  executor.c runtime.c decode/decode.c
   device/error.c device/index_map.c device/pool.c device/sink_states.c device/sink_traits.c
   interpret/arguments.c interpret/device_program.c interpret/launch.c interpret/program.c
   interpret/workspace.c
@@ -9,5 +9,5 @@ set(cuda_host_sources
   generate/source.c)
 set(cuda_kernel_sources
   quantiles.cu state.cu
-  decode/copy_strided.cu decode/inflate.cu interpret/evaluate.cu interpret/gather.cu
-  generate/partials.cu)
+  decode/copy_strided.cu decode/filters.cu decode/inflate.cu decode/lz4.cu
+  interpret/evaluate.cu interpret/gather.cu generate/partials.cu)

@@ -31,9 +31,10 @@ target_compile_definitions(emulated_nvrtc PRIVATE HOST_COMPILER="${CMAKE_CXX_COM
 add_dependencies(hs_emulated emulated_nvrtc)
 target_link_options(hs_emulated INTERFACE -rdynamic)
 
-if(H5SIFT_FUZZ) # only the decoder is watched, and not its stack
+if(H5SIFT_FUZZ) # only the decoders are watched, and not their stack
   target_compile_options(hs_emulated PRIVATE -fno-sanitize=all)
-  set_source_files_properties(${cuda_dir}/decode/inflate.cu PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(${cuda_dir}/decode/filters.cu ${cuda_dir}/decode/inflate.cu
+                              ${cuda_dir}/decode/lz4.cu PROPERTIES COMPILE_OPTIONS
                               "${sanitize};-fsanitize=fuzzer-no-link;-mllvm;-asan-stack=0")
   return()
 endif()
@@ -65,8 +66,12 @@ h5sift_emulated_run(backend.interpreted.turing 64 test_backend_emulated gpu 200 
 h5sift_emulated_run(backend.hopper 227 test_backend_emulated gpu 10 1)
 h5sift_emulated_run(backend.turing 64 test_backend_emulated gpu 10 1001)
 find_package(ZLIB REQUIRED)
-h5sift_emulated_test(inflate ZLIB::ZLIB)
+h5sift_emulated_test(inflate hs_input ZLIB::ZLIB)
 h5sift_emulated_run(inflate 64 test_inflate_emulated)
+if(H5SIFT_HAS_LZ4)
+  h5sift_emulated_test(lz4 hs_input hs_with_lz4 hs_with_blosc ZLIB::ZLIB)
+  h5sift_emulated_run(lz4 64 test_lz4_emulated)
+endif()
 h5sift_emulated_test(compile)
 h5sift_emulated_run(compile 64 test_compile_emulated)
 h5sift_emulated_test(locate)

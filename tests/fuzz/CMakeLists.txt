@@ -25,7 +25,7 @@ h5sift_fuzzer(index hs_input)
 if(TARGET hs_emulated)
   enable_language(CXX) # to link with
   find_package(ZLIB REQUIRED)
-  h5sift_fuzzer(inflate hs_emulated ZLIB::ZLIB)
+  h5sift_fuzzer(inflate hs_emulated hs_input ZLIB::ZLIB)
 endif()
 h5sift_fuzzer(netcdf3 hs_input)
 h5sift_fuzzer(statements hs_query)

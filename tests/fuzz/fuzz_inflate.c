@@ -3,7 +3,7 @@
  *
  * Fuzz with H5SIFT_SANITIZE=undefined. The address sanitizer works, but slows every switch of
  * fibers, and the emulated memory ends at guard pages anyway. */
-#include "../unit/inflate_trial.h"
+#include "../unit/decoder_trial.h"
 #include "fuzz.h"
 
 enum { PREFIX_BYTES = 3, MOST_DECODED = 1 << 16 };

@@ -1,18 +1,6 @@
-/* The GPU's decoder against zlib, and its strided copies. An argument multiplies the trials. */
+/* The GPU's inflate against zlib, and its strided copies. An argument multiplies the trials. */
+#include "decoder_trial.h"
 #include "deflate_writer.h"
-#include "inflate_trial.h"
-
-typedef enum {
-    ZEROS,
-    ONES,
-    NOISE,
-    SKEWED,
-    SIX_BITS,
-    SPARSE,
-    PERIODS,
-    PHRASES,
-    PATTERN_COUNT
-} pattern;
 
 typedef struct {
     pattern pattern;
@@ -24,48 +12,6 @@ typedef struct {
 } recipe;
 
 static decoder gpu;
-static uint64_t seed = 1;
-
-static size_t below(size_t limit)
-{
-    return random_word(&seed) % limit;
-}
-
-static uint8_t draw_byte(pattern kind)
-{
-    switch (kind) {
-    case ZEROS:
-        return 0;
-    case ONES:
-        return 0xff;
-    case SKEWED: /* for codes of every length */
-        return (uint8_t)(__builtin_ctzll(random_word(&seed) | 1U << 20) * 12 + below(12));
-    case SIX_BITS: /* codes of one length never self-synchronise */
-        return (uint8_t)below(63);
-    case SPARSE:
-        return below(12) == 0;
-    default:
-        return (uint8_t)below(256);
-    }
-}
-
-static void fill(uint8_t *bytes, size_t size, pattern kind)
-{
-    for (size_t at = 0; at < size;) {
-        bytes[at++] = draw_byte(kind);
-        if ((kind != PERIODS && kind != PHRASES) || below(3) != 0)
-            continue;
-        size_t distance = 1 + below((size_t)hs_min((int64_t)at, kind == PERIODS ? 40 : 32768));
-        for (size_t run = below(kind == PERIODS ? 700 : 20); run > 0 && at < size; run--, at++)
-            bytes[at] = bytes[at - distance];
-    }
-}
-
-static size_t append_checksum(uint8_t *bytes, size_t size)
-{
-    memcpy(bytes + size, &(uint32_t){fletcher32_of(bytes, size)}, 4);
-    return size + 4;
-}
 
 static size_t deflate_as(const recipe *how, uint8_t *bytes, size_t size, uint8_t *stored,
                          size_t capacity)
@@ -86,37 +32,29 @@ static size_t deflate_as(const recipe *how, uint8_t *bytes, size_t size, uint8_t
 /* The caller frees `stored`, which has room to spare. */
 static hs_encoded_chunk encode(recipe how, bool spoil_checksum)
 {
+    hs_encoding encoding = {HS_CODEC_DEFLATE, .shuffle = how.shuffle, .checksum = how.checksum};
     size_t size = how.size;
     size_t capacity = 2 * size + 256;
-    uint8_t *data = new_bytes(size + 4, 0);
-    uint8_t *planes = new_bytes(size + 4, 0);
+    uint8_t *data = new_bytes(size, 0);
     uint8_t *stored = new_bytes(capacity + 16, 0);
     fill(data, size, how.pattern);
-    if (how.checksum == HS_CHECKSUM_OF_DATA) {
-        size = append_checksum(data, size);
-        data[size - 1 - below(4)] ^= spoil_checksum;
-    }
-    for (size_t at = 0; at < size; at++)
-        planes[shuffled_place(at, size, (size_t)how.shuffle)] = data[at];
+    uint8_t *planes = filter_data(data, &size, &encoding, spoil_checksum);
     size = deflate_as(&how, planes, size, stored, capacity);
-    if (how.checksum == HS_CHECKSUM_OF_STREAM) {
-        size = append_checksum(stored, size);
-        stored[size - 1 - below(4)] ^= spoil_checksum;
-    }
+    if (how.checksum == HS_CHECKSUM_OF_STREAM)
+        size = append_checksum(stored, size, spoil_checksum);
     free(data);
     free(planes);
     return (hs_encoded_chunk){.stored = stored,
                               .stored_bytes = (int64_t)size,
                               .decoded_bytes = (int64_t)how.size,
-                              .encoding.shuffle = how.shuffle,
-                              .encoding.checksum = how.checksum};
+                              .encoding = encoding};
 }
 
 static bool try_and_free(hs_encoded_chunk chunk)
 {
-    bool accepted = add_trial(&gpu, chunk);
+    bool valid = add_trial(&gpu, chunk);
     free((void *)chunk.stored);
-    return accepted;
+    return valid;
 }
 
 static recipe usual(pattern kind, size_t size)
@@ -328,7 +266,6 @@ int main(int argc, char **argv)
         test_mutations();
         test_placements();
     }
-    run_trials(&gpu);
-    gpu.backend->close(gpu.executor);
+    close_decoder(&gpu);
     return 0;
 }

@@ -1,18 +1,18 @@
 /* Decodes deflated chunks, with one thread block for each chunk.
  *
- * This file follows the structure of the stream: HDF5's filters, the zlib wrapper, and the deflate
+ * This file follows the structure of the stream: the zlib wrapper, and the deflate
  * blocks. For each compressed block, inflate/header.cuh builds the Huffman tables,
  * inflate/tokens.cuh decodes the tokens in parallel, and inflate/window.cuh resolves the matches
- * and writes the output. docs/inflate.md gives an overview.
+ * and writes the output. docs/decoding.md gives an overview.
  *
  * Every function that returns whether the stream is valid returns the same to all threads, so that
  * they all reach the same barriers. */
-#include "cuda/decode/inflate.h"
-
-#include "cuda/decode/inflate/filters.cuh"
+#include "cuda/decode/filters.cuh"
 #include "cuda/decode/inflate/tokens.cuh"
+#include "cuda/decode/steps.h"
 
 enum { STORED_BLOCK, FIXED_BLOCK, DYNAMIC_BLOCK };
+enum { ADLER_BYTES = 4 };
 
 struct workspace {
     window_space window;
@@ -104,67 +104,46 @@ HS_DEVICE bool is_zlib_header(const uint8_t *bytes)
     return (bytes[0] & 0x8f) == 8 && (bytes[1] & 0x20) == 0 && (bytes[0] << 8 | bytes[1]) % 31 == 0;
 }
 
-HS_DEVICE uint32_t word_at(const uint8_t *bytes)
-{
-    return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
-}
-
 /* Decodes a zlib stream (RFC 1950) to exactly `size` bytes. Like zlib, ignores what follows it. */
 HS_DEVICE bool decode_stream(const uint8_t *stored, int64_t stored_bytes, uint8_t *bytes,
                              uint32_t size)
 {
-    if (stored_bytes < 2 + CHECKSUM_BYTES || !is_zlib_header(stored))
+    if (stored_bytes < 2 + ADLER_BYTES || !is_zlib_header(stored))
         return false;
     workspace *space = (workspace *)hs_dynamic_shared();
-    bit_stream stream = {(const uint4 *)stored, 8 * (stored_bytes - CHECKSUM_BYTES), 16};
+    bit_stream stream = {(const uint4 *)stored, 8 * (stored_bytes - ADLER_BYTES), 16};
     output out = open_output(&space->window, bytes, size);
     if (!decode_blocks(&space->decoder, &stream, &out) || out.produced != size)
         return false;
-    return close_output(&out) ==
-           __byte_perm(word_at(stored + (stream.position + 7) / 8), 0, 0x0123);
+    return close_output(&out) == big_endian_word_at(stored, (uint32_t)((stream.position + 7) / 8));
 }
 
+/* The same block undoes the filters. A second kernel would wait for the slowest chunk, and
+ * meanwhile hold up every stream that shares its hardware queue. */
 HS_DEVICE bool decode_chunk(const hs_encoded_chunk *chunk)
 {
-    const uint8_t *stored = (const uint8_t *)chunk->stored;
-    int64_t stored_bytes = chunk->stored_bytes;
-    if (chunk->encoding.checksum == HS_CHECKSUM_OF_STREAM) {
-        stored_bytes -= CHECKSUM_BYTES;
-        if (stored_bytes < 0 ||
-            fletcher32(stored, (uint32_t)stored_bytes) != word_at(stored + stored_bytes))
-            return false;
-    }
-    bool has_checksum = chunk->encoding.checksum == HS_CHECKSUM_OF_DATA;
-    bool direct = chunk->encoding.shuffle <= 1 && !has_checksum;
-    uint32_t size = (uint32_t)chunk->decoded_bytes;
-    uint32_t inflated_size = has_checksum ? size + CHECKSUM_BYTES : size;
-    uint8_t *inflated = (uint8_t *)(direct ? chunk->decoded : chunk->scratch);
-    if (!decode_stream(stored, stored_bytes, inflated, inflated_size))
+    uint32_t size = (uint32_t)hs_payload_bytes(&chunk->encoding, chunk->decoded_bytes);
+    if (!decode_stream((const uint8_t *)chunk->stored, hs_stream_bytes(chunk), hs_payload_of(chunk),
+                       size))
         return false;
-    if (direct)
+    const team block = {(uint32_t)hs_thread(), BLOCK_THREADS};
+    unshuffle_payload(block, chunk);
+    if (chunk->encoding.checksum == HS_CHECKSUM_NONE)
         return true;
-
-    uint32_t element_size = chunk->encoding.shuffle > 1 ? chunk->encoding.shuffle : 1;
-    shuffled planes = {inflated, element_size, inflated_size / element_size};
-    uint8_t *decoded = (uint8_t *)chunk->decoded;
-    unshuffle(planes, decoded, size);
     hs_sync_block();
-    return !has_checksum || fletcher32(decoded, size) == little_endian_word(planes, size);
+    return checksum_holds(chunk, sum_chunk(block, chunk));
 }
 
 static __global__ void __launch_bounds__(BLOCK_THREADS, 4)
     inflate_chunks(const hs_encoded_chunk *chunks, uint8_t *rejected)
 {
-    bool valid = decode_chunk(&chunks[blockIdx.x]);
-    if (hs_thread() == 0 && !valid)
+    const hs_encoded_chunk *chunk = &chunks[blockIdx.x];
+    if (chunk->encoding.codec == HS_CODEC_DEFLATE && !decode_chunk(chunk) && hs_thread() == 0)
         rejected[blockIdx.x] = 1;
 }
 
-cudaError_t hs_cuda_inflate(cudaStream_t stream, const hs_encoded_chunk *chunks, int32_t count,
-                            uint8_t *rejected)
+cudaError_t hs_cuda_inflate(cudaStream_t stream, const hs_chunk_batch *batch)
 {
-    if (count == 0)
-        return cudaSuccess;
-    return hs_launch_kernel(inflate_chunks, count, BLOCK_THREADS, sizeof(workspace), stream, chunks,
-                            rejected);
+    return hs_launch_kernel(inflate_chunks, batch->count, BLOCK_THREADS, sizeof(workspace), stream,
+                            batch->chunks, batch->rejected);
 }

@@ -3,7 +3,7 @@
 #ifndef HS_CUDA_DECODE_INFLATE_BITS_CUH
 #define HS_CUDA_DECODE_INFLATE_BITS_CUH
 
-#include "cuda/decode/inflate/block.cuh"
+#include "cuda/decode/block.cuh"
 
 enum {
     /* The most 32-bit words that a thread decodes in one batch. The number is odd so that threads

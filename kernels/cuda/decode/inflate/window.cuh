@@ -9,7 +9,7 @@
 #ifndef HS_CUDA_DECODE_INFLATE_WINDOW_CUH
 #define HS_CUDA_DECODE_INFLATE_WINDOW_CUH
 
-#include "cuda/decode/inflate/block.cuh"
+#include "cuda/decode/block.cuh"
 
 enum : uint32_t {
     WINDOW = 8192,

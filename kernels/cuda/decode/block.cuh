@@ -1,16 +1,11 @@
-/* Votes, sums and prefix sums over the thread block that decodes one chunk. All threads of the
+/* Votes, sums and prefix sums over a decoder's thread block. All threads of the
  * block must make each of these calls, which also acts as a barrier. */
-#ifndef HS_CUDA_DECODE_INFLATE_BLOCK_CUH
-#define HS_CUDA_DECODE_INFLATE_BLOCK_CUH
+#ifndef HS_CUDA_DECODE_BLOCK_CUH
+#define HS_CUDA_DECODE_BLOCK_CUH
 
-#include "cuda/device/warp.cuh"
+#include "cuda/decode/words.cuh"
 
 enum { BLOCK_THREADS = 256, BLOCK_WARPS = BLOCK_THREADS / HS_WARP };
-
-HS_DEVICE uint32_t min_u32(uint32_t a, uint32_t b)
-{
-    return a < b ? a : b;
-}
 
 /* Gives lane k of every warp the value of warp k's last lane, or 0 if there is no such warp. */
 HS_DEVICE uint32_t from_each_warp(uint32_t value)

@@ -1,5 +1,5 @@
-/* bench-inflate [WORKLOAD...]: GB/s of output from the GPU's decoder, and from nvCOMP if it was
- * found.
+/* bench-decode [WORKLOAD...]: GB/s of output from the GPU's decoders. For deflate it also measures
+ * nvCOMP, if that was found.
  *
  * Both get the same chunks in the device's memory, and their output is compared with the data. Ours
  * also checks Adler-32 and unshuffles, which nvCOMP does not. */
@@ -17,7 +17,9 @@
 #include <nvcomp/deflate.h>
 #endif
 
-#include "cuda/decode/inflate.h"
+#include "../unit/fletcher32.h"
+#include "../unit/lz4_writer.h"
+#include "cuda/decode/decode.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
 
@@ -25,21 +27,69 @@ namespace
 {
 
 using byte_string = std::vector<uint8_t>;
-enum element { PACKED_FIELD, FLOAT_FIELD, FLOAT_NOISE, COUNTS, ZEROS };
+enum element { PACKED_FIELD, FLOAT_FIELD, FLOAT_NOISE, COUNTS };
 
 struct workload {
     const char *name;
+    hs_codec codec;
     element kind;
-    size_t chunk_bytes;
-    int shuffle;
+    size_t element_size, chunk_bytes;
+    int shuffle;    /* HDF5's element size, or Blosc's flags. */
+    double photons; /* The mean of COUNTS. */
+    size_t block_bytes;
+    hs_checksum checksum;
 };
 
+enum : size_t { KIB = 1 << 10, MIB = 1 << 20, FRAME = 2162 * 2068, FIELD = 4 * 720 * 1440 };
+const hs_codec BITSHUFFLE = HS_CODEC_BITSHUFFLE_LZ4, BLOSC = HS_CODEC_BLOSC_LZ4;
+
+workload deflated(const char *name, element kind, size_t element_size, size_t bytes, int shuffle,
+                  double photons = 0)
+{
+    return {name,    HS_CODEC_DEFLATE, kind, element_size,    bytes,
+            shuffle, photons,          0,    HS_CHECKSUM_NONE};
+}
+
+/* Without photons, the data is a field. */
+workload in_blocks(const char *name, hs_codec codec, size_t element_size, size_t bytes,
+                   size_t block_bytes, double photons, int blosc_flags = 0)
+{
+    return {name,         codec,       photons > 0 ? COUNTS : FLOAT_FIELD,
+            element_size, bytes,       blosc_flags,
+            photons,      block_bytes, HS_CHECKSUM_NONE};
+}
+
+workload uncompressed(const char *name, size_t element_size, hs_checksum checksum)
+{
+    return {name, HS_CODEC_NONE, FLOAT_FIELD, 4, FIELD, (int)element_size, 0, 0, checksum};
+}
+
 const workload workloads[] = {
-    {"climate", PACKED_FIELD, 518400, 2}, {"float-shuffled", FLOAT_FIELD, 1 << 20, 4},
-    {"float", FLOAT_FIELD, 1 << 20, 0},   {"float-noise", FLOAT_NOISE, 1 << 20, 0},
-    {"counts", COUNTS, 1 << 20, 0},       {"zeros", ZEROS, 1 << 20, 0},
-    {"4-KiB", FLOAT_FIELD, 4 << 10, 4},   {"16-KiB", FLOAT_FIELD, 16 << 10, 4},
-    {"24-MB", FLOAT_FIELD, 24000000, 4},
+    in_blocks("eiger32", BITSHUFFLE, 4, 4 * FRAME, 8 * KIB, 0.15),
+    in_blocks("eiger16", BITSHUFFLE, 2, 2 * FRAME, 8 * KIB, 0.15),
+    in_blocks("eiger8", BITSHUFFLE, 1, FRAME, 8 * KIB, 0.15),
+    in_blocks("bright32", BITSHUFFLE, 4, 4 * FRAME, 8 * KIB, 500),
+    in_blocks("bright16", BITSHUFFLE, 2, 2 * FRAME, 8 * KIB, 5),
+    in_blocks("bits-float", BITSHUFFLE, 4, FIELD, 8 * KIB, 0),
+    in_blocks("bits-4-KiB", BITSHUFFLE, 4, 4 * KIB, 8 * KIB, 0.15),
+    in_blocks("bits-128-KiB", BITSHUFFLE, 2, 2 * FRAME, 128 * KIB, 0.15),
+    in_blocks("blosc-float", BLOSC, 4, FIELD, 512 * KIB, 0, BY_BYTES),
+    in_blocks("blosc-counts", BLOSC, 2, 2 * FRAME, 256 * KIB, 0.15, BY_BYTES),
+    in_blocks("blosc-bits", BLOSC, 2, 2 * FRAME, 256 * KIB, 0.15, BY_BITS),
+    in_blocks("lz4-64-KiB", HS_CODEC_LZ4, 2, 2 * FRAME, 64 * KIB, 0.15),
+    in_blocks("lz4-whole", HS_CODEC_LZ4, 2, MIB, MIB, 0.15),
+    uncompressed("shuffle4", 4, HS_CHECKSUM_NONE),
+    uncompressed("shuffle8", 8, HS_CHECKSUM_NONE),
+    uncompressed("checksum", 4, HS_CHECKSUM_OF_STREAM),
+    deflated("climate", PACKED_FIELD, 2, 518400, 2),
+    deflated("float-shuffled", FLOAT_FIELD, 4, MIB, 4),
+    deflated("float", FLOAT_FIELD, 4, MIB, 0),
+    deflated("float-noise", FLOAT_NOISE, 4, MIB, 0),
+    deflated("counts", COUNTS, 2, MIB, 0, 0.15),
+    deflated("zeros", COUNTS, 2, MIB, 0),
+    deflated("4-KiB", FLOAT_FIELD, 4, 4 * KIB, 4),
+    deflated("16-KiB", FLOAT_FIELD, 4, 16 * KIB, 4),
+    deflated("24-MB", FLOAT_FIELD, 4, 24000000, 4),
 };
 
 /* Each stream gets one batch, of a chunk at least. */
@@ -48,16 +98,17 @@ struct load {
     size_t streams, batch_bytes;
 };
 
-enum : size_t { MIB = 1 << 20, MOST_STREAMS = 16, MOST_BYTES = 2048 * MIB };
+enum : size_t { MOST_STREAMS = 16, MOST_BYTES = 2048 * MIB };
 const load loads[] = {{"1 chunk", 1, 0},
                       {"1 x 32 MiB", 1, 32 * MIB},
                       {"8 x 16 MiB", 8, 16 * MIB},
                       {"16 x 32 MiB", MOST_STREAMS, 32 * MIB},
+                      {"16 x 128 MiB", MOST_STREAMS, 128 * MIB},
                       {"1 x 2 GiB", 1, MOST_BYTES}};
 
 [[noreturn]] void fail(const char *condition)
 {
-    fprintf(stderr, "bench-inflate: failed: %s (%s)\n", condition,
+    fprintf(stderr, "bench-decode: failed: %s (%s)\n", condition,
             cudaGetErrorString(cudaGetLastError()));
     exit(EXIT_FAILURE);
 }
@@ -88,16 +139,16 @@ byte_string fetch(const void *memory, size_t size)
     return bytes;
 }
 
-template <typename T> void append(byte_string &bytes, T value)
+template <typename T> void append(byte_string &bytes, T value, size_t size = sizeof(T))
 {
-    bytes.insert(bytes.end(), (uint8_t *)&value, (uint8_t *)(&value + 1));
+    bytes.insert(bytes.end(), (uint8_t *)&value, (uint8_t *)&value + size);
 }
 
 /* The fields are those of the climate race: waves on rows of 720, with noise. */
 byte_string make_data(const workload &work, int phase, std::mt19937 &random)
 {
     std::normal_distribution<double> normal;
-    std::poisson_distribution<uint16_t> photons(0.15);
+    std::poisson_distribution<uint32_t> photons(work.photons > 0 ? work.photons : 1);
     auto wave = [&](int row, int column) {
         return 12000 * sin(row / 90.0 + phase) * cos(column / 150.0) + 8 * normal(random);
     };
@@ -110,7 +161,7 @@ byte_string make_data(const workload &work, int phase, std::mt19937 &random)
         else if (work.kind == FLOAT_NOISE)
             append(bytes, (float)normal(random));
         else
-            append(bytes, (uint16_t)(work.kind == COUNTS ? photons(random) : 0));
+            append(bytes, work.photons > 0 ? photons(random) : 0, work.element_size);
     }
     return bytes;
 }
@@ -119,42 +170,57 @@ struct sample {
     byte_string data, planes, stored;
 };
 
+hs_encoding encoding_of(const workload &work)
+{
+    return {work.codec, work.codec == BLOSC ? 0 : work.shuffle, work.checksum,
+            (int32_t)work.element_size, (int32_t)work.block_bytes};
+}
+
 sample make_sample(const workload &work, int phase, std::mt19937 &random)
 {
     size_t size = work.chunk_bytes;
-    sample made = {make_data(work, phase, random), byte_string(size),
-                   byte_string(compressBound(size))};
-    size_t element_size = std::max(work.shuffle, 1);
-    for (size_t at = 0; at < size; at++)
-        made.planes[at % element_size * (size / element_size) + at / element_size] = made.data[at];
-    uLongf stored_bytes = made.stored.size();
-    REQUIRE(compress2(made.stored.data(), &stored_bytes, made.planes.data(), size, 4) == Z_OK);
-    made.stored.resize(stored_bytes);
+    sample made = {make_data(work, phase, random), byte_string(size), byte_string(2 * size + 256)};
+    size_t element_size = std::max(encoding_of(work).shuffle, 1);
+    shuffle_bytes(made.planes.data(), made.data.data(), size / element_size, element_size);
+    if (work.codec == HS_CODEC_NONE) {
+        made.stored = made.planes;
+    } else if (work.codec == HS_CODEC_DEFLATE) {
+        uLongf stored_bytes = made.stored.size();
+        REQUIRE(compress2(made.stored.data(), &stored_bytes, made.planes.data(), size, 4) == Z_OK);
+        made.stored.resize(stored_bytes);
+    } else {
+        lz4_recipe how = {work.codec, work.element_size, work.block_bytes, -1, work.shuffle};
+        made.stored.resize(write_lz4_chunk(&how, made.stored.data(), made.planes.data(), size));
+    }
+    if (work.checksum == HS_CHECKSUM_OF_STREAM)
+        append(made.stored, fletcher32_of(made.stored.data(), made.stored.size()));
     return made;
 }
 
 /* A few samples repeat, each time in memory of their own so that no cache helps. */
 struct chunk_set {
     std::vector<sample> samples;
-    size_t size, count, pitch;
+    hs_encoding encoding;
+    size_t size, count, pitch, scratch_pitch;
     device_array<uint8_t> stored, decoded, scratch;
     std::vector<hs_encoded_chunk> chunks;
 
     explicit chunk_set(const workload &work)
-        : size(work.chunk_bytes), count(MOST_BYTES / size),
-          pitch(compressBound(size) / 16 * 16 + 48), stored(count * pitch), decoded(count * pitch),
-          scratch(count * pitch)
+        : encoding(encoding_of(work)), size(work.chunk_bytes), count(MOST_BYTES / size),
+          pitch((size + size / 64) / 256 * 256 + 256),
+          scratch_pitch(hs_cuda_decoding_cost(&encoding, (int64_t)size).scratch_bytes),
+          stored(count * pitch), decoded(count * pitch), scratch(count * scratch_pitch + 1)
     {
         std::mt19937 random(1);
-        for (int phase = 0; samples.size() * size < 6 * MIB; phase++)
+        for (int phase = 0; samples.size() * size < 6 * MIB; phase++) {
             samples.push_back(make_sample(work, phase, random));
+            REQUIRE(samples.back().stored.size() <= pitch);
+        }
         for (size_t k = 0; k < count; k++)
             chunks.push_back({stored.data + k * pitch,
                               (int64_t)samples[k % samples.size()].stored.size(),
-                              decoded.data + k * pitch,
-                              scratch.data + k * pitch,
-                              (int64_t)size,
-                              {HS_CODEC_DEFLATE, work.shuffle}});
+                              decoded.data + k * pitch, scratch.data + k * scratch_pitch,
+                              (int64_t)size, encoding});
     }
 
     /* Stores each stream but for its first `skipped` bytes, and wipes the output. */
@@ -210,12 +276,16 @@ void measure_ours(chunk_set &set)
 {
     set.lay_out(0);
     device_array<hs_encoded_chunk> chunks(set.chunks);
-    device_array<uint8_t> rejected(byte_string(set.count, 0));
+    uint8_t *rejected = nullptr;
+    REQUIRE(cudaMallocHost(&rejected, set.count) == cudaSuccess);
+    memset(rejected, 0, set.count);
     measure("h5sift", set, [&](size_t stream, size_t first, size_t count) {
-        REQUIRE(hs_cuda_inflate(streams[stream], chunks.data + first, (int32_t)count,
-                                rejected.data + first) == cudaSuccess);
+        hs_chunk_batch batch = {chunks.data + first, (int32_t)count, 1U << set.encoding.codec,
+                                (int64_t)set.size, rejected + first};
+        REQUIRE(hs_cuda_decode(streams[stream], &batch) == cudaSuccess);
     });
-    REQUIRE(fetch(rejected.data, set.count) == byte_string(set.count, 0));
+    REQUIRE(fetch(rejected, set.count) == byte_string(set.count, 0));
+    cudaFreeHost(rejected);
     set.check(&sample::data);
 }
 
@@ -260,11 +330,13 @@ void measure_nvcomp(chunk_set &set)
 
 int main(int argc, char **argv)
 {
+    /* The program has this few hardware queues, which makes streams wait for each other. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
     cudaDeviceProp device;
     REQUIRE(cudaGetDeviceProperties(&device, 0) == cudaSuccess);
     for (cudaStream_t &stream : streams)
         REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
-    printf("%s; GB/s of output, by streams x batch\n%24s", device.name, "");
+    printf("%s; GB/s of output, by streams x batch\n%22s%8s", device.name, "ratio ", "");
     for (const load &with : loads)
         printf("%13s", with.name);
     printf("\n");
@@ -272,10 +344,12 @@ int main(int argc, char **argv)
         if (argc > 1 && std::find(argv + 1, argv + argc, std::string(work.name)) == argv + argc)
             continue;
         chunk_set set(work);
-        printf("%-16s", work.name);
+        printf("%-16s%5.1f ", work.name, (double)set.size / (double)set.samples[0].stored.size());
         measure_ours(set);
 #ifdef HS_HAVE_NVCOMP
-        printf("%-16s", "");
+        if (work.codec != HS_CODEC_DEFLATE)
+            continue;
+        printf("%22s", "");
         measure_nvcomp(set);
 #endif
     }

@@ -1,0 +1,24 @@
+/* Reads words that may not be aligned. A buffer starts and ends on a multiple of 4 bytes. */
+#ifndef HS_CUDA_DECODE_WORDS_CUH
+#define HS_CUDA_DECODE_WORDS_CUH
+
+#include "cuda/device/warp.cuh"
+
+/* The little-endian word at byte `at`. Only aligned words that hold some of it are loaded. */
+HS_DEVICE uint32_t word_at(const uint8_t *buffer, uint32_t at)
+{
+    const uint32_t *words = (const uint32_t *)buffer + at / 4;
+    return __funnelshift_r(words[0], at % 4 ? words[1] : 0, 8 * at);
+}
+
+HS_DEVICE uint32_t big_endian_word_at(const uint8_t *buffer, uint32_t at)
+{
+    return __byte_perm(word_at(buffer, at), 0, 0x0123);
+}
+
+HS_DEVICE uint32_t min_u32(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+#endif
