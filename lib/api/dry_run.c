@@ -18,6 +18,8 @@
 #define LEAST_STATE_BYTES (64 * HS_KIB)
 /* The descriptions of statements and files may take this much beyond the budget. */
 #define FREE_DESCRIPTION_BYTES (32 * HS_MIB)
+/* A statement that has been planned grows by about this factor until its result is written. */
+#define UNFINISHED_FACTOR 1.5
 /* About what a selector's store takes while it is empty, and a result while it is written. */
 enum { STORE_BYTES = 640, WRITING_BYTES = 768 };
 
@@ -78,6 +80,12 @@ typedef struct {
     int64_t scans;         /* What describes the scans, until the job ends. */
 } footprint;
 
+static int64_t scan_bytes(const hs_execution *execution)
+{
+    return (int64_t)sizeof *execution + hs_arena_bytes(&execution->arena) +
+           (int64_t)execution->task->scan.selector_count * STORE_BYTES;
+}
+
 static void add_footprint(h5sift_query *query, const hs_execution *execution, footprint *memory)
 {
     const hs_task *task = execution->task;
@@ -86,8 +94,6 @@ static void add_footprint(h5sift_query *query, const hs_execution *execution, fo
     memory->peak =
         hs_max(memory->peak, cells + hs_working_bytes(execution) + execution->shared_bytes);
     memory->results += execution->result_bytes;
-    memory->scans += (int64_t)sizeof *execution + hs_arena_bytes(&execution->arena) +
-                     (int64_t)task->scan.selector_count * STORE_BYTES;
     const hs_scan *scan = &task->scan;
     for (int32_t r = 0; r < scan->reducer_count; r++)
         if (!task->reduced[r].streamed)
@@ -112,13 +118,62 @@ static void add_footprint(h5sift_query *query, const hs_execution *execution, fo
     }
 }
 
+/* Joining files takes some more for a while, and their names are repeated in the output's
+ * history. */
+static int64_t catalog_bytes(const hs_preparation *prepared)
+{
+    return hs_catalog_bytes(prepared->catalog) * 5 / 4;
+}
+
+/* Estimates what a rank holds to describe the job. */
+static int64_t description_bytes(const h5sift_query *query, const footprint *memory)
+{
+    const hs_preparation *prepared = &query->prepared;
+    int32_t results = 0;
+    (void)hs_job_results(prepared->dry_run, &results);
+    return hs_job_bytes(prepared->dry_run) + hs_arena_bytes(&prepared->arena) + memory->scans +
+           (int64_t)results * WRITING_BYTES + catalog_bytes(prepared);
+}
+
+/* An eighth of the budget must be left for the data. */
+static int64_t most_description_bytes(const hs_preparation *prepared)
+{
+    return FREE_DESCRIPTION_BYTES + prepared->budget - prepared->budget / 8;
+}
+
+static bool refuse_descriptions(const hs_preparation *prepared, int64_t bytes)
+{
+    int64_t excess = bytes - FREE_DESCRIPTION_BYTES;
+    return hs_fail(
+        "a rank needs about %lld MiB to describe these statements and files, but the "
+        "budget is %lld MiB: raise --memory to %lldM, or split the job",
+        (long long)(bytes / HS_MIB), (long long)(prepared->budget / HS_MIB),
+        (long long)hs_ceil_div(excess + hs_max(excess / 4, FREE_DESCRIPTION_BYTES / 2), HS_MIB));
+}
+
+/* Stops a dry run whose descriptions have passed the limit, before they pass the budget too. The
+ * message estimates the rest of the job from the part that has been planned. */
+static bool check_descriptions(const h5sift_query *query, const footprint *memory)
+{
+    const hs_preparation *prepared = &query->prepared;
+    int64_t bytes = description_bytes(query, memory);
+    if (bytes <= most_description_bytes(prepared))
+        return true;
+    int64_t so_far = hs_job_bytes(prepared->dry_run) + memory->scans;
+    double whole = (double)so_far / hs_job_planned_share(prepared->dry_run) * UNFINISHED_FACTOR;
+    return refuse_descriptions(prepared, bytes - so_far + (int64_t)whole);
+}
+
 static bool dry_run_pass(h5sift_query *query, hs_pass *pass, footprint *memory)
 {
     hs_execution **executions = (hs_execution **)hs_allocate(pass->task_count, sizeof(void *));
     bool ok = executions;
-    for (int32_t t = 0; ok && t < pass->task_count; t++)
-        ok = (executions[t] = hs_execution_create(&query->rank, &pass->tasks[t],
-                                                  hs_usual_execution(&query->rank)));
+    for (int32_t t = 0; ok && t < pass->task_count; t++) {
+        executions[t] =
+            hs_execution_create(&query->rank, &pass->tasks[t], hs_usual_execution(&query->rank));
+        memory->scans += executions[t] ? scan_bytes(executions[t]) : 0;
+        ok = executions[t] && check_descriptions(query, memory);
+    }
     ok = ok && hs_forecast_scans(executions, pass->task_count);
     for (int32_t t = 0; ok && t < pass->task_count; t++) {
         add_footprint(query, executions[t], memory);
@@ -135,13 +190,18 @@ static bool dry_run_job(h5sift_query *query, footprint *memory)
     hs_preparation *prepared = &query->prepared;
     hs_job_options options = prepared->job_options;
     options.dry_run = true;
+    options.description_bytes =
+        hs_max(most_description_bytes(prepared) - catalog_bytes(prepared), 1);
     hs_job_destroy(prepared->dry_run);
     prepared->dry_run = hs_job_create(query->script, &prepared->names, &options);
     prepared->plan.passes = prepared->reads.count = prepared->prunable_reads.count = 0;
     *memory = (footprint){0};
     for (hs_pass *pass = NULL; prepared->dry_run;) {
-        if (!hs_job_next_pass(prepared->dry_run, &pass))
+        if (!hs_job_next_pass(prepared->dry_run, &pass)) {
+            if (hs_job_bytes(prepared->dry_run) > options.description_bytes)
+                (void)check_descriptions(query, memory);
             return false;
+        }
         if (!pass)
             return true;
         prepared->plan.passes++;
@@ -202,40 +262,25 @@ static bool fit_job(h5sift_query *query, footprint *memory)
     }
 }
 
-/* Estimates what a rank holds to describe the job. Joining files takes some more for a while, and
- * their names are repeated in the output's history. */
-static int64_t description_bytes(const h5sift_query *query, const footprint *memory)
-{
-    const hs_preparation *prepared = &query->prepared;
-    int32_t results = 0;
-    (void)hs_job_results(prepared->dry_run, &results);
-    return hs_job_bytes(prepared->dry_run) + hs_arena_bytes(&prepared->arena) + memory->scans +
-           (int64_t)results * WRITING_BYTES + hs_catalog_bytes(prepared->catalog) * 5 / 4;
-}
-
-/* Takes large descriptions out of the budget, and fits the job to what is left. An eighth of the
- * budget must be left for the data. Collective. */
+/* Takes large descriptions out of the budget, and fits the job to what is left. That may take more
+ * scans, whose descriptions come out of the budget in turn. Collective. */
 static bool fit_with_descriptions(h5sift_query *query, footprint *memory)
 {
     hs_preparation *prepared = &query->prepared;
     hs_rank *rank = &query->rank;
     prepared->budget = rank->memory;
-    if (!hs_comm_agree(rank->comm, fit_job(query, memory)))
-        return false;
-    int64_t bytes = description_bytes(query, memory);
-    hs_comm_max(rank->comm, &bytes, 1);
-    int64_t excess = bytes - FREE_DESCRIPTION_BYTES;
-    if (excess <= rank->memory / 16)
-        return true;
-    if (excess > rank->memory - rank->memory / 8)
-        return hs_fail(
-            "a rank needs about %lld MiB to describe these statements and files, but the "
-            "budget is %lld MiB: raise --memory to %lldM, or split the job",
-            (long long)(bytes / HS_MIB), (long long)(rank->memory / HS_MIB),
-            (long long)hs_ceil_div(excess + hs_max(excess / 4, FREE_DESCRIPTION_BYTES / 2),
-                                   HS_MIB));
-    rank->memory = hs_max(rank->memory - excess, HS_MIB);
-    return fit_job(query, memory);
+    for (;;) {
+        if (!hs_comm_agree(rank->comm, fit_job(query, memory)))
+            return false;
+        int64_t bytes = description_bytes(query, memory);
+        hs_comm_max(rank->comm, &bytes, 1);
+        int64_t left = hs_max(prepared->budget - (bytes - FREE_DESCRIPTION_BYTES), HS_MIB);
+        if (bytes > most_description_bytes(prepared))
+            return refuse_descriptions(prepared, bytes);
+        if (left >= rank->memory - prepared->budget / 16)
+            return true;
+        rank->memory = left;
+    }
 }
 
 bool hs_fit_to_budget(h5sift_query *query, int64_t *working_memory)

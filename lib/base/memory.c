@@ -42,6 +42,7 @@ static struct {
 struct hs_arena_block {
     struct hs_arena_block *previous;
     size_t used, capacity;
+    size_t total; /* in an arena's last block, the capacity of all its blocks */
     alignas(max_align_t) char bytes[];
 };
 
@@ -160,11 +161,13 @@ void *hs_arena_allocate(hs_arena *arena, int64_t count, size_t size)
         if (!block)
             return NULL;
         block->capacity = capacity;
+        size_t total = (size_t)hs_arena_bytes(arena) + capacity;
         /* A large item gets a block of its own. That is linked behind the current block, whose free
          * space then still serves small items. */
         struct hs_arena_block **link = large && arena->last ? &arena->last->previous : &arena->last;
         block->previous = *link;
         *link = block;
+        arena->last->total = total;
     }
     block->used += bytes;
     return block->bytes + block->used - bytes;
@@ -193,10 +196,7 @@ char *hs_arena_format(hs_arena *arena, const char *format, ...)
 
 int64_t hs_arena_bytes(const hs_arena *arena)
 {
-    int64_t bytes = 0;
-    for (const struct hs_arena_block *block = arena->last; block; block = block->previous)
-        bytes += (int64_t)block->capacity;
-    return bytes;
+    return arena->last ? (int64_t)arena->last->total : 0;
 }
 
 void hs_arena_free(hs_arena *arena)

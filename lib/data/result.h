@@ -33,7 +33,7 @@ typedef struct {
     hs_shape shape; /* an extent is -1 while it is not yet known */
     /* The axes' names, or NULL where an axis has none. Within one output, a name always has the
      * same length and the same coordinate. */
-    const char *dimensions[HS_MAX_AXES];
+    const char **dimensions;
     uint32_t unlimited; /* bit k is set if axis k is an unlimited dimension */
     /* It only describes other results, as bounds, auxiliary coordinates and grid mappings do. Such
      * results come last, have the role of a coordinate, and are no dimension's scale. */
@@ -50,9 +50,9 @@ typedef struct {
     /* How many elements were left out as missing, and how many of those were outside a valid
      * range. */
     int64_t missing, invalid;
-    int bin_axes; /* how many of the last axes are bins */
-    const char *bin_labels[HS_MAX_BIN_AXES];
-    uint32_t log_bins; /* bit k is set if bin axis k has logarithmic bins */
+    int bin_axes;            /* how many of the last axes are bins */
+    const char **bin_labels; /* one for each of those */
+    uint32_t log_bins;       /* bit k is set if bin axis k has logarithmic bins */
 
     /* The elements, in C order, lie in one of two places. If `store` is NULL, they are all at
      * `data`, at least on rank 0. Otherwise each row of the store gives `width` elements, from the

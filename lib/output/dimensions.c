@@ -151,7 +151,7 @@ static int compare_lengths(const void *a, const void *b)
 
 /* Gives dimensions of their own to the results in the root group that netCDF would otherwise match,
  * by length, with an unrelated dimension. */
-static bool prevent_false_dimensions(naming *state, const hs_result *results, int32_t count)
+static bool prevent_false_dimensions(naming *state, const hs_result *const *results, int32_t count)
 {
     const hs_netcdf_schema *schema = state->schema;
     size_t known = (size_t)schema->dimensions.count;
@@ -163,13 +163,13 @@ static bool prevent_false_dimensions(naming *state, const hs_result *results, in
     qsort(lengths, known, sizeof *lengths, compare_lengths);
     for (int32_t k = 0; k < count; k++) {
         const hs_output_variable *variable = &schema->variables[k];
-        if (variable->group || variable->dimensions || is_coordinate(&results[k]))
+        if (variable->group || variable->dimensions || is_coordinate(results[k]))
             continue;
         bool matches = false;
-        for (int axis = 0; axis < results[k].shape.axes && !matches; axis++)
-            matches = bsearch(&results[k].shape.extent[axis], lengths, known, sizeof *lengths,
+        for (int axis = 0; axis < results[k]->shape.axes && !matches; axis++)
+            matches = bsearch(&results[k]->shape.extent[axis], lengths, known, sizeof *lengths,
                               compare_lengths);
-        if (matches && !attach(state, &results[k], k))
+        if (matches && !attach(state, results[k], k))
             return false;
     }
     return true;
@@ -193,18 +193,18 @@ static void spread_unlimited(const hs_netcdf_schema *schema)
 
 /* Names are handed out by priority. Results come first, since they must keep their paths; then come
  * coordinates, and then the other dimensions. */
-static bool build_schema(naming *state, const hs_result *results, int32_t count)
+static bool build_schema(naming *state, const hs_result *const *results, int32_t count)
 {
     hs_output_variable *variables = state->schema->variables;
     for (int32_t k = 0; k < count; k++)
-        if (!is_coordinate(&results[k]) && !place_variable(state, &results[k], &variables[k]))
+        if (!is_coordinate(results[k]) && !place_variable(state, results[k], &variables[k]))
             return false;
     for (int32_t k = 0; k < count; k++)
-        if (is_coordinate(&results[k]) && !place_coordinate(state, &results[k], k))
+        if (is_coordinate(results[k]) && !place_coordinate(state, results[k], k))
             return false;
     for (int32_t k = 0; k < count; k++)
-        if (!is_coordinate(&results[k]) && names_an_axis(&results[k]) &&
-            !attach(state, &results[k], k))
+        if (!is_coordinate(results[k]) && names_an_axis(results[k]) &&
+            !attach(state, results[k], k))
             return false;
     if (!prevent_false_dimensions(state, results, count))
         return false;
@@ -213,7 +213,7 @@ static bool build_schema(naming *state, const hs_result *results, int32_t count)
     return state->schema->boolean_type;
 }
 
-bool hs_build_netcdf_schema(hs_arena *arena, const hs_result *results, int32_t count,
+bool hs_build_netcdf_schema(hs_arena *arena, const hs_result *const *results, int32_t count,
                             hs_netcdf_schema *schema)
 {
     *schema = (hs_netcdf_schema){.variables = HS_NEW(arena, hs_output_variable, count)};

@@ -34,7 +34,7 @@ typedef struct {
 
 /* Fills in the schema of these results, with memory from the arena. Fails only if memory runs
  * out. */
-bool hs_build_netcdf_schema(hs_arena *arena, const hs_result *results, int32_t count,
+bool hs_build_netcdf_schema(hs_arena *arena, const hs_result *const *results, int32_t count,
                             hs_netcdf_schema *schema);
 
 #endif

@@ -100,7 +100,7 @@ static bool write_strings(layout *out, hid_t dataset, hid_t type, const hs_resul
 static bool place_elements(layout *out, int32_t index, hid_t dataset, hid_t type,
                            hs_dataset_form form)
 {
-    const hs_result *result = &out->contents->results[index];
+    const hs_result *result = out->contents->results[index];
     const hs_placement *placement = &out->plan->placements[index];
     int64_t *addresses = out->plan->addresses + placement->first_address;
     if (result->variable_length)
@@ -125,7 +125,7 @@ static bool put_result_attributes(const layout *out, hid_t dataset, const hs_res
 
 static bool add_result(layout *out, int32_t index)
 {
-    const hs_result *result = &out->contents->results[index];
+    const hs_result *result = out->contents->results[index];
     const hs_output_variable *variable = &out->schema.variables[index];
     if (!ensure_group(out, variable->group))
         return false;
@@ -219,12 +219,12 @@ static bool fill_file(layout *out)
     const hs_contents *contents = out->contents;
     bool ok = check(out, create_file(out) && put_root_attributes(out), "the header");
     for (int32_t k = 0; ok && k < contents->count; k++)
-        ok = check(out, add_result(out, k), contents->results[k].path);
+        ok = check(out, add_result(out, k), contents->results[k]->path);
     for (int32_t k = 0; ok && k < out->schema.dimensions.count; k++)
         ok = check(out, hs_add_scale(&out->scales, k), out->schema.dimensions.items[k].path);
     for (int32_t k = 0; ok && k < contents->count; k++)
-        ok = check(out, hs_attach_scales(&out->scales, k, contents->results[k].shape.axes),
-                   contents->results[k].path);
+        ok = check(out, hs_attach_scales(&out->scales, k, contents->results[k]->shape.axes),
+                   contents->results[k]->path);
     return ok;
 }
 
@@ -243,7 +243,7 @@ static bool choose_placements(const layout *out)
 {
     hs_file_plan *plan = out->plan;
     for (int32_t k = 0; k < out->contents->count; k++) {
-        const hs_result *result = &out->contents->results[k];
+        const hs_result *result = out->contents->results[k];
         hs_chunking chunking =
             out->schema.variables[k].unlimited
                 ? hs_choose_chunks(&result->shape, result->size, HS_OUTPUT_CHUNK_BYTES)

@@ -8,7 +8,7 @@
 #include "output/placement.h"
 
 typedef struct {
-    const hs_result *results;
+    const hs_result *const *results;
     const hs_compressed *compressed; /* one for each result */
     int32_t count;
     const char *history;

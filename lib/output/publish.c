@@ -124,7 +124,7 @@ static bool write_result(writer *out, const hs_contents *contents, int32_t index
         return true;
     if (hs_is_compressed(&contents->compressed[index]))
         return write_compressed(out, &contents->compressed[index]);
-    return hs_deliver_result(&contents->results[index], hs_comm_info(out->comm)->rank, write_bytes,
+    return hs_deliver_result(contents->results[index], hs_comm_info(out->comm)->rank, write_bytes,
                              out);
 }
 
@@ -150,7 +150,7 @@ static bool compress(hs_comm *comm, const hs_output_target *destination,
     if (!hs_comm_agree(comm, compressed != NULL) || !compressed)
         return false;
     for (int32_t k = 0; destination->compress && k < contents->count; k++)
-        if (!hs_compress_result(comm, destination, &contents->results[k], streams, &compressed[k]))
+        if (!hs_compress_result(comm, destination, contents->results[k], streams, &compressed[k]))
             return false;
     return true;
 }
@@ -200,7 +200,7 @@ static bool rename_draft(hs_comm *comm, hs_draft *draft)
            hs_comm_agree(comm, rank != 0 || hs_draft_rename(draft));
 }
 
-bool hs_publish(hs_comm *comm, const hs_output_target *destination, const hs_result *results,
+bool hs_publish(hs_comm *comm, const hs_output_target *destination, const hs_result *const *results,
                 int32_t count, int64_t *bytes)
 {
     hs_spill_buffer streams = {.pool = destination->compression.spill_pool};

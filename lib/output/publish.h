@@ -15,7 +15,7 @@
 bool hs_destination_check(hs_comm *comm, const hs_output_target *destination, double bytes);
 /* Writes the results, which must not be in a GPU's memory. Sets *bytes to the number that this rank
  * wrote. */
-bool hs_publish(hs_comm *comm, const hs_output_target *destination, const hs_result *results,
+bool hs_publish(hs_comm *comm, const hs_output_target *destination, const hs_result *const *results,
                 int32_t count, int64_t *bytes);
 
 #endif

@@ -85,18 +85,19 @@ static bool add_warnings(hs_arena *arena, const hs_provenance *provenance, hs_at
 }
 
 /* Lists the scalar coordinates that no result names, as xarray does. */
-static bool add_unattached(hs_arena *arena, const hs_result *results, int32_t count,
+static bool add_unattached(hs_arena *arena, const hs_result *const *results, int32_t count,
                            hs_attribute_list *list)
 {
     const char *names = "";
     for (int32_t k = 0; names && k < count; k++)
-        if (results[k].unattached && results[k].shape.axes == 0)
-            names = hs_arena_format(arena, "%s%s%s", names, *names ? " " : "", results[k].path);
+        if (results[k]->unattached && results[k]->shape.axes == 0)
+            names = hs_arena_format(arena, "%s%s%s", names, *names ? " " : "", results[k]->path);
     return names && (!*names || add_text(arena, list, "coordinates", names));
 }
 
 bool hs_list_root_attributes(hs_arena *arena, const hs_provenance *provenance,
-                             const hs_result *results, int32_t count, hs_attribute_list *list)
+                             const hs_result *const *results, int32_t count,
+                             hs_attribute_list *list)
 {
     return add_number(arena, list, HS_FORMAT_ATTRIBUTE, HS_I32, &one) &&
            add_text(arena, list, "history", provenance->history ? provenance->history : "") &&

@@ -23,6 +23,7 @@ typedef struct {
 /* Lists a result's own attributes, and those that tell a reader how to take its elements. */
 bool hs_list_result_attributes(hs_arena *arena, const hs_result *result, hs_attribute_list *list);
 bool hs_list_root_attributes(hs_arena *arena, const hs_provenance *provenance,
-                             const hs_result *results, int32_t count, hs_attribute_list *list);
+                             const hs_result *const *results, int32_t count,
+                             hs_attribute_list *list);
 
 #endif

@@ -54,12 +54,10 @@ static bool start_job(hs_job *job)
     if (!job->states || !hs_graph_start(&job->graph, &job->arena))
         return false;
     for (int32_t k = 0; k < count; k++) {
-        const hs_statement *statement = &job->script->statements.items[k];
-        /* The script may grow, and move its statements, while results are still read. */
-        job->states[k].statement = hs_arena_copy(&job->arena, statement, sizeof *statement);
+        const hs_statement *statement = job->script->statements.items[k];
+        job->states[k].statement = statement;
         job->multi_pass_count += statement->statistic && hs_statistic_of(statement)->start;
-        if (!job->states[k].statement || !note_uses(job, statement) ||
-            !HS_APPEND(&job->arena, &job->ready, &job->states[k]))
+        if (!note_uses(job, statement) || !HS_APPEND(&job->arena, &job->ready, &job->states[k]))
             return false;
     }
     job->statement_count = count;
@@ -92,7 +90,23 @@ void hs_job_destroy(hs_job *job)
 
 int64_t hs_job_bytes(const hs_job *job)
 {
-    return hs_arena_bytes(&job->arena) + hs_arena_bytes(&job->script->arena);
+    return hs_arena_bytes(&job->arena) + hs_arena_bytes(&job->script->arena) +
+           job->unforeseen_bytes;
+}
+
+double hs_job_planned_share(const hs_job *job)
+{
+    int64_t steps = 0;
+    for (int32_t k = 0; k < job->statement_count; k++)
+        steps += job->states[k].begun + job->states[k].planned;
+    return (double)hs_max(steps, 1) / (double)hs_max(2 * (int64_t)job->statement_count, 1);
+}
+
+static bool check_size(const hs_job *job)
+{
+    return job->options.description_bytes == 0 ||
+           hs_job_bytes(job) <= job->options.description_bytes ||
+           hs_fail("the statements are too large for the budget");
 }
 
 /* A let that only renames may name what is no array, such as a group or a table. */
@@ -172,6 +186,7 @@ static bool advance(hs_job *job, hs_statement_state *state)
         return true;
     job->current = state;
     state->awaited.count = 0;
+    state->begun = true;
     hs_outcome outcome =
         state->planned ? hs_done_if(state->resume(job, state)) : plan_statement(job, state);
     job->current = NULL;
@@ -263,13 +278,13 @@ bool hs_job_next_pass(hs_job *job, hs_pass **pass)
         qsort((void *)job->ready.items, (size_t)job->ready.count, sizeof(void *),
               compare_statements);
     for (int32_t k = 0; k < job->ready.count; k++)
-        if (!advance(job, job->ready.items[k]))
+        if (!advance(job, job->ready.items[k]) || !check_size(job))
             return false;
     job->ready.count = 0;
     if (job->pending.count == 0)
         return hs_gather_results(job);
     hs_pass *next = HS_NEW(&job->arena, hs_pass, 1);
-    if (!next || !choose_sinks(job) || !hs_emit_pass(job, next))
+    if (!next || !choose_sinks(job) || !hs_emit_pass(job, next) || !check_size(job))
         return false;
     next->last = job->open == 0 && job->pending.count == 0;
     *pass = next;
@@ -347,7 +362,7 @@ bool hs_job_accept(hs_job *job, hs_pass *pass)
     return !pass->last || hs_gather_results(job);
 }
 
-const hs_result *hs_job_results(const hs_job *job, int32_t *count)
+const hs_result *const *hs_job_results(const hs_job *job, int32_t *count)
 {
     *count = job->result_count;
     return job->results;

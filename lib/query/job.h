@@ -20,6 +20,8 @@ void hs_job_destroy(hs_job *job);
 
 /* Returns the memory that describes the job's statements so far, without any of their values. */
 int64_t hs_job_bytes(const hs_job *job);
+/* Returns how far the planning of the statements has come, which is above 0 and at most 1. */
+double hs_job_planned_share(const hs_job *job);
 
 /* Plans the next pass, which lives as long as the job. *pass is NULL when all is done. */
 bool hs_job_next_pass(hs_job *job, hs_pass **pass);
@@ -36,7 +38,7 @@ bool hs_finish(const hs_sink_result *result, const hs_state *state, void *const 
 /* Returns the results once all passes are done, in the statements' order and with coordinates
  * last. Types, shapes and dimensions are the same on every rank; attributes are complete on rank
  * 0. */
-const hs_result *hs_job_results(const hs_job *job, int32_t *count);
+const hs_result *const *hs_job_results(const hs_job *job, int32_t *count);
 
 /* The warnings so far, one line each, the same on every rank. */
 const char *const *hs_job_warnings(const hs_job *job, int32_t *count);

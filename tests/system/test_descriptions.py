@@ -91,16 +91,26 @@ def test_a_file_takes_a_few_words(sift):
 def test_too_many_statements_are_refused_with_a_budget_that_holds(sift):
     x = random(50)
     data = sift.write({"x": x})
-    job = "\n".join(f"m{k} = {('mean', 'median')[k % 2]}(x + {k})" for k in range(4000))
+    job = "\n".join(f"m{k} = {('mean', 'median')[k % 2]}(x + {k})" for k in range(6000))
     (sift.folder / "job.sift").write_text(job)
     done = sift.attempt(data, "n = count(x)", "-f", "job.sift", "--memory=1M")
     advice = re.findall(r"needs about \d+ MiB to describe .* raise --memory to (\d+)M", done.stderr)
     assert done.returncode == 1 and len(advice) == 1, done.stderr
     assert not sift.output.exists()
     budget = int(advice[0])
-    assert budget <= 32
+    assert budget <= 64
     peak = peak_of(sift, data, "n = count(x)", "-f", "job.sift", f"--memory={budget}M")
     assert peak <= budget * MIB + ALLOWANCE
     with h5py.File(sift.output) as file:
-        for k in range(0, 4000, 111):
+        for k in range(0, 6000, 111):
             same(file[f"m{k}"][()], (np.mean, np.median)[k % 2](x + k), rtol=1e-14)
+
+
+@pytest.mark.unsanitized
+def test_a_refusal_comes_before_the_budget_is_passed(sift):
+    job = "\n".join(f"h{k} = histogram x + {k} bins 64 from {k} to {k} + 1" for k in range(20000))
+    (sift.folder / "job.sift").write_text(job)
+    command = sift.command(sift.write({"x": random(50)}), "-f", "job.sift", "--memory=16M")
+    limited = f'ulimit -d {(16 * MIB + ALLOWANCE) // 1024} && exec "$@"'
+    done = sift.finish(sift.spawn(["sh", "-c", limited, "sh", *command]))
+    assert done.returncode == 1 and "to describe these statements" in done.stderr, done.stderr

@@ -60,13 +60,14 @@ static void test_uneven_ranges(hs_store *store, const hs_output_target *destinat
                         .role = HS_ROLE_COLUMN,
                         .type = HS_BYTES,
                         .size = ROW_BYTES,
+                        .dimensions = (const char *[]){NULL},
                         .store = store,
                         .width = 1};
     for (int repeat = 0; repeat < REPEATS; repeat++) {
         fill_store(store, repeat);
         result.shape = (hs_shape){1, {hs_store_place(store, comm)}};
         int64_t bytes = -1;
-        CHECK(hs_publish(comm, destination, &result, 1, &bytes));
+        CHECK(hs_publish(comm, destination, (const hs_result *[]){&result}, 1, &bytes));
         CHECK(bytes == hs_store_local_rows(store, NULL) * ROW_BYTES);
         if (rank == 0)
             check_file(repeat, result.shape.extent[0] * ROW_BYTES);
@@ -87,15 +88,18 @@ static void test_uneven_ranges(hs_store *store, const hs_output_target *destinat
 static void test_metadata_that_does_not_fit(const hs_output_target *destination)
 {
     hs_arena arena = {0};
-    hs_result *results = HS_NEW(&arena, hs_result, MANY_RESULTS);
+    const hs_result **results = HS_NEW(&arena, const hs_result *, MANY_RESULTS);
+    const char *dimensions[] = {"x"};
     CHECK(results);
-    for (int k = 0; k < MANY_RESULTS; k++)
-        results[k] = (hs_result){.path = hs_arena_format(&arena, "result%d", k),
-                                 .type = HS_U8,
-                                 .size = 1,
-                                 .shape = {1, {2}},
-                                 .dimensions = {"x"},
-                                 .data = "ab"};
+    for (int k = 0; k < MANY_RESULTS; k++) {
+        hs_result result = {.path = hs_arena_format(&arena, "result%d", k),
+                            .type = HS_U8,
+                            .size = 1,
+                            .shape = {1, {2}},
+                            .dimensions = dimensions,
+                            .data = "ab"};
+        CHECK((results[k] = hs_arena_copy(&arena, &result, sizeof result)) != NULL);
+    }
     struct rlimit usual;
     CHECK(getrlimit(RLIMIT_FSIZE, &usual) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
     int64_t bytes = 0;

@@ -79,7 +79,11 @@ static bool keep_result(hs_arena *arena, const hs_result_handle *handle, hs_resu
     kept->data = kept->store = NULL;
     kept->deferred = NULL;
     kept->on_device = false;
-    bool ok = attributes && keep_text(arena, &kept->path) && keep_text(arena, &kept->name);
+    kept->bin_labels = NULL;
+    kept->dimensions = (const char **)hs_arena_copy(arena, (const void *)kept->dimensions,
+                                                    (size_t)kept->shape.axes * sizeof(char *));
+    bool ok = attributes && kept->dimensions && keep_text(arena, &kept->path) &&
+              keep_text(arena, &kept->name);
     for (int axis = 0; ok && axis < kept->shape.axes; axis++)
         ok = keep_text(arena, &kept->dimensions[axis]);
     for (int32_t k = 0; ok && k < kept->attribute_count; k++)
@@ -171,13 +175,14 @@ static bool describe(const h5sift_query *query, kept_contents *kept)
     const h5sift_variable **variables = HS_NEW(arena, const h5sift_variable *, count);
     kept->results = HS_NEW(arena, hs_result, count);
     kept->values = HS_NEW(arena, h5sift_values, count);
-    bool ok = variables && kept->results && kept->values && keep_provenance(query, kept);
+    const hs_result **list = hs_point_to_results(arena, kept->results, count);
+    bool ok = variables && kept->results && list && kept->values && keep_provenance(query, kept);
     for (int32_t k = 0; ok && k < count; k++)
         ok = keep_result(arena, &query->outcome.handles[k], &kept->results[k]);
     hs_netcdf_schema schema;
     hs_attribute_list root = {0};
-    if (!ok || !hs_build_netcdf_schema(arena, kept->results, count, &schema) ||
-        !hs_list_root_attributes(arena, &kept->provenance, kept->results, count, &root))
+    if (!ok || !hs_build_netcdf_schema(arena, list, count, &schema) ||
+        !hs_list_root_attributes(arena, &kept->provenance, list, count, &root))
         return false;
     for (int32_t k = 0; k < count; k++)
         if (!(variables[k] = describe_variable(kept, &schema, k)))
@@ -237,7 +242,7 @@ h5sift_status h5sift_take_all_values(h5sift_query *query, const h5sift_contents 
 /* ---- Writing ---- */
 
 /* The query need not be prepared, so the resources for compression are chosen here. */
-static bool publish(h5sift_query *query, const kept_contents *kept, const hs_result *results,
+static bool publish(h5sift_query *query, const kept_contents *kept, const hs_result *const *results,
                     const char *path)
 {
     const hs_settings *settings = &query->settings;
@@ -270,16 +275,18 @@ static bool write_contents(h5sift_query *query, const kept_contents *kept,
     if (query->has_comm)
         return hs_mistake("a query with a communicator writes only its own results");
     int32_t count = kept->description.variable_count;
-    hs_result *results = hs_allocate(count, sizeof *results);
-    bool ok = results;
+    hs_arena arena = {0};
+    hs_result *results = HS_NEW(&arena, hs_result, count);
+    const hs_result **list = hs_point_to_results(&arena, results, count);
+    bool ok = results && list;
     for (int32_t k = 0; ok && k < count; k++) {
         results[k] = kept->results[k];
         results[k].data = values[k];
         ok = values[k] || hs_product(results[k].shape.extent, results[k].shape.axes) == 0 ||
              hs_mistake("the values of %s are NULL", results[k].path);
     }
-    ok = ok && publish(query, kept, results, path);
-    free(results);
+    ok = ok && publish(query, kept, list, path);
+    hs_arena_free(&arena);
     return ok;
 }
 

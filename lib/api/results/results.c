@@ -40,23 +40,35 @@ static h5sift_result describe(const hs_result *result)
     };
 }
 
+static bool index_paths(hs_latest_run *outcome, const hs_result *const *results, int32_t count)
+{
+    for (int32_t k = count - 1; k >= 0; k--) {
+        const char *path = results[k]->path;
+        hs_entry *entry = hs_map_enter(&outcome->arena, &outcome->paths, path, strlen(path));
+        if (!entry)
+            return false;
+        entry->number = k;
+    }
+    return true;
+}
+
 bool hs_describe_results(h5sift_query *query, const hs_job *job)
 {
     hs_latest_run *outcome = &query->outcome;
     int32_t count = 0;
-    const hs_result *results = hs_job_results(job, &count);
+    const hs_result *const *results = hs_job_results(job, &count);
     if (!outcome->fills)
         outcome->fills = HS_NEW(&outcome->arena, hs_fill, count);
-    if (outcome->fills && !outcome->handles)
+    if (outcome->fills && !outcome->handles && index_paths(outcome, results, count))
         outcome->handles = HS_NEW(&outcome->arena, hs_result_handle, count);
     if (!outcome->handles)
         return false;
     outcome->handle_count = count;
     outcome->listed_count = 0;
     for (int32_t k = 0; k < count; k++) {
-        outcome->listed_count += !results[k].auxiliary;
-        outcome->handles[k].result = &results[k];
-        outcome->handles[k].description = describe(&results[k]);
+        outcome->listed_count += !results[k]->auxiliary;
+        outcome->handles[k].result = results[k];
+        outcome->handles[k].description = describe(results[k]);
         outcome->handles[k].on_host = false;
     }
     return true;
@@ -95,11 +107,11 @@ void hs_share_fill_values(h5sift_query *query)
 
 static hs_result_handle *handle_named(const h5sift_query *query, const char *path)
 {
-    for (int32_t k = 0; query && path && k < query->outcome.handle_count; k++) {
-        if (strcmp(query->outcome.handles[k].description.path, path + (*path == '/')) == 0)
-            return &query->outcome.handles[k];
-    }
-    return NULL;
+    if (!query || !path || !query->outcome.handles)
+        return NULL;
+    path += *path == '/';
+    const hs_entry *entry = hs_map_find(&query->outcome.paths, path, strlen(path));
+    return entry ? &query->outcome.handles[entry->number] : NULL;
 }
 
 int h5sift_result_count(const h5sift_query *query)

@@ -176,8 +176,10 @@ bool hs_results_to_host(h5sift_query *query, hs_result *results)
         return false;
     bool ok = true;
     for (int32_t k = 0; ok && k < query->outcome.handle_count; k++) {
+        ok = hs_check_not_deferred(query->outcome.handles[k].result);
+        if (!results)
+            continue;
         results[k] = *query->outcome.handles[k].result;
-        ok = hs_check_not_deferred(&results[k]);
         if (ok && !results[k].store && results[k].on_device)
             ok = local_values(query, &query->outcome.handles[k], false, &results[k].data);
         results[k].on_device = false;

@@ -4,7 +4,8 @@
 
 #include "api/state/state.h"
 
-/* Makes every result readable on the host, and lists them so in `results`. Collective. */
+/* Makes every result readable on the host, and copies their descriptions to `results`. That may be
+ * NULL if none is on a GPU. Collective. */
 bool hs_results_to_host(h5sift_query *query, hs_result *results);
 
 #endif

@@ -81,8 +81,8 @@ char *hs_history_of(const h5sift_query *query)
     return NULL;
 }
 
-static bool publish(h5sift_query *query, hs_output_target *destination, const hs_result *results,
-                    int32_t count, double began)
+static bool publish(h5sift_query *query, hs_output_target *destination,
+                    const hs_result *const *results, int32_t count, double began)
 {
     hs_rank *rank = &query->rank;
     char *history = hs_history_of(query);
@@ -95,27 +95,37 @@ static bool publish(h5sift_query *query, hs_output_target *destination, const hs
     return ok;
 }
 
+const hs_result **hs_point_to_results(hs_arena *arena, const hs_result *results, int32_t count)
+{
+    const hs_result **pointers = results ? HS_NEW(arena, const hs_result *, count) : NULL;
+    for (int32_t k = 0; pointers && k < count; k++)
+        pointers[k] = &results[k];
+    return pointers;
+}
+
 bool hs_write_results(h5sift_query *query, const char *path)
 {
     double began = hs_seconds();
-    int32_t count = query->outcome.handle_count;
+    int32_t count = 0;
+    const hs_result *const *results = hs_job_results(query->outcome.job, &count);
     /* The job's own results serve, unless some must be pointed at a copy on the host. */
-    bool needs_copy = count == 0;
+    bool needs_copy = false;
     for (int32_t k = 0; k < count; k++)
-        needs_copy |= query->outcome.handles[k].result->on_device;
-    hs_result *copy = needs_copy ? hs_allocate(count, sizeof *copy) : NULL;
-    hs_result *results = needs_copy ? copy : (hs_result *)query->outcome.handles->result;
+        needs_copy |= results[k]->on_device;
+    hs_arena arena = {0};
+    hs_result *copies = needs_copy ? HS_NEW(&arena, hs_result, count) : NULL;
+    results = needs_copy ? hs_point_to_results(&arena, copies, count) : results;
     hs_output_target destination = destination_at(query, path);
     destination.warnings = hs_query_warnings(query, &destination.warning_count);
     bool ok = hs_comm_agree(query->rank.comm, results != NULL) &&
-              hs_results_to_host(query, results) &&
+              hs_results_to_host(query, copies) &&
               publish(query, &destination, results, count, began);
-    free(copy);
+    hs_arena_free(&arena);
     return ok;
 }
 
-bool hs_write_list(h5sift_query *query, const char *path, const hs_result *results, int32_t count,
-                   const hs_texts *warnings, hs_spill_pool *pool)
+bool hs_write_list(h5sift_query *query, const char *path, const hs_result *const *results,
+                   int32_t count, const hs_texts *warnings, hs_spill_pool *pool)
 {
     hs_output_target destination = destination_at(query, path);
     destination.warnings = warnings->items;

@@ -10,6 +10,7 @@
 
 #include "api/state/loan.h"
 #include "api/state/spilled.h"
+#include "base/map.h"
 #include "data/decomposition.h"
 #include "input/catalog/catalog.h"
 #include "input/model/paths.h"
@@ -105,6 +106,7 @@ typedef struct {
     bool tearing_down;
     hs_result_handle *handles;
     int32_t handle_count;
+    hs_map paths;         /* from a result's path to the number of its handle */
     int32_t listed_count; /* the first handles, without those of auxiliary results */
     hs_fill *fills;       /* Space for one for each result. */
 } hs_latest_run;

@@ -236,7 +236,9 @@ h5sift_status h5sift_record(h5sift_query *query, double time)
 bool hs_write_series(h5sift_query *query, const char *path)
 {
     const hs_series *series = query->series;
-    hs_result *results = hs_allocate(series->tracks.count, sizeof *results);
+    hs_arena arena = {0};
+    hs_result *results = HS_NEW(&arena, hs_result, series->tracks.count);
+    const hs_result **list = hs_point_to_results(&arena, results, series->tracks.count);
     for (int32_t k = 0; results && k < series->tracks.count; k++) {
         const hs_track *track = &series->tracks.items[k];
         results[k] = track->result;
@@ -246,9 +248,9 @@ bool hs_write_series(h5sift_query *query, const char *path)
     }
     /* With a pool of their own, compressed chunks do not add to the series' scratch file. */
     hs_spill_pool *pool = hs_spill_pool_create(series->buffer_bytes, series->folder);
-    bool ok = hs_comm_agree(query->rank.comm, results && pool) &&
-              hs_write_list(query, path, results, series->tracks.count, &series->warnings, pool);
+    bool ok = hs_comm_agree(query->rank.comm, list && pool) &&
+              hs_write_list(query, path, list, series->tracks.count, &series->warnings, pool);
     hs_spill_pool_destroy(pool);
-    free(results);
+    hs_arena_free(&arena);
     return ok;
 }

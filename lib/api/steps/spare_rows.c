@@ -239,7 +239,7 @@ bool hs_add_spare_rows(h5sift_query *query, hs_job_options *options)
     query->outcome.spare = plan;
     bool ok = form_tables(query, plan);
     for (int32_t k = 0; ok && k < query->script->statements.count; k++)
-        ok = allows_spare_rows(query, &query->script->statements.items[k]);
+        ok = allows_spare_rows(query, query->script->statements.items[k]);
     for (int32_t k = 0; ok && k < count; k++)
         lengthen(query, plan, k);
     for (int32_t k = 0; ok && k < count; k++)

@@ -92,12 +92,15 @@ static bool follow_result(hs_arena *arena, const hs_result *given, hs_track *tra
                           .size = given->size,
                           .padding = given->padding,
                           .shape.axes = given->shape.axes + added,
-                          .dimensions = {STEP},
+                          .dimensions = HS_NEW(arena, const char *, given->shape.axes + 1),
                           .unlimited = (uint32_t)added,
                           .auxiliary = given->auxiliary,
                           .may_be_missing = given->may_be_missing,
                           .unattached = given->unattached,
                           .variable_length = given->variable_length};
+    if (!result->dimensions)
+        return false;
+    result->dimensions[0] = STEP;
     bool ok = keep_text(arena, &result->path) && keep_text(arena, &result->name);
     for (int axis = 0; ok && axis < given->shape.axes; axis++) {
         result->shape.extent[axis + added] = given->shape.extent[axis];
@@ -116,13 +119,14 @@ static bool follow_result(hs_arena *arena, const hs_result *given, hs_track *tra
 
 static hs_track list_along_steps(hs_track_kind kind, const char *path, hs_role role, hs_type type)
 {
+    static const char *along_steps[] = {STEP};
     return (hs_track){.kind = kind,
                       .result = {.path = path,
                                  .role = role,
                                  .type = type,
                                  .size = hs_type_size(type),
                                  .shape.axes = 1,
-                                 .dimensions = {STEP},
+                                 .dimensions = along_steps,
                                  .unlimited = 1,
                                  .auxiliary = kind == HS_TRACK_TIME}};
 }

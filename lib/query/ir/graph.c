@@ -244,11 +244,15 @@ int32_t hs_make_node(hs_graph *graph, hs_instruction instruction)
         !(node.flags & HS_HAS_PLACEHOLDER))
         return entry->number =
                    hs_constant(graph, instruction.type, integer_scalar(instruction.type, node.low));
-    if (graph->nodes.count == HS_MAX_NODES)
+    if (graph->node_count == HS_MAX_NODES)
         return fail_at_limit(graph, HS_MAX_NODES, "operations");
-    if (!HS_APPEND(graph->arena, &graph->nodes, node))
-        return hs_graph_fail(graph);
-    return entry->number = graph->nodes.count - 1;
+    if (graph->node_count % HS_PAGE_NODES == 0) {
+        hs_node *page = HS_NEW(graph->arena, hs_node, HS_PAGE_NODES);
+        if (!page || !HS_APPEND(graph->arena, &graph->pages, page))
+            return hs_graph_fail(graph);
+    }
+    *(hs_node *)hs_node_at(graph, graph->node_count) = node;
+    return entry->number = graph->node_count++;
 }
 
 bool hs_graph_start(hs_graph *graph, hs_arena *arena)
@@ -460,8 +464,9 @@ void hs_start_walk(hs_graph *graph)
 
 static void set_mark(hs_graph *graph, int32_t node, int32_t mark)
 {
-    graph->nodes.items[node].walk = graph->walk;
-    graph->nodes.items[node].mark = mark;
+    hs_node *marked = (hs_node *)hs_node_at(graph, node);
+    marked->walk = graph->walk;
+    marked->mark = mark;
 }
 
 /* Marks the node if all its operands have marks. Otherwise returns the first that has none. */

@@ -54,10 +54,13 @@ typedef struct {
     bool per_pass; /* a table that holds for one pass only */
 } hs_resource;
 
+enum { HS_PAGE_NODES = 32 };
+
 /* All zeros but `arena` is an empty one. */
 typedef struct {
     hs_arena *arena;
-    HS_LIST(hs_node) nodes;
+    HS_LIST(hs_node *) pages; /* of HS_PAGE_NODES each, so that no node ever moves */
+    int32_t node_count;
     HS_LIST(hs_resource) resources;
     hs_map known_nodes, known_accesses;
     HS_LIST(int32_t) stack;
@@ -76,10 +79,10 @@ int32_t hs_graph_fail(hs_graph *graph);
 /* Counts one step against the limit of work. */
 bool hs_graph_step(hs_graph *graph);
 
-/* The pointer stays usable when nodes are added, except for its `walk` and `mark`. */
+/* The pointer stays usable when nodes are added. */
 static inline const hs_node *hs_node_at(const hs_graph *graph, int32_t node)
 {
-    return &graph->nodes.items[node];
+    return &graph->pages.items[(uint32_t)node / HS_PAGE_NODES][(uint32_t)node % HS_PAGE_NODES];
 }
 
 static inline hs_type hs_type_of(const hs_graph *graph, int32_t node)

@@ -21,6 +21,7 @@ typedef enum {
     HS_MEMO_SEGMENTS,         /* the ragged rows that an array of starts or counts describes */
     HS_MEMO_ROW_STARTS,       /* where those rows start along one axis of data */
     HS_MEMO_BINS,             /* a set of edges */
+    HS_MEMO_UNKNOWN_EDGES,    /* the array that stands for such edges in a dry run */
     HS_MEMO_KEYS,             /* distinct keys; with no text, the search whose turn it is */
     HS_MEMO_PERIODS,          /* an axis of periods */
     HS_MEMO_BIN_NAME,         /* the dimension name that was made up for some bins */

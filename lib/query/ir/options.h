@@ -25,6 +25,8 @@ typedef struct {
     /* The budget, in bytes, for what every rank holds between passes: earlier results, sets, and
      * the candidates of quantiles. */
     int64_t memory;
+    /* If this is not 0, planning fails as soon as hs_job_bytes passes it. */
+    int64_t description_bytes;
     /* A reducer whose accumulators take more bytes than this is streamed, if it can be. */
     int64_t state_bytes;
     /* The bytes of values that a GPU can hold to select quantiles from, or 0 if none is to. */

@@ -3,10 +3,11 @@
 
 hs_sink *hs_reducer_sink(hs_job *job, const hs_shape *shape, int32_t where)
 {
-    hs_sink *sink = HS_NEW(&job->arena, hs_sink, 1);
+    hs_sink *sink = job->spare_sink ? job->spare_sink : HS_NEW(&job->arena, hs_sink, 1);
+    job->spare_sink = NULL;
     if (!sink)
         return NULL;
-    sink->shape = shape->axes ? *shape : (hs_shape){1, {1}};
+    *sink = (hs_sink){.shape = shape->axes ? *shape : (hs_shape){1, {1}}};
     sink->reducer.where = hs_and(&job->graph, where, HS_NONE);
     sink->reducer.present = HS_NONE;
     sink->label = job->current ? job->current->statement->name : "";

@@ -31,7 +31,10 @@ typedef struct hs_export {
     hs_arena *arena;                  /* for `attributes`; NULL once that has run out of memory */
     HS_LIST(hs_attribute) attributes; /* those that the compiler adds by itself */
     const hs_sink *sink;              /* or NULL, if result.data is set directly */
-    int64_t row_elements;  /* if not 0, the first extent is the sink's rows divided by this */
+    int64_t row_elements; /* if not 0, the first extent is the sink's rows divided by this */
+    /* What the planner gave the result, before gathering changed it for the latest run. */
+    int64_t planned_examined;
+    int32_t planned_column;
     const hs_sink *absent; /* the sink that counts the missing elements, or NULL */
     int64_t missing;       /* the value of the attribute `missing` */
     bool has_fill;         /* `fill` is written as the attribute _FillValue */
@@ -61,6 +64,7 @@ typedef struct hs_statement_state {
     HS_LIST(const char *) input_warnings; /* of the arrays that it names; see warnings.h */
     hs_grouping *grouping; /* of a statistic or histogram, once it is planned; else NULL */
 
+    bool begun;   /* planning has been tried */
     bool planned; /* planning has ended without a wait */
     bool more;    /* it needs another pass, for which `resume` submits the sinks */
     bool closed;  /* it will ask for no further pass */
@@ -78,13 +82,14 @@ struct hs_job {
     hs_job_options options;
     hs_arena arena;
     hs_graph graph;
-    hs_map memo;             /* see memo.h */
-    hs_map divisions;        /* from the ranks' regions of a scan to their hs_division */
-    hs_map finishers;        /* its keys are the distinct finishers of the statistics */
-    double held_bytes;       /* what counts against options.memory so far */
-    HS_LIST(void *) buffers; /* released with the job; a slot may be NULL */
-    bool several_pieces;     /* some array is joined from more than one piece */
-    bool several_inputs;     /* some array has rows from an input other than the first */
+    hs_map memo;              /* see memo.h */
+    hs_map divisions;         /* from the ranks' regions of a scan to their hs_division */
+    hs_map finishers;         /* its keys are the distinct finishers of the statistics */
+    double held_bytes;        /* what counts against options.memory so far */
+    int64_t unforeseen_bytes; /* in a dry run, what a real run will need more to describe the job */
+    HS_LIST(void *) buffers;  /* released with the job; a slot may be NULL */
+    bool several_pieces;      /* some array is joined from more than one piece */
+    bool several_inputs;      /* some array has rows from an input other than the first */
     int32_t
         multi_pass_count; /* statements, such as quantiles, that need several passes of their own */
 
@@ -100,11 +105,12 @@ struct hs_job {
     hs_statement_states active; /* statements with sinks that are not done */
     hs_sinks pending;           /* submitted, but not yet in a pass */
     hs_sinks running;           /* in the current pass */
+    hs_sink *spare_sink;        /* NULL, or one that was never submitted and can be used again */
 
     HS_LIST(const char *) warnings;
-    hs_exports coordinates; /* of dimensions */
-    hs_exports auxiliaries; /* other coordinates, bounds and grid mappings */
-    hs_result *results;
+    hs_exports coordinates;    /* of dimensions */
+    hs_exports auxiliaries;    /* other coordinates, bounds and grid mappings */
+    const hs_result **results; /* those of the exports that are written */
     int32_t result_count;
 };
 

@@ -45,7 +45,7 @@ static void leave_out_spare_rows(const hs_job *job, const hs_export *export, hs_
         hs_spare_rows rows = job->options.spare_rows[k];
         if (rows.planned == 0 || rows.planned != sink->shape.extent[0])
             continue;
-        result->examined = result->examined / rows.planned * rows.present;
+        result->examined = export->planned_examined / rows.planned * rows.present;
         if (sink->selects ? !export->row_elements : hs_has_axis(sink->reducer.kept_axes, 0))
             result->shape.extent[0] = rows.present;
         return;
@@ -58,7 +58,7 @@ static void take_sink_result(const hs_job *job, const hs_export *export, hs_resu
     const hs_sink_result *delivered = sink->result;
     if (sink->selects || delivered->streamed) {
         result->store = delivered->store;
-        result->first_column += sink->first_column;
+        result->first_column = export->planned_column + sink->first_column;
         result->deferred = delivered->deferred ? delivered : NULL;
     } else {
         result->data = hs_column_of(job, sink, result->first_column);
@@ -69,9 +69,14 @@ static void take_sink_result(const hs_job *job, const hs_export *export, hs_resu
     leave_out_spare_rows(job, export, result);
 }
 
-static bool gather(hs_job *job, hs_export *export, hs_result *result)
+static bool gather(hs_job *job, hs_export *export)
 {
-    *result = export->result;
+    hs_result *result = &export->result;
+    job->results[job->result_count++] = result;
+    if (!export->written) {
+        export->planned_examined = result->examined;
+        export->planned_column = result->first_column;
+    }
     if (export->sink && !job->options.dry_run)
         take_sink_result(job, export, result);
     if (export->absent && !job->options.dry_run) {
@@ -85,7 +90,7 @@ static bool gather(hs_job *job, hs_export *export, hs_result *result)
 static bool gather_list(hs_job *job, const hs_exports *exports)
 {
     for (int32_t k = 0; k < exports->count; k++)
-        if (!gather(job, exports->items[k], &job->results[job->result_count++]))
+        if (!gather(job, exports->items[k]))
             return false;
     return true;
 }
@@ -96,7 +101,8 @@ bool hs_gather_results(hs_job *job)
         int64_t count = job->coordinates.count + job->auxiliaries.count;
         for (int32_t k = 0; k < job->statement_count; k++)
             count += job->states[k].exports.count;
-        if (!hs_name_auxiliaries(job) || !(job->results = HS_NEW(&job->arena, hs_result, count)))
+        if (!hs_name_auxiliaries(job) ||
+            !(job->results = HS_NEW(&job->arena, const hs_result *, count)))
             return false;
     }
     job->result_count = 0;

@@ -51,6 +51,7 @@ typedef struct {
     int64_t budget, bins, most_slab_cells;
     double *results;
     int64_t invalid;
+    int32_t whole_value, whole_weight; /* the statement's nodes */
 
     /* The slab: some consecutive cells, and the part of the elements that goes to them. */
     int64_t first, cells;
@@ -196,7 +197,7 @@ static bool start_slab(hs_job *job, quantile_search *search)
     reducer->kept_axes = 0;
     reducer->where = hs_remap_node(graph, &mapping, reducer->where);
     reducer->present = hs_remap_node(graph, &mapping, reducer->present);
-    int32_t value = hs_remap_node(graph, &mapping, reduction->value.node);
+    int32_t value = hs_remap_node(graph, &mapping, search->whole_value);
     search->key = hs_apply(graph, HS_OP_KEY_F64, value, HS_NONE);
     find_own_digit(graph, search, value);
     search->where = hs_and(graph, reducer->where, hs_presence(graph, reducer));
@@ -212,7 +213,7 @@ static bool start_slab(hs_job *job, quantile_search *search)
     }
     hs_narrowing *narrowing = &search->narrowing;
     if (narrowing->weighted &&
-        !take_weights(job, search, hs_remap_node(graph, &mapping, reduction->weight.node)))
+        !take_weights(job, search, hs_remap_node(graph, &mapping, search->whole_weight)))
         return false;
     narrowing->counted = false;
     narrowing->cells = search->cells;
@@ -465,6 +466,8 @@ static bool start_narrowing(hs_reduction *reduction)
     if (!search)
         return false;
     search->reduction = reduction;
+    search->whole_value = reduction->value->node;
+    search->whole_weight = reduction->weight->node;
     search->narrowing = (hs_narrowing){.name = statement->name,
                                        .weighted = statement->weight != NULL,
                                        .is_median = !statement->parameter,

@@ -107,15 +107,14 @@ static bool find_kept_axes(const hs_statement *statement, hs_frame frame, hs_axi
 }
 
 /* Does every step that may have to wait for a pass, before anything is submitted or exported. */
-static hs_outcome bind_reduction(hs_reduction *reduction, hs_grouping *grouping)
+static hs_outcome bind_reduction(hs_reduction *reduction, hs_grouping *grouping, hs_term *terms)
 {
     hs_job *job = reduction->job;
     const hs_statement *statement = reduction->statement;
-    hs_term terms[TERMS];
     HS_RETURN_UNLESS_DONE(bind_terms(job, statement, terms, grouping));
-    reduction->value = terms[VALUE];
-    reduction->paired = terms[PAIRED];
-    reduction->weight = terms[WEIGHT];
+    reduction->value = &terms[VALUE];
+    reduction->paired = &terms[PAIRED];
+    reduction->weight = &terms[WEIGHT];
     reduction->frame = grouping->frame = terms[VALUE].frame;
     hs_shape shape = hs_frame_shape(reduction->frame);
     hs_sink *sink = reduction->sink =
@@ -288,6 +287,8 @@ static bool export_bins(hs_reduction *reduction, const hs_grouping *grouping)
     hs_job *job = reduction->job;
     hs_result *result = &reduction->export->result;
     int keys = 0;
+    if (!(result->bin_labels = HS_NEW(&job->arena, const char *, grouping->count)))
+        return false;
     for (int k = 0; k < grouping->count; k++) {
         const hs_binning *binning = &grouping->binnings[k];
         if (binning->replaces != HS_NONE)
@@ -451,19 +452,28 @@ static bool check_positions(const hs_reduction *reduction)
         return true;
     for (int k = 0; k < reduction->frame.axes; k++)
         if (!hs_has_axis(reduction->sink->reducer.kept_axes, k) &&
-            !hs_check_positions(&reduction->frame.axis[k], reduction->value.span))
+            !hs_check_positions(&reduction->frame.axis[k], reduction->value->span))
             return false;
     return true;
+}
+
+/* Returns a zeroed reduction that is followed by its grouping. A statement that has had to wait
+ * takes the memory of its earlier attempt. */
+static hs_reduction *start_plan(hs_job *job, hs_statement_state *state)
+{
+    size_t bytes = sizeof(hs_reduction) + sizeof(hs_grouping) +
+                   (size_t)state->statement->bins.count * sizeof(hs_binning);
+    return state->plan = state->plan ? memset(state->plan, 0, bytes)
+                                     : hs_arena_allocate(&job->arena, 1, bytes);
 }
 
 hs_outcome hs_plan_reduction(hs_job *job, hs_statement_state *state)
 {
     const hs_statement *statement = state->statement;
-    hs_reduction *reduction = state->plan = HS_NEW(&job->arena, hs_reduction, 1);
-    hs_grouping *grouping = hs_arena_allocate(
-        &job->arena, 1, sizeof *grouping + (size_t)statement->bins.count * sizeof(hs_binning));
-    if (!reduction || !grouping)
+    hs_reduction *reduction = start_plan(job, state);
+    if (!reduction)
         return hs_failed();
+    hs_grouping *grouping = (hs_grouping *)(reduction + 1);
     reduction->job = job;
     reduction->statement = statement;
     hs_finisher finisher;
@@ -471,7 +481,12 @@ hs_outcome hs_plan_reduction(hs_job *job, hs_statement_state *state)
     finisher.name = statement->name;
     finisher.scale = 1;
     reduction->finisher = &finisher;
-    HS_RETURN_UNLESS_DONE(bind_reduction(reduction, grouping));
+    hs_term terms[TERMS];
+    hs_outcome bound = bind_reduction(reduction, grouping, terms);
+    if (!hs_is_done(bound)) {
+        job->spare_sink = reduction->sink;
+        return bound;
+    }
     state->grouping = grouping;
     const hs_statistic *statistic = hs_statistic_of(statement);
     if (!lay_out_cells(reduction, grouping) || !statistic->plan(reduction) ||

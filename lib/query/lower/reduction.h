@@ -23,8 +23,9 @@ typedef struct {
     hs_job *job;
     const hs_statement *statement;
     hs_frame frame; /* of the elements that are reduced */
-    hs_term value, weight;
-    hs_term paired; /* the second argument of a statistic of pairs, such as cov */
+    /* These last only until the statement is planned. `paired` is the second argument of a
+     * statistic of pairs, such as cov. */
+    hs_term *value, *weight, *paired;
     hs_fractions fractions;
     int64_t cell_elements; /* the most elements that one cell can receive */
     int64_t cells;

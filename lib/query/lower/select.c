@@ -135,6 +135,9 @@ static hs_outcome bind_columns(selection *plan)
 {
     const hs_statement *statement = plan->statement;
     hs_outcome outcome = hs_done();
+    plan->columns.capacity = statement->columns.count;
+    if (!(plan->columns.items = HS_NEW(&plan->job->arena, column, plan->columns.capacity)))
+        return hs_failed();
     for (int32_t k = 0; k < statement->columns.count; k++) {
         hs_column_syntax given = statement->columns.items[k];
         hs_term term;

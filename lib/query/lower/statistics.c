@@ -106,7 +106,7 @@ static void count_elements(hs_reduction *reduction)
 static int32_t require_stored(hs_reduction *reduction)
 {
     hs_graph *graph = graph_of(reduction);
-    const hs_term *value = &reduction->value;
+    const hs_term *value = reduction->value;
     int32_t node = hs_skip_missing(reduction, value);
     /* Unpacking in float32 rounds each element, which no finisher could make up for. */
     if (value->widened)
@@ -133,8 +133,8 @@ static int32_t require_wide(hs_reduction *reduction, const hs_term *term)
 
 static void keep_units(hs_reduction *reduction, bool even_of_times)
 {
-    if (even_of_times || !hs_units_are_time(reduction->value.units))
-        reduction->like = reduction->value;
+    if (even_of_times || !hs_units_are_time(reduction->value->units))
+        reduction->like = *reduction->value;
     reduction->like.whole = reduction->like.widened = false;
 }
 
@@ -147,8 +147,8 @@ static bool finish_with(hs_reduction *reduction, hs_finish_kind kind, hs_type ty
 
 static bool plan_count(hs_reduction *reduction)
 {
-    hs_keep_time_exact(reduction->job, &reduction->value);
-    int32_t value = hs_skip_missing(reduction, &reduction->value);
+    hs_keep_time_exact(reduction->job, reduction->value);
+    int32_t value = hs_skip_missing(reduction, reduction->value);
     if (hs_type_of(graph_of(reduction), value) == HS_BOOL)
         sum_integers(reduction, &reduction->finisher->sum, value);
     else
@@ -163,12 +163,12 @@ static bool plan_histogram(hs_reduction *reduction)
         hs_add_plain_fold(reduction->sink, HS_FOLD_COUNT, HS_NONE);
         return finish_with(reduction, HS_FINISH_NONE, HS_I64);
     }
-    int32_t weight = hs_skip_missing(reduction, &reduction->weight);
+    int32_t weight = hs_skip_missing(reduction, reduction->weight);
     int32_t wide = hs_convert(graph_of(reduction), weight, HS_F64);
     sum_floats(reduction, &finisher->sum, HS_FOLD_SUM_FLOAT, weight);
     sum_floats(reduction, &finisher->squares, HS_FOLD_SUM_FLOAT,
                hs_apply(graph_of(reduction), HS_OP_MULTIPLY_F64, wide, wide));
-    reduction->like.units = reduction->weight.units;
+    reduction->like.units = reduction->weight->units;
     finisher->sizes[1] = 8;
     return finish_with(reduction,
                        reduction->job->options.exact ? HS_FINISH_SUM_AND_SQUARES : HS_FINISH_NONE,
@@ -180,9 +180,9 @@ static int32_t sum_values(hs_reduction *reduction)
 {
     int32_t value = HS_NONE;
     if (reduction->statement->weight) {
-        value = require_wide(reduction, &reduction->value);
+        value = require_wide(reduction, reduction->value);
         value = hs_apply(graph_of(reduction), HS_OP_MULTIPLY_F64,
-                         require_wide(reduction, &reduction->weight), value);
+                         require_wide(reduction, reduction->weight), value);
     } else {
         value = require_stored(reduction);
     }
@@ -202,7 +202,7 @@ static bool plan_sum(hs_reduction *reduction)
     if (hs_is_float(type))
         return finish_with(reduction,
                            reduction->job->options.exact ? HS_FINISH_SUM : HS_FINISH_NONE, HS_F64);
-    if (hs_is_integer_term(reduction->job, &reduction->value))
+    if (hs_is_integer_term(reduction->job, reduction->value))
         return finish_with(reduction,
                            finisher->sum.count > 1 ? HS_FINISH_INTEGER_SUM : HS_FINISH_NONE,
                            type == HS_U64 ? HS_U64 : HS_I64);
@@ -216,7 +216,7 @@ static bool plan_mean(hs_reduction *reduction)
     sum_values(reduction);
     if (reduction->statement->weight)
         sum_floats(reduction, &reduction->finisher->count, HS_FOLD_SUM_FLOAT,
-                   hs_skip_missing(reduction, &reduction->weight));
+                   hs_skip_missing(reduction, reduction->weight));
     else
         count_elements(reduction);
     keep_units(reduction, true);
@@ -279,7 +279,7 @@ static weighted_value sum_first_moment(hs_reduction *reduction, hs_summation *su
 {
     weighted_value weighted = {value, HS_NONE};
     if (reduction->statement->weight)
-        weighted.error = sum_products(reduction, sum, require_narrow(reduction, &reduction->weight),
+        weighted.error = sum_products(reduction, sum, require_narrow(reduction, reduction->weight),
                                       value, HS_NONE, &weighted.product);
     else if (has_integer_moments(reduction, value))
         sum_integers(reduction, sum, value);
@@ -310,7 +310,7 @@ static void sum_weights(hs_reduction *reduction)
 {
     if (reduction->statement->weight)
         sum_floats(reduction, &reduction->finisher->count, HS_FOLD_SUM_PAIR,
-                   require_narrow(reduction, &reduction->weight));
+                   require_narrow(reduction, reduction->weight));
     else
         count_elements(reduction);
 }
@@ -320,7 +320,7 @@ static void sum_weights(hs_reduction *reduction)
 static bool plan_variance(hs_reduction *reduction)
 {
     hs_finisher *finisher = reduction->finisher;
-    int32_t value = reduction->statement->weight ? require_narrow(reduction, &reduction->value)
+    int32_t value = reduction->statement->weight ? require_narrow(reduction, reduction->value)
                                                  : require_stored(reduction);
     sum_weights(reduction);
     sum_second_moment(reduction, &finisher->squares,
@@ -339,8 +339,8 @@ static bool plan_pairs(hs_reduction *reduction, hs_finish_kind kind, bool first_
                        bool second_squares)
 {
     hs_finisher *finisher = reduction->finisher;
-    int32_t first = require_narrow(reduction, &reduction->value);
-    int32_t second = require_narrow(reduction, &reduction->paired);
+    int32_t first = require_narrow(reduction, reduction->value);
+    int32_t second = require_narrow(reduction, reduction->paired);
     sum_weights(reduction);
     weighted_value weighted_first = sum_first_moment(reduction, &finisher->sum, first);
     weighted_value weighted_second = sum_first_moment(reduction, &finisher->paired_sum, second);
@@ -382,12 +382,12 @@ static bool plan_extreme(hs_reduction *reduction, hs_fold_kind kind)
         kind = kind == HS_FOLD_MIN ? HS_FOLD_MAX : HS_FOLD_MIN;
     finisher->extreme = hs_add_plain_fold(reduction->sink, kind, value);
     finisher->key_type = hs_type_of(graph, value);
-    reduction->like = reduction->value;
-    if (!hs_is_integer_term(reduction->job, &reduction->value))
+    reduction->like = *reduction->value;
+    if (!hs_is_integer_term(reduction->job, reduction->value))
         return finish_with(reduction, HS_FINISH_FLOAT_EXTREME,
-                           hs_type_of(graph, reduction->value.node));
+                           hs_type_of(graph, reduction->value->node));
 
-    bool is_unsigned = hs_is_unsigned(reduction->value.written);
+    bool is_unsigned = hs_is_unsigned(reduction->value->written);
     /* An empty cell gets netCDF's default fill for its type. */
     finisher->fill = is_unsigned ? UINT64_MAX - 1 : HS_SIGN_BIT + 2;
     if (cells_are_full(reduction) || finisher->key_type != HS_I32)
@@ -410,7 +410,7 @@ static bool plan_position(hs_reduction *reduction, hs_fold_kind kind)
 {
     hs_graph *graph = graph_of(reduction);
     hs_sink *sink = reduction->sink;
-    int32_t value = orderable(graph, hs_skip_missing(reduction, &reduction->value));
+    int32_t value = orderable(graph, hs_skip_missing(reduction, reduction->value));
     /* Adding 0 makes -0 tie with +0. */
     if (hs_is_float(hs_type_of(graph, value)))
         value = hs_apply(graph, HS_OP_ADD_F64, value,
@@ -433,7 +433,7 @@ static bool plan_argmax(hs_reduction *reduction)
 
 static int32_t require_truth(hs_reduction *reduction)
 {
-    hs_term truth = reduction->value;
+    hs_term truth = *reduction->value;
     truth.node = hs_skip_missing(reduction, &truth);
     truth.valid = HS_NONE;
     hs_make_condition(reduction->job, &truth);
@@ -459,9 +459,9 @@ static bool plan_quantile(hs_reduction *reduction)
     if (!reduction->statement->parameter)
         reduction->fractions = (hs_fractions){.values = &half, .count = 1};
     if (reduction->statement->weight)
-        reduction->weight.node = require_wide(reduction, &reduction->weight);
+        reduction->weight->node = require_wide(reduction, reduction->weight);
     keep_units(reduction, true);
-    reduction->value.node = require_wide(reduction, &reduction->value);
+    reduction->value->node = require_wide(reduction, reduction->value);
     return hs_add_quantile_axis(reduction) && finish_with(reduction, HS_FINISH_NONE, HS_F64);
 }
 

@@ -80,7 +80,7 @@ static int32_t parse_target(hs_parser *parser, hs_assignment *assignment)
     assignment->span = hs_span_between(token.span, parser->previous);
     int32_t number = hs_script_find(parser->script, name);
     const hs_statement *target =
-        number == HS_NONE ? NULL : &parser->script->statements.items[number];
+        number == HS_NONE ? NULL : parser->script->statements.items[number];
     if (!target)
         hs_mistake_at(token.span, "no earlier result is named %s, and inputs are never changed",
                       name);
@@ -115,7 +115,7 @@ bool hs_parse_assignment(hs_parser *parser)
     if (!HS_APPEND(parser->arena, &script->assigned, target))
         return false;
     bool added =
-        HS_APPEND(parser->arena, &script->statements.items[target].assignments, assignment);
+        HS_APPEND(parser->arena, &script->statements.items[target]->assignments, assignment);
     script->assigned.count -= !added;
     return added;
 }

@@ -313,7 +313,8 @@ static bool define(hs_script *script, hs_statement *statement)
     if (!text || !entry)
         return false;
     statement->text = memcpy(text, span.source->text + span.start, (size_t)(span.end - span.start));
-    if (!HS_APPEND(&script->arena, &script->statements, *statement))
+    hs_statement *kept = hs_arena_copy(&script->arena, statement, sizeof *statement);
+    if (!kept || !HS_APPEND(&script->arena, &script->statements, kept))
         return false;
     entry->number = script->statements.count - 1;
     return true;

@@ -130,7 +130,7 @@ static hs_syntax *parse_name(hs_parser *parser)
     hs_name name = {.reference.path = path, .bare = token.kind == HS_TOKEN_NAME};
     name.definition = name.bare ? hs_script_find(parser->script, path) : HS_NONE;
     if (name.definition != HS_NONE) {
-        const hs_statement *earlier = &parser->script->statements.items[name.definition];
+        const hs_statement *earlier = parser->script->statements.items[name.definition];
         if (earlier->kind == HS_STATEMENT_LET && earlier->value->kind == HS_SYNTAX_NAME)
             name = *earlier->value->name;
         name.label = path;

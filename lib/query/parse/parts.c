@@ -36,7 +36,7 @@ hs_part_name hs_parse_part_name(const hs_script *script, const hs_name *name)
         return part;
     }
     int32_t statement = hs_script_find(script, text);
-    if (statement != HS_NONE && script->statements.items[statement].statistic)
+    if (statement != HS_NONE && script->statements.items[statement]->statistic)
         part.statement = statement;
     return part;
 }

@@ -59,7 +59,7 @@ static bool record_mention(hs_script *script, const hs_name *name)
 {
     const hs_reference *reference = &name->reference;
     bool is_new = false;
-    if (name->definition != HS_NONE && script->statements.items[name->definition].unwritten)
+    if (name->definition != HS_NONE && script->statements.items[name->definition]->unwritten)
         return true;
     script->has_stacks |= reference->stacked;
     if (!mention_path(script, reference) ||
@@ -107,9 +107,9 @@ static void forget_statements(hs_script *script, int32_t kept)
 {
     while (script->assigned.count > 0)
         script->statements.items[script->assigned.items[--script->assigned.count]]
-            .assignments.count--;
+            ->assignments.count--;
     while (script->statements.count > kept) {
-        const char *name = script->statements.items[--script->statements.count].name;
+        const char *name = script->statements.items[--script->statements.count]->name;
         hs_map_find(&script->definitions, name, strlen(name))->number = HS_NONE;
     }
 }
@@ -136,7 +136,7 @@ bool hs_script_add(hs_script *script, const char *text, size_t bytes, const char
 bool hs_script_has_results(const hs_script *script)
 {
     for (int32_t k = 0; k < script->statements.count; k++)
-        if (!script->statements.items[k].unwritten)
+        if (!script->statements.items[k]->unwritten)
             return true;
     return false;
 }
@@ -151,7 +151,7 @@ const hs_mentions *hs_script_mentions(hs_script *script)
                                      .result_count = script->results.count,
                                      .stacks = script->has_stacks};
     for (int32_t k = 0; k < script->statements.count; k++) {
-        const hs_statement *statement = &script->statements.items[k];
+        const hs_statement *statement = script->statements.items[k];
         for (int32_t column = 0; column < statement->columns.count; column++)
             if (statement->columns.items[column].value->kind == HS_SYNTAX_EVERYTHING)
                 script->mentions.everything = true;

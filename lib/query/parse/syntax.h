@@ -113,7 +113,7 @@ typedef struct hs_script hs_script;
 struct hs_script {
     const hs_vocabulary *vocabulary;
     hs_arena arena;
-    HS_LIST(hs_statement) statements;
+    HS_LIST(hs_statement *) statements; /* A statement stays where it is as the script grows. */
     hs_map definitions; /* from a name to the index of the statement that defines it */
     HS_LIST(const hs_name *) names;
     HS_LIST(int32_t) assigned; /* the target of each assignment in the latest text */

@@ -19,6 +19,8 @@
 #include "query/parse/vocabulary.h"
 
 enum { DEFAULT_BINS = 100, MOST_CENTRES = 1 << 20 };
+/* About what the centres of some bins take, as an array and as a coordinate of the output. */
+enum { DISTINCT_BINS_BYTES = 4608 };
 
 /* Edges of integer bins lie at halves, which float64 cannot represent beyond this. */
 #define LARGEST_BINNED_INTEGER 0x1p52
@@ -29,6 +31,8 @@ typedef struct {
     double count, low, high;
     hs_values explicit_edges;
     bool unknown_count, unknown_range;
+    /* What unknown bins follow from: the sink that finds their range, or else their syntax. */
+    const void *origin;
     bool no_values; /* an automatic range found none to cover */
     hs_span span;
 } wanted_bins;
@@ -92,6 +96,7 @@ static hs_outcome find_range(hs_job *job, const hs_term *term, int32_t where, wa
     const uint64_t *least = hs_column_of(job, sink, 0);
     const uint64_t *greatest = hs_column_of(job, sink, 1);
     wanted->unknown_range = !least;
+    wanted->origin = sink;
     wanted->no_values = least && *least == 0 && *greatest == 0;
     wanted->low = logarithmic ? 1 : 0;
     wanted->high = logarithmic ? 10 : 1;
@@ -199,7 +204,8 @@ static bool count_integers(wanted_bins *wanted)
 static hs_outcome bind_request(hs_job *job, const hs_bins_syntax *syntax, const hs_term *term,
                                int32_t where, wanted_bins *wanted)
 {
-    *wanted = (wanted_bins){.spacing = syntax->spacing, .count = DEFAULT_BINS, .span = term->span};
+    *wanted = (wanted_bins){
+        .spacing = syntax->spacing, .count = DEFAULT_BINS, .origin = syntax, .span = term->span};
     if (syntax->edges)
         return bind_edges(job, syntax->edges, wanted);
     if (!syntax->count && (term->whole || hs_is_integer_term(job, term)))
@@ -405,6 +411,20 @@ static bool add_centres(hs_job *job, const made_bins *made, const hs_term *term,
     return entry != NULL;
 }
 
+/* A dry run takes all bins that it cannot know for equal. A real run may find those of each origin
+ * to differ, and must then describe them too. */
+static const hs_array *unknown_edges(hs_job *job, const wanted_bins *wanted, hs_frame frame)
+{
+    hs_entry *entry =
+        hs_memo_entry(job, (hs_memo_key){HS_MEMO_UNKNOWN_EDGES,
+                                         .words = {(intptr_t)wanted->origin, frame.axis->extent}});
+    if (entry && !entry->value) {
+        entry->value = hs_held_array(job, HS_F64, 8, frame, NULL);
+        job->unforeseen_bytes += DISTINCT_BINS_BYTES;
+    }
+    return entry ? entry->value : NULL;
+}
+
 /* Makes the term of the edges, which are written and which later statements may name. */
 static bool add_edges(hs_job *job, const made_bins *made, const wanted_bins *wanted,
                       hs_binning *binning)
@@ -422,9 +442,12 @@ static bool add_edges(hs_job *job, const made_bins *made, const wanted_bins *wan
     binning->edges = edges;
     hs_values written =
         made->rounded ? made->large_edges : (hs_values){HS_F64, 0, made->bins.edges};
-    return hs_held_term(job,
-                        hs_held_array(job, written.type, 8, frame, known ? written.data : NULL),
-                        frame, &like, edges);
+    const hs_array *array = made->edges;
+    if (!known)
+        array = unknown_edges(job, wanted, frame);
+    else if (made->rounded || count != made->bins.count)
+        array = hs_held_array(job, written.type, 8, frame, written.data);
+    return hs_held_term(job, array, frame, &like, edges);
 }
 
 static bool make_binning(hs_job *job, const hs_bins_request *request, const wanted_bins *wanted,
@@ -460,6 +483,7 @@ bool hs_plan_integer_bins(hs_job *job, const hs_bins_request *request, int64_t f
                           .low = (double)first,
                           .high = (double)(first + count - 1),
                           .unknown_range = count == HS_UNKNOWN,
+                          .origin = request->syntax,
                           .span = request->syntax->value->span};
     return count_integers(&wanted) && make_binning(job, request, &wanted, binning);
 }

@@ -46,7 +46,7 @@ static const char *name_of(const hs_axis *axis)
 static bool append_method(const hs_reduction *reduction, const char *word, const char **text)
 {
     hs_arena *arena = &reduction->job->arena;
-    const char *earlier = reduction->value.quantity.cell_methods;
+    const char *earlier = reduction->value->quantity.cell_methods;
     const char *axes = "";
     *text = NULL;
     for (int k = 0; k < reduction->frame.axes; k++) {

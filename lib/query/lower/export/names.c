@@ -16,7 +16,7 @@ bool hs_is_result_path(hs_job *job, const char *path)
 {
     int32_t statement = hs_script_find(job->script, path);
     if (statement != HS_NONE)
-        return !job->script->statements.items[statement].unwritten;
+        return !job->script->statements.items[statement]->unwritten;
     return strstr(path, "_edges_") || strstr(path, "_keys_") || strstr(path, "_sumw2");
 }
 

@@ -8,9 +8,10 @@
 hs_export *hs_create_export(hs_job *job, const char *path, hs_role role, hs_frame frame)
 {
     hs_export *export = path ? HS_NEW(&job->arena, hs_export, 1) : NULL;
-    if (!export)
+    const char **dimensions = HS_NEW(&job->arena, const char *, hs_max(frame.axes, 1));
+    if (!export || !dimensions)
         return NULL;
-    export->result = (hs_result){.path = path, .role = role};
+    export->result = (hs_result){.path = path, .role = role, .dimensions = dimensions};
     export->arena = &job->arena;
     export->result.shape.axes = frame.axes;
     for (int k = 0; k < frame.axes; k++)

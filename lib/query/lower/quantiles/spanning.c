@@ -49,6 +49,7 @@ typedef struct {
     hs_reduction *reduction;
     const selection *shared;
     int32_t column;
+    bool has_tallies;
 } statement_plan;
 
 /* The elements, as the selector gives them. */
@@ -119,7 +120,7 @@ static elements describe_elements(const hs_reduction *reduction)
             hs_node_at(graph, bin)->varies & kept_from_end(reduction->sink);
         found.bytes += 2 * (int64_t)sizeof(int32_t);
     } else if (weighted) {
-        found.outputs[1] = (hs_output){reduction->weight.node, HS_NONE, sizeof(double)};
+        found.outputs[1] = (hs_output){reduction->weight->node, HS_NONE, sizeof(double)};
         found.bytes += 2 * (int64_t)sizeof(double);
     }
     return found;
@@ -304,7 +305,7 @@ static selection *submit_selection(const hs_reduction *reduction, const elements
         return shared;
     const hs_reducer *reducer = &reduction->sink->reducer;
     int32_t counts = hs_and(&job->graph, reducer->where, hs_presence(&job->graph, reducer));
-    return hs_refuse_negative_weights(reduction, &sink->shape, counts, reduction->weight.node)
+    return hs_refuse_negative_weights(reduction, &sink->shape, counts, reduction->weight->node)
                ? shared
                : NULL;
 }
@@ -332,7 +333,7 @@ static selection *find_selection(const hs_reduction *reduction, const elements *
     hs_job *job = reduction->job;
     const hs_reducer *reducer = &reduction->sink->reducer;
     hs_memo_key key = {HS_MEMO_QUANTILES,
-                       {pair(reduction->value.node, source->outputs[1].value),
+                       {pair(reduction->value->node, source->outputs[1].value),
                         pair(reducer->where, reducer->present),
                         pair((int32_t)reducer->kept_axes, source->statistics.bins), held},
                        &reduction->sink->shape,
@@ -398,7 +399,7 @@ static bool conclude(hs_job *job, hs_statement_state *state)
     const selection *shared = plan->shared;
     hs_reduction *reduction = plan->reduction;
     reduction->tallies = (hs_tallies){0};
-    if (shared->tally || reduction->sink->reducer.present != HS_NONE)
+    if (plan->has_tallies)
         reduction->tallies = (shared->tally ? shared->tally : shared->selector)->result->tallies;
     if (shared->selector->request.shared)
         reduction->export->result.data = hs_column_of(job, shared->selector, plan->column);
@@ -417,7 +418,10 @@ bool hs_start_spanning_quantiles(hs_reduction *reduction)
     statement_plan *plan = job->current->plan = HS_NEW(&job->arena, statement_plan, 1);
     if (!shared || !plan)
         return false;
-    *plan = (statement_plan){reduction, shared, shared->sizes.count};
+    *plan = (statement_plan){reduction, shared, shared->sizes.count,
+                             shared->tally || reduction->sink->reducer.present != HS_NONE};
+    job->spare_sink = reduction->sink;
+    reduction->sink = NULL;
     shared->request.cell_bytes += finished_bytes(&source);
     if (!held) {
         reduction->export->sink = shared->selector;

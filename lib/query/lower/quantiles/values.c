@@ -11,15 +11,15 @@ enum { FLOAT32_INTEGERS = 1 << 24 }; /* float32 holds every integer up to this *
 static int32_t narrowest_values(const hs_reduction *reduction)
 {
     hs_graph *graph = &reduction->job->graph;
-    const hs_instruction *wide = &hs_node_at(graph, reduction->value.node)->instruction;
+    const hs_instruction *wide = &hs_node_at(graph, reduction->value->node)->instruction;
     if (wide->op == HS_OP_TO_F64_F32)
         return wide->operands[0];
     if (wide->op != HS_OP_TO_F64_I32)
-        return reduction->value.node;
+        return reduction->value->node;
     const hs_node *integer = hs_node_at(graph, wide->operands[0]);
     return hs_magnitude((hs_range){integer->low, integer->high}) <= FLOAT32_INTEGERS
                ? hs_convert(graph, wide->operands[0], HS_F32)
-               : reduction->value.node;
+               : reduction->value->node;
 }
 
 /* Returns the condition for an element to count, apart from its value's not being NaN. It is
@@ -28,7 +28,7 @@ static int32_t condition_of(const hs_reduction *reduction, int32_t values)
 {
     hs_graph *graph = &reduction->job->graph;
     const hs_reducer *reducer = &reduction->sink->reducer;
-    bool nan_says_it = reducer->present == values || reducer->present == reduction->value.node;
+    bool nan_says_it = reducer->present == values || reducer->present == reduction->value->node;
     return nan_says_it ? reducer->where
                        : hs_and(graph, reducer->where, hs_presence(graph, reducer));
 }
