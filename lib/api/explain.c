@@ -14,7 +14,7 @@ bool hs_note_prunable(hs_preparation *prepared, const hs_execution *execution,
         records <= hs_product(shape->extent, shape->axes) / BROADCAST_REPEATS)
         return true;
     return HS_APPEND(&prepared->arena, &prepared->prunable_reads,
-                     (hs_prunable_read){execution->task, read, fetch->way == HS_STAGED});
+                     (hs_prunable_read){execution->task, read, fetch->way});
 }
 
 static void scale(int64_t *bytes, double share)
@@ -40,10 +40,10 @@ bool hs_prune_planned_reads(h5sift_query *query)
             if (!ok)
                 return false;
         }
-        double decoded = reads[k].staged ? shares.region : shares.granules;
+        double decoded = reads[k].way == HS_STAGED ? shares.region : shares.granules;
         scale(&reads[k].read->bytes, shares.granules);
         scale(&reads[k].read->stored_bytes, decoded);
-        scale(&reads[k].read->decoded_bytes, decoded);
+        scale(&reads[k].read->decoded_bytes, reads[k].way == HS_DIRECT ? shares.blocks : decoded);
     }
     return true;
 }

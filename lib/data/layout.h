@@ -24,6 +24,8 @@ typedef struct {
     int64_t chunk[HS_MAX_AXES];
     bool whole_chunks; /* reading part of a chunk costs as much as reading all of it */
     bool inflatable;   /* hs_list_stored_chunks is likely to find chunks that a device can decode */
+    /* If this is not 0, a core can decode every chunk in independent blocks of about this size. */
+    int64_t block_bytes;
     int join_axis;
     int32_t piece_count;
     const int64_t *piece_starts; /* has piece_count + 1 entries */

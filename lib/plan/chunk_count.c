@@ -100,6 +100,40 @@ double hs_count_by_tile(const hs_storage_layout *layout, const hs_use *use)
     return bytes;
 }
 
+/* Along each axis, the steps either touch blocks of their own or all the blocks between the first
+ * and the last, whichever are fewer. */
+double hs_block_share(const hs_fetch *fetch, const hs_tiling *tiling, const hs_box *box)
+{
+    const hs_storage_layout *layout = fetch->layout;
+    hs_slab slab;
+    if (!layout->block_bytes || hs_box_elements(box) == 0 || !hs_fetch_slab(fetch, box, &slab))
+        return 1;
+    double stride = (double)layout->record_size;
+    double span = 0;
+    double bytes = (double)layout->block_bytes;
+    for (int d = slab.axes - 1; d >= 0; d--) {
+        double chunk = (double)layout->chunk[d];
+        double steps = (double)slab.count[d] * chunk / (double)touched_length(layout, &slab, d);
+        int64_t in_tile = fetch->scan_axis[d] == HS_NONE ? 1 : tiling->extent[fetch->scan_axis[d]];
+        steps = fmax(fmin(steps, (double)(in_tile + fetch->high[d] - fetch->low[d])), 1);
+        span += (steps - 1) * (double)slab.step[d] * stride;
+        bytes = fmin(steps * bytes, span + (double)layout->block_bytes);
+        stride *= chunk;
+    }
+    return fmin(bytes / stride, 1);
+}
+
+double hs_count_by_strip(const hs_storage_layout *layout, const hs_use *use)
+{
+    double bytes = hs_count_by_tile(layout, use);
+    hs_box whole = hs_whole_box(&use->task->scan.shape);
+    if (hs_is_read_in_strips(use->task, use->tiling, use->fetch))
+        return bytes * hs_block_share(use->fetch, use->tiling, &whole);
+    hs_slab slab;
+    double once = hs_whole_slab(use, &slab) ? hs_slab_decoded_bytes(layout, &slab) : 0;
+    return fmax(bytes / (double)use->strips->box_tiles, once);
+}
+
 /* Draws one of the chunks that hold a slab. */
 static void draw_chunk(const hs_storage_layout *layout, const hs_slab *slab, int64_t seed,
                        hs_slab *chunk)

@@ -3,7 +3,7 @@
 #ifndef HS_PLAN_CHUNK_COUNT_H
 #define HS_PLAN_CHUNK_COUNT_H
 
-#include "plan/schedule.h"
+#include "plan/strips.h"
 
 /* One fetch of encoded data, with the plan of its scan. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     const hs_schedule *schedule;
     hs_fetch *fetch;
     const hs_fetch *lead; /* the scan's fetch by which windows are defined; see windows.h */
+    const hs_strips *strips;
 } hs_use;
 
 /* The length of the chunks that hold the indices from `first` to `last` of axis d. */
@@ -23,6 +24,10 @@ bool hs_whole_slab(const hs_use *use, hs_slab *slab);
 
 /* What is decoded if each tile decodes all the chunks that it touches. */
 double hs_count_by_tile(const hs_storage_layout *layout, const hs_use *use);
+/* The same for a scan that goes in strips, which decode only the blocks that they need. */
+double hs_count_by_strip(const hs_storage_layout *layout, const hs_use *use);
+/* The share of each chunk that lies in the blocks which hold a box of the scan. */
+double hs_block_share(const hs_fetch *fetch, const hs_tiling *tiling, const hs_box *box);
 /* What is decoded if each of `ranks` ranks decodes the chunks that it needs exactly once. With one
  * rank, that is the least that the uses can cost. */
 bool hs_count_by_rank(const hs_storage_layout *layout, const hs_use *uses, int32_t count, int ranks,

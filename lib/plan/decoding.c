@@ -9,6 +9,11 @@
  * 2, so that a difference of two distant slices needs no disk. */
 #define MEMORY_STAGING_COST 1.5
 #define SCRATCH_STAGING_COST 2.05
+/* A cache decodes whole chunks, and they then come from memory rather than from a core's cache.
+ * This is what that costs, and what it costs to read a stored byte again from the page cache, in
+ * units of decoding a byte. */
+#define CACHE_COST 2.1
+#define REREADING_COST 0.5
 /* No input is staged to save less than this share of what the scans read. */
 #define NEGLIGIBLE 0.1
 
@@ -118,6 +123,37 @@ static bool choose_caches(const chooser *c)
     return ok;
 }
 
+static double count_by_strip(const hs_encoded_input *input, const hs_use *use)
+{
+    return use->strips->used ? hs_count_by_strip(input->layout, use)
+                             : hs_count_by_tile(input->layout, use);
+}
+
+/* Scans that go in strips do without a cache, unless they overlap much. They keep its windows, so
+ * that the stored bytes come from the disk only once. */
+static void consider_blocks(hs_encoded_input *input, const hs_decoding_options *options)
+{
+    const hs_storage_layout *layout = input->layout;
+    double bytes = 0;
+    input->by_blocks = false;
+    if (!layout->block_bytes || input->way == HS_STAGED || input->once == 0)
+        return;
+    for (const hs_use *use = input->uses.items; use < input->uses.items + input->uses.count;
+         use++) {
+        input->by_blocks |=
+            use->strips->used && hs_shapes_tiles(use->task, use->tiling, use->fetch);
+        bytes += count_by_strip(input, use);
+    }
+    double density = (double)layout->stored_bytes / layout->decoded_bytes;
+    double cost = bytes + REREADING_COST * density * fmax(input->by_tile - input->by_rank, 0);
+    if (input->way == HS_CACHED)
+        input->by_blocks &= !options->is_forced && cost <= CACHE_COST * input->by_rank;
+    if (input->by_blocks) {
+        input->way = HS_DIRECT;
+        input->worst = cost;
+    }
+}
+
 /* Whether some scan's tile is far too large only because it must not cut chunks such as these. */
 static bool inflates_a_tile(const hs_encoded_input *input)
 {
@@ -199,7 +235,9 @@ static void forecast(const hs_encoded_input *input)
     for (const hs_use *use = input->uses.items; use < input->uses.items + input->uses.count;
          use++) {
         use->fetch->way = input->way;
-        use->fetch->decoded_bytes = each * bytes_of(input, use);
+        use->fetch->decoded_bytes = input->by_blocks && input->way == HS_DIRECT
+                                        ? count_by_strip(input, use)
+                                        : each * bytes_of(input, use);
     }
 }
 
@@ -213,6 +251,8 @@ bool hs_choose_decoding(hs_decoding_plan *plan, const hs_decoding_options *optio
     }
     if (!choose_caches(&c))
         return false;
+    for (hs_encoded_input *input = c.inputs; input < c.end; input++)
+        consider_blocks(input, options);
     *stages_more = stage_more(&c);
     for (const hs_encoded_input *input = c.inputs; input < c.end && !*stages_more; input++)
         forecast(input);

@@ -14,6 +14,7 @@ typedef struct {
     /* Decoded bytes: if each chunk is decoded once, once on each rank, once for each fetch or once
      * for each tile; and at worst in the way that is chosen. */
     double once, by_rank, by_fetch, by_tile, worst;
+    bool by_blocks; /* it is read directly, by scans that decode only the blocks that they need */
 } hs_encoded_input;
 
 typedef struct {

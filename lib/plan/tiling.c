@@ -124,11 +124,15 @@ static int64_t chunk_span(const hs_fetch *fetch, int d, int64_t *phase)
     return hs_ceil_div(chunk, step);
 }
 
-bool hs_shapes_tiles(const hs_task *task, const hs_tiling *tiling, const hs_fetch *fetch)
+bool hs_is_major(const hs_task *task, const hs_tiling *tiling, const hs_fetch *fetch)
 {
     const int64_t *whole = task->scan.shape.extent;
-    return fetch->layout && fetch->layout->whole_chunks &&
-           hs_fetch_bytes(fetch, whole) >= hs_fetch_bytes(tiling->largest, whole) / MINOR_SHARE;
+    return hs_fetch_bytes(fetch, whole) >= hs_fetch_bytes(tiling->largest, whole) / MINOR_SHARE;
+}
+
+bool hs_shapes_tiles(const hs_task *task, const hs_tiling *tiling, const hs_fetch *fetch)
+{
+    return fetch->layout && fetch->layout->whole_chunks && hs_is_major(task, tiling, fetch);
 }
 
 /* The size of a tile's records, but with all of the encoded chunks that shape it. */

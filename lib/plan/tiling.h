@@ -45,6 +45,8 @@ typedef struct {
 void hs_choose_tiling(const hs_task *task, const hs_fetches *fetches,
                       const hs_tiling_options *options, hs_tiling *tiling);
 
+/* Whether a fetch reads a good share of what the largest does. */
+bool hs_is_major(const hs_task *task, const hs_tiling *tiling, const hs_fetch *fetch);
 /* Whether a fetch reads encoded chunks, and enough of them to have a say in the tile's shape. */
 bool hs_shapes_tiles(const hs_task *task, const hs_tiling *tiling, const hs_fetch *fetch);
 

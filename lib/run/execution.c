@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "data/decomposition.h"
 #include "plan/box.h"
+#include "plan/chunk_count.h"
 #include "run/gpu/path.h"
 #include "run/gpu/precompile.h"
 #include "run/host_path.h"
@@ -142,6 +143,9 @@ bool hs_execution_plan(hs_execution *execution)
     if (!hs_make_schedule(&execution->arena, execution->task, &execution->tiling,
                           &execution->pruning, info->rank, info->ranks, schedule))
         return false;
+    if (execution->options.device != HS_DEVICE_GPU)
+        hs_choose_strips(execution->task, &execution->fetches, &execution->tiling, schedule,
+                         &options, &execution->strips);
     execution->first_path = choose_path(execution);
     int64_t worker_count = hs_min(hs_min(rank->threads, execution->tiling.workers),
                                   schedule->queue_length / schedule->claim_unit);
@@ -210,6 +214,11 @@ bool hs_execution_foresee(hs_execution *execution, hs_unpruned_shares *shares)
         (double)(any * hs_box_elements(&left)) / fmax((double)hs_box_elements(&whole), 1);
     shares->granules = unpruned_share(execution, &pruning, whole);
     shares->region = fmax(shares->region, shares->granules);
+    shares->blocks = shares->granules;
+    const hs_tiling *tiling = &execution->tiling;
+    if (any && execution->strips.used)
+        shares->blocks *= hs_block_share(tiling->largest, tiling, &left) /
+                          hs_block_share(tiling->largest, tiling, &whole);
     return true;
 }
 

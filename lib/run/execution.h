@@ -27,6 +27,7 @@ bool hs_execution_survey(hs_execution *execution);
 typedef struct {
     double granules; /* Those that are read. */
     double region;   /* The box around them, which is staged if anything is. */
+    double blocks;   /* Of what strips decode, since they leave out the margins of a chunk too. */
 } hs_unpruned_shares;
 
 /* For a task of a dry run that has `foreseen` conditions, surveys those. Collective. */

@@ -1,5 +1,5 @@
-/* A core takes one tile at a time, and needs no copies: the backend reads the records where the
- * reader put them, and writes its rows straight into the collector. */
+/* A core takes a tile or a strip at a time, and needs no copies: the backend reads the records
+ * where the reader put them, and writes its rows straight into the collector. */
 #include "run/host_path.h"
 
 #include "plan/box.h"
@@ -25,7 +25,35 @@ static void lay_out(hs_worker *worker, hs_suballocator *host)
         input->inner =
             hs_transposed_axis(execution->task, input->fetch, execution->tiling.fast_axis);
         if (input->inner != HS_NONE)
-            input->spare = hs_suballocate(host, hs_fetch_bytes(input->fetch, worker->extent));
+            input->spare = hs_suballocate(host, hs_input_bytes(worker, f));
+    }
+}
+
+/* The strips were planned before it was known whether the inputs come through a cache or a copy. */
+static bool can_use_strips(const hs_execution *execution)
+{
+    bool direct = execution->strips.used;
+    for (int32_t f = 0; direct && f < execution->fetches.list.count; f++) {
+        const hs_fetch *fetch = &execution->fetches.list.items[f];
+        direct =
+            fetch->way == HS_DIRECT || !hs_shapes_tiles(execution->task, &execution->tiling, fetch);
+    }
+    return direct;
+}
+
+static void size_strips(hs_worker *worker)
+{
+    const hs_execution *execution = worker->execution;
+    const hs_strips *strips = worker->strips = &execution->strips;
+    worker->box_tiles = strips->box_tiles;
+    worker->claim_tiles = hs_max(worker->claim_tiles, strips->box_tiles);
+    memcpy(worker->extent, strips->holds_cells ? strips->box : strips->stack,
+           sizeof worker->extent);
+    for (int32_t f = 0; f < execution->fetches.list.count; f++) {
+        hs_input_buffer *input = &worker->inputs[f];
+        bool in_strips = hs_is_read_in_strips(execution->task, &execution->tiling, input->fetch);
+        input->extent = in_strips ? strips->strip : strips->box;
+        input->whole = in_strips ? NULL : &worker->box;
     }
 }
 
@@ -36,6 +64,8 @@ static bool set_up(hs_worker *worker, int feeders)
     hs_size_boxes(worker, 1);
     worker->step = execution->tiling.step_elements;
     worker->claim_tiles = hs_cpu_claim_tiles(execution);
+    if (can_use_strips(execution))
+        size_strips(worker);
     worker->tile_counter = &execution->rank->report.cpu_tiles;
     hs_suballocator host = hs_worker_suballocator(NULL);
     lay_out(worker, &host);
@@ -65,6 +95,9 @@ static bool load_input(const hs_worker *worker, hs_input_buffer *input)
                                    input->records) ||
                hs_read_transposed(reader, storage, &input->slab, input->inner, input->spare,
                                   input->records);
+    if (worker->strips)
+        return (input->whole ? hs_read : hs_read_by_blocks)(reader, storage, &input->slab,
+                                                            input->records);
     input->mapped = worker->execution->tiling.square
                         ? hs_map_interleaved_slab(reader, storage, &input->slab, span)
                         : hs_map_slab(reader, storage, &input->slab);
@@ -100,12 +133,15 @@ static hs_state *host_total(const hs_worker *worker, int32_t r)
     return &worker->execution->totals[r].host;
 }
 
-/* A partial result covers one tile's cells, so two of them are either the same cells or disjoint.
- * A hash of their first corner therefore picks a lock that all writers of those cells share. */
+/* A partial result covers the cells of one tile or stack, so two of them are either the same cells
+ * or disjoint. A hash of their first corner therefore picks a lock that all writers of those cells
+ * share. Boxes of several tiles may start anywhere along the batch axis, so that one is left out.
+ */
 static pthread_mutex_t *total_lock(const hs_worker *worker, int32_t r)
 {
     const hs_box *box = &worker->partials[r].state.box;
     hs_axis_set kept = worker->execution->task->scan.reducers[r].kept_axes;
+    kept &= worker->box_tiles > 1 ? ~(1U << worker->execution->schedule.batch_axis) : ~0U;
     uint64_t hash = (uint64_t)r;
     for (int axis = 0; axis < box->axes; axis++)
         hash = hash * 1000003 + (hs_has_axis(kept, axis) ? (uint64_t)box->start[axis] : 0);

@@ -27,7 +27,7 @@ static bool same_slab(const hs_slab *a, const hs_slab *b)
 bool hs_aim_input(hs_input_buffer *input, const hs_box *box)
 {
     hs_slab slab;
-    bool any_will_do = !hs_fetch_slab(input->fetch, box, &slab);
+    bool any_will_do = !hs_fetch_slab(input->fetch, input->whole ? input->whole : box, &slab);
     if (!input->mapped &&
         (any_will_do ? input->slab.axes == slab.axes : same_slab(&slab, &input->slab)))
         return false;

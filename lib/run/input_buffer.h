@@ -11,6 +11,10 @@ typedef struct {
     const void *mapped; /* If not NULL, a mapped view replaces `records` for this box. */
     hs_slab slab;       /* Its `axes` is HS_NONE while the buffer holds nothing. */
     bool stale;         /* The slab has yet to be read. */
+    /* For a worker that goes in strips. The buffer holds a box of `extent`. Unless `whole` is NULL,
+     * it is read for that box, whatever part of it is asked for. */
+    const int64_t *extent;
+    const hs_box *whole;
     /* If there is a `spare` buffer, records pass through it and are stored with axis `inner` last.
      */
     void *spare;

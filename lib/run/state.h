@@ -8,8 +8,8 @@
 #define HS_RUN_STATE_H
 
 #include "input/read/reader.h"
-#include "plan/schedule.h"
 #include "plan/skip/granules.h"
+#include "plan/strips.h"
 #include "run/collector.h"
 #include "run/gpu/feed.h"
 #include "run/rank.h"
@@ -51,6 +51,7 @@ typedef struct {
     hs_fetches fetches;
     hs_tiling tiling;
     hs_schedule schedule;
+    hs_strips strips;      /* For the workers on cores. */
     hs_box planned_region; /* Workers are sized for this, even if the schedule has moved since. */
     const hs_data_path *first_path; /* Every worker starts a run on this path. */
     int worker_count;
@@ -76,6 +77,12 @@ typedef struct {
     bool rows_stored;      /* The stores hold this run's rows, and know their global positions. */
     HS_LIST(hs_column_buffer) buffers;
 } hs_execution;
+
+/* A worker on a core goes in strips only if its inputs turn out to be read directly. */
+static inline int64_t hs_core_worker_bytes(const hs_execution *execution)
+{
+    return hs_max(execution->tiling.worker_bytes, execution->strips.worker_bytes);
+}
 
 /* A partial result: the cells of one reducer that a worker is adding to. See partial.h. */
 typedef struct {
@@ -128,7 +135,9 @@ struct hs_worker {
     hs_partial *partials;    /* One for each reducer. */
     hs_row_output *outputs;  /* One for each selector, as are `rows`. */
     hs_rows *rows;
-    hs_box part; /* For quantiles, the cells that it is selecting from. */
+    const hs_strips *strips; /* NULL unless it walks its boxes in strips. */
+    hs_box box, stack;       /* Those that it is walking. */
+    hs_box part;             /* For quantiles, the cells that it is selecting from. */
     void *selection_scratch;
     hs_timings timings; /* Since they were last taken. The reader keeps its own. */
     hs_read_totals read_before;

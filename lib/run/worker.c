@@ -156,12 +156,41 @@ static bool evaluate_in_steps(hs_worker *worker, const hs_box *whole, const hs_b
     return true;
 }
 
+static bool evaluate_strip(hs_worker *worker, const hs_box *strip, const hs_box *part)
+{
+    (void)strip;
+    return evaluate_in_steps(worker, worker->strips->holds_cells ? &worker->box : &worker->stack,
+                             part);
+}
+
+static bool take_in_strips(hs_worker *worker, const hs_box *box)
+{
+    const hs_strips *strips = worker->strips;
+    int64_t tiles = worker->timings.tiles;
+    hs_expect_other_chunks(worker->reader, strips->open_bytes);
+    worker->box = *box;
+    for (worker->stack.axes = 0; hs_next_strip(box, strips->stack, &worker->stack);) {
+        for (hs_box strip = {0}; hs_next_strip(&worker->stack, strips->strip, &strip);) {
+            if (!hs_load_needed_parts(worker, &strip, evaluate_strip))
+                return false;
+        }
+    }
+    worker->timings.tiles = hs_min(worker->timings.tiles, tiles + 1);
+    return true;
+}
+
+static bool take_box(hs_worker *worker, const hs_box *box)
+{
+    return worker->strips ? take_in_strips(worker, box)
+                          : hs_load_needed_parts(worker, box, evaluate_in_steps);
+}
+
 bool hs_worker_take(hs_worker *worker, const hs_box *box)
 {
     /* A box without elements may still have cells, which a streamed reducer must finish. */
     if (hs_box_elements(box) == 0)
         return hs_move_partials(worker, box);
-    bool ok = hs_load_needed_parts(worker, box, evaluate_in_steps) &&
+    bool ok = take_box(worker, box) &&
               (!worker->execution->tiling.streamed || hs_move_partials(worker, box));
     return hs_unmap_slabs(worker->reader) && ok;
 }

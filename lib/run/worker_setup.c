@@ -89,6 +89,12 @@ void hs_size_boxes(hs_worker *worker, int64_t tiles)
     }
 }
 
+int64_t hs_input_bytes(const hs_worker *worker, int32_t f)
+{
+    const hs_input_buffer *input = &worker->inputs[f];
+    return hs_fetch_bytes(input->fetch, input->extent ? input->extent : worker->extent);
+}
+
 void hs_lay_out_worker(hs_worker *worker, hs_suballocator *host, hs_suballocator *device)
 {
     const hs_task *task = worker->execution->task;
@@ -97,8 +103,7 @@ void hs_lay_out_worker(hs_worker *worker, hs_suballocator *host, hs_suballocator
         const hs_fetch *fetch = worker->inputs[f].fetch;
         /* A bound array that is already in the backend's memory is used where it is. */
         if (fetch->layout || fetch->array->on_device != separate_memory)
-            worker->inputs[f].records =
-                hs_suballocate(device, hs_fetch_bytes(fetch, worker->extent));
+            worker->inputs[f].records = hs_suballocate(device, hs_input_bytes(worker, f));
     }
     for (int32_t r = 0; r < task->scan.reducer_count; r++) {
         hs_partial *partial = &worker->partials[r];

@@ -16,6 +16,8 @@ static inline hs_suballocator hs_worker_suballocator(void *block)
 bool hs_make_worker_lists(hs_worker *worker);
 /* Sets the extent of the worker's largest box, which joins this many tiles. */
 void hs_size_boxes(hs_worker *worker, int64_t tiles);
+/* The size of the buffer for fetch f. */
+int64_t hs_input_bytes(const hs_worker *worker, int32_t f);
 /* Lays out the collectors in `host`, and the inputs and partial results in `device`, the memory
  * that the backend computes in. On the CPU the two are the same. */
 void hs_lay_out_worker(hs_worker *worker, hs_suballocator *host, hs_suballocator *device);

@@ -68,7 +68,7 @@ typedef struct {
 typedef struct {
     hs_task *task;
     h5sift_planned_read *read;
-    bool staged;
+    hs_decoding_way way;
 } hs_prunable_read;
 
 /* All that follows from the set-up, and is dropped when that changes. */

@@ -1,9 +1,11 @@
 /* Iterates over the chunks that a slab touches, in C order. Each is filled with the fill value,
- * read as it is, or decoded: into the destination, into the cache, or into the scratch file. */
+ * read as it is, or decoded: into the destination, into the cache, into the scratch file, or
+ * block by block. */
 #include "input/read/chunks.h"
 
 #include <stdio.h>
 
+#include "input/read/block_transfer.h"
 #include "input/read/fallback.h"
 #include "input/read/reader_state.h"
 #include "input/read/spill.h"
@@ -264,6 +266,26 @@ static bool read_filtered(chunk_iterator *it, const chunk_position *position, co
     return true;
 }
 
+static bool read_blocks(const chunk_iterator *it, const chunk_position *position,
+                        const hs_chunk *chunk, const part *p)
+{
+    hs_reader *reader = it->reader;
+    const void *identity = it->source->identity;
+    hs_open_chunk *open = hs_find_open_chunk(&reader->open_chunks, identity, chunk->number);
+    if (!open) {
+        open = hs_add_open_chunk(&reader->open_chunks, chunk->bytes);
+        if (!open ||
+            !hs_read_range(reader, it->file, open->stored.bytes, chunk->bytes, chunk->address) ||
+            !hs_index_chunk(open, it->dataset, ~applied_filters(it, position, chunk), chunk->bytes,
+                            row_bytes(it, position)))
+            return false;
+        open->identity = identity;
+        open->number = chunk->number;
+    }
+    return hs_transfer_blocks(&reader->decoder, open, &p->transfer, p->to, p->offset,
+                              &reader->totals.decoded_bytes);
+}
+
 static bool read_chunk(chunk_iterator *it, const chunk_position *position)
 {
     const hs_chunk *chunk = chunk_at(it, position);
@@ -278,6 +300,8 @@ static bool read_chunk(chunk_iterator *it, const chunk_position *position)
         return read_unfiltered(it, position, chunk, &p);
     if (it->source->spills)
         return it->reader->prefetching || read_spilled(it, position, chunk, &p);
+    if (it->reader->by_blocks && hs_dataset_block_bytes(it->dataset))
+        return read_blocks(it, position, chunk, &p);
     return read_filtered(it, position, chunk, &p);
 }
 

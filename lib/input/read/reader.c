@@ -29,6 +29,7 @@ void hs_reader_destroy(hs_reader *reader)
         return;
     hs_decoder_free(&reader->decoder);
     hs_cache_free(&reader->cache);
+    hs_free_open_chunks(&reader->open_chunks);
     hs_buffer_release(reader->sieve.bytes);
     hs_buffer_release(reader->stored.bytes);
     hs_buffer_release(reader->staged.bytes);
@@ -338,6 +339,20 @@ bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *
     bool ok = (storage->read ? storage->read : read_pieces)(reader, storage, slab, records);
     totals->decode_seconds = hs_seconds() - totals->read_seconds - start;
     return ok;
+}
+
+bool hs_read_by_blocks(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records)
+{
+    reader->by_blocks = true;
+    bool ok = hs_read(reader, storage, slab, records);
+    reader->by_blocks = false;
+    return ok;
+}
+
+void hs_expect_other_chunks(hs_reader *reader, int64_t bytes)
+{
+    hs_release_open_chunks(&reader->open_chunks);
+    reader->open_chunks.limit = bytes;
 }
 
 void hs_read_ahead(hs_reader *reader, hs_storage *storage, const hs_slab *slab)

@@ -23,6 +23,12 @@ const hs_read_totals *hs_reader_totals(const hs_reader *reader);
 /* Fills `records` with the slab, in C order. Only the chunks that hold part of it are decoded. */
 bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records);
 
+/* Does the same for a storage that has `block_bytes`, but decodes only the blocks that hold part of
+ * the slab. The chunks stay open, as they are stored, for the slabs that follow. */
+bool hs_read_by_blocks(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records);
+/* Says that the chunks that are open may be closed, and that the next ones may take `bytes`. */
+void hs_expect_other_chunks(hs_reader *reader, int64_t bytes);
+
 /* Asks the kernel to prefetch a slab that will be read soon. It does nothing while this reader's
  * recent reads have come from the page cache. */
 void hs_read_ahead(hs_reader *reader, hs_storage *storage, const hs_slab *slab);

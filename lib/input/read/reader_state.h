@@ -4,6 +4,7 @@
 
 #include "input/codec/codecs.h"
 #include "input/read/cache.h"
+#include "input/read/open_chunks.h"
 #include "input/read/types.h"
 
 enum { HS_MAX_VIEWS = 32 };
@@ -19,6 +20,8 @@ struct hs_reader {
     hs_read_totals totals;
     hs_decoder decoder;
     hs_cache cache;
+    hs_open_chunks open_chunks;
+    bool by_blocks; /* hs_read_by_blocks is running */
     hs_work_buffer
         sieve; /* a range of a file that was read with its gaps, or the output of H5Dread */
     hs_work_buffer stored;            /* chunks as they are stored, before decoding */

@@ -219,6 +219,7 @@ hs_storage *hs_shared_cache_create(hs_storage *source, int64_t bytes)
     cache->storage = *source;
     cache->storage.read = read_cached;
     cache->storage.layout.inflatable = false;
+    cache->storage.layout.block_bytes = 0;
     cache->source = source;
     cache->limit = bytes;
     cache->bucket_count = buckets;

@@ -8,6 +8,7 @@
 typedef struct {
     int64_t chunk[HS_MAX_AXES];
     bool whole_chunks;
+    int64_t block_bytes; /* INT64_MAX if some chunk has no blocks */
     int64_t reader_bytes;
     const hs_dataset
         *reported; /* the dataset, or virtual source, whose read path is shown to users */
@@ -61,6 +62,8 @@ static read_traits traits_of(const hs_sources *sources, const hs_dataset *datase
     } else if (dataset->chunk && dataset->filter_count && dataset->layout_class != HS_UNWRITTEN) {
         /* A reader holds the stored chunk, the decoded one, and up to two intermediate stages. */
         traits.whole_chunks = true;
+        int64_t block_bytes = hs_dataset_block_bytes(dataset);
+        traits.block_bytes = block_bytes ? block_bytes : INT64_MAX;
         traits.reader_bytes += (1 + hs_min(dataset->filter_count, 3)) * hs_chunk_bytes(dataset);
     }
     for (int32_t k = 0; k < dataset->mapping_count; k++) {
@@ -68,6 +71,9 @@ static read_traits traits_of(const hs_sources *sources, const hs_dataset *datase
         read_traits inner = traits_of(sources, mapping->source);
         traits.reader_bytes =
             hs_max(traits.reader_bytes, inner.reader_bytes * (1 + mapping->converts));
+        traits.block_bytes = dataset->layout_class == HS_VIRTUAL
+                                 ? hs_max(traits.block_bytes, inner.block_bytes)
+                                 : INT64_MAX;
         if (traits.whole_chunks || (k > 0 && !inner.whole_chunks))
             continue;
         traits.whole_chunks = inner.whole_chunks;
@@ -144,6 +150,7 @@ static int32_t survey_pieces(const hs_sources *sources, hs_storage *storage, int
         layout->decoded_bytes += decoded_bytes(sources, piece->dataset, &traits);
         hs_release_piece(&storage->pieces, k);
         layout->reader_bytes = hs_max(layout->reader_bytes, traits.reader_bytes);
+        layout->block_bytes = hs_max(layout->block_bytes, traits.block_bytes);
         for (int axis = 0; traits.whole_chunks && axis < layout->shape.axes; axis++)
             widest_chunk[axis] = hs_max(widest_chunk[axis], traits.chunk[axis]);
         bool longer = starts[k + 1] - starts[k] > starts[dominant + 1] - starts[dominant];
@@ -166,6 +173,7 @@ static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece
         return false;
     read_traits dominant_traits = traits_of(sources, piece->dataset);
     layout->whole_chunks = dominant_traits.whole_chunks;
+    layout->block_bytes = layout->block_bytes == INT64_MAX ? 0 : layout->block_bytes;
     for (int axis = 0; axis < layout->shape.axes; axis++)
         layout->chunk[axis] =
             hs_max(hs_min(dominant_traits.chunk[axis], layout->shape.extent[axis]), 1);

@@ -91,6 +91,12 @@ void hs_transfer_copy(const hs_transfer *transfer, char *to, const char *from)
         copy_along(transfer, 0, transfer->count[0], to, from, 0);
 }
 
+void hs_transfer_copy_steps(const hs_transfer *transfer, int axis, int64_t count, char *to,
+                            const char *from)
+{
+    copy_along(transfer, axis, count, to, from, 0);
+}
+
 void hs_set_packed_strides(hs_destination *destination, const hs_slab *slab, int64_t record_size)
 {
     for (int axis = slab->axes - 1; axis >= 0; axis--) {

@@ -31,6 +31,9 @@ typedef struct {
 void hs_transfer_simplify(hs_transfer *transfer);
 /* Executes a transfer within memory. */
 void hs_transfer_copy(const hs_transfer *transfer, char *to, const char *from);
+/* Executes only `count` steps along one axis, with all of the axes inside it. */
+void hs_transfer_copy_steps(const hs_transfer *transfer, int axis, int64_t count, char *to,
+                            const char *from);
 
 /* Sets the strides for a slab whose records are packed in C order. */
 void hs_set_packed_strides(hs_destination *destination, const hs_slab *slab, int64_t record_size);

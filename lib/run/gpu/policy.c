@@ -95,7 +95,7 @@ bool hs_gpu_surely_pays(const hs_execution *execution)
 int64_t hs_working_bytes(const hs_execution *execution)
 {
     const hs_tiling *tiling = &execution->tiling;
-    int64_t bytes = execution->worker_count * tiling->worker_bytes;
+    int64_t bytes = execution->worker_count * hs_core_worker_bytes(execution);
     if (execution->options.device == HS_DEVICE_CPU)
         return bytes;
     int feeders = hs_feeder_count(execution);

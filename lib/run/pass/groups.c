@@ -113,7 +113,8 @@ static bool join_group(grouper *g, hs_execution *execution)
             return false;
     }
     hs_scan_group *group = &g->groups->items[*number];
-    hs_use use = {execution->task, &execution->tiling, &execution->schedule, lead, lead};
+    hs_use use = {execution->task,   &execution->tiling, &execution->schedule, lead, lead,
+                  &execution->strips};
     bool ok = HS_APPEND(g->arena, &group->executions, execution) &&
               (!lead || HS_APPEND(g->arena, &group->plan.leads, use));
     for (int32_t f = 0; ok && lead && f < execution->fetches.list.count; f++) {
@@ -152,7 +153,7 @@ static hs_decoding_options options_of(const hs_scan_group *group)
     int64_t alone = 0;
     for (int32_t k = 0; k < group->executions.count; k++) {
         const hs_execution *execution = group->executions.items[k];
-        int64_t working = execution->tiling.workers * execution->tiling.worker_bytes;
+        int64_t working = execution->tiling.workers * hs_core_worker_bytes(execution);
         totals += execution->total_bytes;
         workers = hs_max(workers, working);
         alone = hs_max(alone, working + execution->total_bytes);

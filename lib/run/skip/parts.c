@@ -52,7 +52,7 @@ static bool is_shared_with_probe(const hs_worker *worker, int32_t f)
 
 static bool is_needed(const hs_worker *worker, int32_t f, uint64_t needs)
 {
-    return !worker->probe || worker->execution->late.bits[f] & needs;
+    return !worker->probe || worker->execution->late.bits[f] & needs || worker->inputs[f].whole;
 }
 
 static void request_input(hs_worker *worker, int32_t f, const hs_box *box)

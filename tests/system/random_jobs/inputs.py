@@ -10,11 +10,20 @@ import numpy as np
 from . import cf
 from .dice import Dice
 
+try:
+    from hdf5plugin import Bitshuffle
+
+    IN_BLOCKS = dict(Bitshuffle(nelems=8, cname="lz4"))
+except ImportError:
+    IN_BLOCKS = {"compression": "lzf"}
+
 TYPES = ("?", "i1", "u1", "i2", ">u2", "i4", "u4", "i8", "u8", "f2", "f4", ">f4", "f8", ">f8")
 FILTERS = (
     {"compression": "gzip", "compression_opts": 1},
     {"compression": "gzip", "compression_opts": 1, "shuffle": True},
     {"compression": "lzf", "fletcher32": True},
+    IN_BLOCKS,
+    IN_BLOCKS,
 )
 LAYOUTS = ("contiguous", "chunked", "compressed", "virtual", "compound")
 CONDITIONS = (*LAYOUTS, *cf.ENCODINGS, "default fill", "sliced dataset", "read()")
