@@ -50,16 +50,25 @@ typedef struct {
 
 enum { HS_REASON_BYTES = 160 };
 
+typedef struct hs_background hs_background;
+
 /* What a backend that compiles kernels at run time has done. Executors may share one log, since the
- * backend locks it. Others may touch it only while no executor is at work. */
+ * backend locks it. Others may touch it only while no executor is at work, and what the backend
+ * writes only after finish_compiling. */
 typedef struct {
-    int32_t scans;                /* The caller sets this to how many the job is known to have. */
+    /* The caller sets these. Tiles that are streamed from the host come more slowly than the
+     * interpreter takes them, so they do not wait for the compiler. */
+    int32_t scans; /* that the job is known to have */
+    bool is_streamed;
+
     int32_t compiled;             /* Kernels that were in no cache. */
     double seconds;               /* The time during which any was being compiled. */
-    bool interpreted;             /* The interpreter ran in place of a compiled kernel. */
+    bool stood_in;                /* The interpreter ran while a kernel was being compiled. */
+    bool interpreted;             /* It ran for another reason. */
     char reason[HS_REASON_BYTES]; /* Why it did, or would. */
     int32_t compiling;            /* Kernels in progress, a number that last changed at `since`. */
     double since;
+    hs_background *background; /* Not NULL while finish_compiling has threads to end. */
 } hs_compile_log;
 
 typedef struct {
@@ -128,10 +137,13 @@ typedef struct {
 
     /* The rest is for devices behind a bus, and NULL for the CPU. */
 
-    /* Compiles the kernels that the scan needs for tiles like this one, so that executors find them
-     * ready. It needs no context, and so can run while one is created. The tile has no rows, and
-     * its views only show how elements will be laid out and aligned. */
+    /* Starts to compile the kernels that the scan needs for tiles like this one, and returns. It
+     * needs no context, and so can run while one is created. The tile has no rows, and its views
+     * only show how elements will be laid out and aligned. */
     void (*precompile)(const hs_scan *scan, const hs_tile *likely, int device, hs_compile_log *log);
+    /* Waits for the log's compilations that have begun, and drops the others. It must be called
+     * before the log or the process ends, while no executor with that log is at work. */
+    void (*finish_compiling)(hs_compile_log *log);
     /* Destroys the current device's context, for the whole process. */
     void (*reset_device)(void);
     /* From a call with true to its match with false, some released memory is kept for later

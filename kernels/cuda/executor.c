@@ -9,6 +9,7 @@
 
 #include "backend.h"
 #include "common/finish.h"
+#include "cuda/compile/background.h"
 #include "cuda/decode/copy_strided.h"
 #include "cuda/decode/decode.h"
 #include "cuda/device/error.h"
@@ -24,6 +25,7 @@ struct hs_executor {
     hs_gpu_workspace workspace;
     hs_generated_kernels generated; /* a group for each launch, or none if all are interpreted */
     hs_compile_log *log;
+    int64_t tiles; /* that it has run */
     bool owns_stream, sleeps;
     cudaEvent_t events[2]; /* for record_event */
     /* With this event, `wait` can sleep instead of spinning. */
@@ -74,6 +76,9 @@ static cudaError_t read_limits(int device, hs_queue *queue)
 static bool plan_kernels(const hs_scan *scan, const hs_launches *launches, hs_compile_log *log,
                          hs_arena *arena, hs_generated_kernels *generated)
 {
+    generated->is_streamed = log && log->is_streamed;
+    /* precompile cannot foresee finishers, so a kernel that has them would come late. */
+    generated->may_finish = hs_waits_for_kernels(log);
     for (int32_t k = 0; k < launches->count; k++) {
         const hs_launch *launch = &launches->items[k];
         hs_sink_group sinks = {launch->kept_axes, launch->selectors, launch->reducers,
@@ -94,7 +99,7 @@ static void precompile(const hs_scan *scan, const hs_tile *likely, int device, h
     hs_generated_kernels generated = {0};
     if (read_limits(device, &queue) == cudaSuccess && hs_plan_launches(scan, &arena, &launches) &&
         plan_kernels(scan, &launches, log, &arena, &generated))
-        hs_compile_kernels_ahead(&generated, likely, &queue, log);
+        hs_request_kernels(&generated, likely, NULL, &queue, log);
     hs_arena_free(&arena);
 }
 
@@ -235,11 +240,18 @@ static bool run_launch(hs_executor *executor, int32_t number, const hs_tile *til
     const hs_launch *launch = &executor->workspace.device_program->launches.items[number];
     hs_sink_states *sinks = &executor->sinks;
     const char *why = NULL;
-    bool compiled =
-        executor->generated.groups.count > 0 &&
-        hs_prepare_kernel_group(&executor->generated, number, sinks, tile, executor->log, &why);
-    if (!compiled && !hs_log_interpreted(executor->log, why))
+    hs_readiness kernels =
+        executor->generated.groups.count == 0
+            ? HS_KERNELS_REFUSED
+            : hs_prepare_kernel_group(&executor->generated, number, sinks, tile, executor->log, &why);
+    /* Tests switch between the two ways on every tile, since timing would decide otherwise. */
+    if (kernels == HS_KERNELS_READY && executor->tiles % 2 && hs_kernels_are_forced("alternated"))
+        kernels = HS_KERNELS_COMING;
+    if (kernels == HS_KERNELS_COMING)
+        hs_log_stand_in(executor->log);
+    if (kernels == HS_KERNELS_REFUSED && !hs_log_interpreted(executor->log, why))
         return false;
+    bool compiled = kernels == HS_KERNELS_READY;
     cudaError_t status = cudaSuccess;
     for (int32_t k = 0; !status && k < launch->reducer_count; k++)
         status = arrange_limbs(sinks, launch->reducers[k], !compiled);
@@ -256,6 +268,10 @@ static bool run(hs_executor *executor, const hs_tile *tile)
      * its own. */
     (void)cudaGetLastError();
     executor->counters_changed |= launches > 0;
+    /* If the launches wait for their kernels, those should not be compiled one after another. */
+    if (executor->tiles++ == 0 && executor->generated.kernels.count > 1)
+        hs_request_kernels(&executor->generated, tile, &executor->sinks, &executor->sinks.queue,
+                           executor->log);
     for (int32_t k = 0; k < launches; k++) {
         if (!run_launch(executor, k, tile))
             return false;
@@ -412,6 +428,7 @@ const hs_backend *hs_gpu_backend(void)
     static const hs_backend backend = {.count_devices = hs_cuda_count_devices,
                                        .use_device = hs_cuda_use_device,
                                        .precompile = precompile,
+.finish_compiling = hs_finish_compiling,
                                        .reset_device = hs_cuda_reset_device,
                                        .keep_released = hs_pool_keep_released,
                                        .allocate = hs_cuda_allocate,

@@ -152,7 +152,7 @@ static bool compute(h5sift_query *query)
     rank->report = (h5sift_rank_report){.seconds = query->prepared.seconds};
     rank->report.stage_seconds[H5SIFT_STAGE_PLAN] = query->prepared.seconds;
     query->prepared.seconds = 0;
-    hs_gpu_restart_log(&rank->gpu);
+    hs_gpu_restart_log(&rank->gpu, !rank->device_arrays);
     query->running = true;
     bool ran = run_job(query);
     query->running = false;

@@ -31,7 +31,7 @@ typedef struct {
     _Atomic int64_t next_position;
     atomic_bool stop, wants_gpu;
     double requested; /* When `wants_gpu` was set. */
-    /* Under `auto`, a thread of its own compiles the GPU's kernels while the cores work on. */
+    /* Under `auto`, a thread of its own waits for the driver and then asks for the kernels. */
     pthread_t compiler;
     bool has_compiler;
     atomic_bool compiling;

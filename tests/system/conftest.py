@@ -62,6 +62,8 @@ def pytest_configure(config):
     os.environ.setdefault("H5SIFT_CACHE_DIR", str(config.option.program.resolve().parent / "cache"))
     if config.option.emulated:  # Compiling every test's kernels for the host would take minutes.
         os.environ.setdefault("H5SIFT_KERNELS", "interpreted")
+    else:  # A test's input would be done before its kernels are, and so would never run them.
+        os.environ.setdefault("H5SIFT_KERNELS", "awaited")
 
 
 def pytest_sessionstart(session):

@@ -1,4 +1,4 @@
-/* Run-time compilation on a GPU, from source to launch. tests/system/test_kernel_cache.py tests
+/* Run-time compilation on a GPU, from source to launch. tests/system/test_compiled_kernels.py tests
  * the disk cache and the fall-back through the program. */
 #include "check.h"
 #include "cuda/compile/kernel.h"
@@ -26,8 +26,9 @@ static const char source[] =
 
 static const hs_kernel *get(hs_compile_log *log)
 {
-    const hs_kernel *kernel = hs_kernel_get(source, 0, log);
-    CHECK(kernel);
+    bool is_coming = true;
+    const hs_kernel *kernel = hs_kernel_get(source, 0, log, &is_coming);
+    CHECK(kernel && !is_coming);
     return kernel;
 }
 
@@ -50,11 +51,24 @@ static void check_launch(const hs_kernel *kernel)
     hs_gpu_backend()->release(args.values);
 }
 
+/* A streamed scan does not wait, and so learns only at the end that it never had a chance. */
+static void check_failure_in_background(void)
+{
+    hs_compile_log log = {.is_streamed = true};
+    bool is_coming = false;
+    CHECK(!hs_kernel_get("int x = unknown;\n", 0, &log, &is_coming) && is_coming);
+    hs_log_stand_in(&log);
+    hs_gpu_backend()->finish_compiling(&log);
+    CHECK(log.compiled == 1 && log.interpreted && strstr(log.reason, "unknown"));
+    CHECK(!hs_kernel_get("int x = unknown;\n", 0, &log, &is_coming) && !is_coming);
+}
+
 static void check_wrong_source(void)
 {
     hs_compile_log log = {0};
+    bool is_coming = true;
     for (int k = 0; k < 2; k++) {
-        CHECK(!hs_kernel_get("int x = undeclared;\n", 0, &log));
+        CHECK(!hs_kernel_get("int x = undeclared;\n", 0, &log, &is_coming) && !is_coming);
         CHECK(log.compiled == 1 && strstr(log.reason, "undeclared"));
     }
     CHECK(!log.interpreted && hs_log_interpreted(&log, NULL) && log.interpreted);
@@ -73,8 +87,9 @@ int main(int argc, char **argv)
     CHECK(!hs_should_compile(5000, &log) && strstr(log.reason, "too many statements"));
     CHECK(hs_should_compile(1, &log));
 
-    const char *const sources[] = {source, source, source};
-    hs_compile_ahead(sources, 3, 0, &log); /* There is no context yet. */
+    for (int k = 0; k < 3; k++)
+        hs_request_kernel(source, 0, &log); /* There is no context yet. */
+    gpu->finish_compiling(&log);
     CHECK(log.compiled == 1 && log.seconds > 0);
     CHECK(gpu->use_device(0, NULL));
     check_launch(get(&log));
@@ -82,6 +97,7 @@ int main(int argc, char **argv)
     CHECK(gpu->use_device(0, NULL));
     check_launch(get(&log));
     CHECK(log.compiled == 1);
+    check_failure_in_background();
     check_wrong_source();
     return 0;
 }

@@ -11,8 +11,8 @@ function(h5sift_add_kernel_compiler target nvrtc_folder)
     COMMAND ${CMAKE_COMMAND} -DROOT=${root} "-DHEADERS=${headers}" -DOUTPUT=${embedded}
             -P ${here}/embed.cmake
     DEPENDS ${headers} ${here}/embed.cmake ${here}/standard.h)
-  target_sources(${target} PRIVATE ${embedded} ${here}/disk_cache.c ${here}/driver.c
-                 ${here}/kernel.c ${here}/locate.c ${here}/nvrtc.c)
+  target_sources(${target} PRIVATE ${embedded} ${here}/background.c ${here}/disk_cache.c
+                 ${here}/driver.c ${here}/kernel.c ${here}/locate.c ${here}/log.c ${here}/nvrtc.c)
   set_source_files_properties(${here}/locate.c PROPERTIES
                               COMPILE_DEFINITIONS HS_NVRTC_FOLDER="${nvrtc_folder}")
   target_link_libraries(${target} PUBLIC ${CMAKE_DL_LIBS})

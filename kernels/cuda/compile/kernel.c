@@ -5,92 +5,56 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/map.h"
-#include "base/thread_pool.h"
+#include "cuda/compile/background.h"
 #include "cuda/compile/disk_cache.h"
 #include "cuda/compile/driver.h"
 
 /* A kernel takes about 0.2 s of one core to compile. A job that needs more than this many would
  * spend longer on that than the interpreter loses on all but the largest inputs. */
 enum { MOST_KERNELS = 64 };
-/* NVRTC takes some 50 MiB for each compilation that is in progress. */
-enum { MOST_THREADS = 8 };
 
 struct hs_kernel {
-    pthread_mutex_t mutex; /* Held while the kernel is compiled or loaded. */
+    const char *source;
+    int capability;
+    pthread_mutex_t compiling; /* Held while NVRTC works on it. */
+
+    pthread_mutex_t mutex; /* Guards the rest, and is never held for long. */
+    bool was_sought;       /* in the disk cache */
     hs_cubin cubin;
     hs_loaded_kernel loaded;
     bool ready;
     char failure[HS_REASON_BYTES];
 };
 
-/* This guards the table and every log. It is never held for long. */
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t table_mutex = PTHREAD_MUTEX_INITIALIZER;
 static hs_arena arena;
 static hs_map kernels[256]; /* by compute capability, and then by source */
-
-static bool is_forced(const char *path)
-{
-    const char *forced = getenv("H5SIFT_KERNELS");
-    return forced && strcmp(forced, path) == 0;
-}
-
-static void log_reason(hs_compile_log *log, const char *why)
-{
-    pthread_mutex_lock(&mutex);
-    if (log)
-        (void)snprintf(log->reason, sizeof log->reason, "%.*s", HS_REASON_BYTES - 1, why);
-    pthread_mutex_unlock(&mutex);
-}
-
-bool hs_log_interpreted(hs_compile_log *log, const char *why)
-{
-    if (why)
-        log_reason(log, why);
-    pthread_mutex_lock(&mutex);
-    if (log)
-        log->interpreted = true;
-    bool allowed = why || !is_forced("compiled") ||
-                   hs_fail("H5SIFT_KERNELS forbids the interpreter: %s",
-                           log ? log->reason : "a kernel could not be compiled");
-    pthread_mutex_unlock(&mutex);
-    return allowed;
-}
 
 bool hs_should_compile(int kernel_count, hs_compile_log *log)
 {
     /* The job's other scans are taken to be like this one. */
     int64_t in_job = kernel_count * hs_max(log ? log->scans : 1, 1);
     bool should = false;
-    if (is_forced("interpreted"))
+    if (hs_kernels_are_forced("interpreted"))
         (void)hs_fail("H5SIFT_KERNELS asks for it");
-    else if (in_job > MOST_KERNELS && !is_forced("compiled") && !is_forced("attempted"))
+    else if (in_job > MOST_KERNELS && !hs_kernels_are_forced("compiled") &&
+             !hs_kernels_are_forced("attempted"))
         (void)hs_fail("the job has too many statements to repay compiling them");
     else
         should = kernel_count == 0 || hs_nvrtc_load();
     if (!should)
-        log_reason(log, hs_last_error()->message);
+        hs_log_reason(log, hs_last_error()->message);
     return should;
 }
 
-/* The clock runs while any thread compiles, so that the log shows elapsed time. */
-static void log_compilation(hs_compile_log *log, bool starts)
+bool hs_waits_for_kernels(const hs_compile_log *log)
 {
-    if (!log)
-        return;
-    pthread_mutex_lock(&mutex);
-    double now = hs_seconds();
-    log->seconds += log->compiling > 0 ? now - log->since : 0;
-    log->since = now;
-    log->compiling += starts ? 1 : -1;
-    log->compiled += starts;
-    pthread_mutex_unlock(&mutex);
+    const char *forced = getenv("H5SIFT_KERNELS");
+    return !log || !log->is_streamed || (forced && *forced);
 }
 
 /* Writes a text to the folder H5SIFT_KERNEL_DUMP, for developers and tests. */
@@ -109,25 +73,6 @@ static void dump(const char *key, const char *extension, const char *text)
     }
 }
 
-static bool obtain_cubin(const char *source, int capability, hs_compile_log *log, hs_cubin *cubin)
-{
-    char *key = hs_nvrtc_load() ? hs_nvrtc_cache_key(source, capability) : NULL;
-    bool ok = key && hs_disk_cache_read(key, cubin);
-    if (key && !ok) {
-        char *messages = NULL;
-        log_compilation(log, true);
-        ok = hs_nvrtc_compile(source, capability, cubin, &messages);
-        log_compilation(log, false);
-        dump(key, "cu", source);
-        dump(key, "log", messages);
-        free(messages);
-        if (ok)
-            hs_disk_cache_write(key, cubin);
-    }
-    free(key);
-    return ok;
-}
-
 static bool capability_of(int device, int *capability)
 {
     int major = 0;
@@ -139,14 +84,20 @@ static bool capability_of(int device, int *capability)
            hs_fail("the GPU's compute capability is unknown");
 }
 
-static hs_kernel *enter_kernel(const char *source, int capability)
+static hs_kernel *enter_kernel(const char *source, int device)
 {
-    pthread_mutex_lock(&mutex);
-    hs_entry *entry = hs_map_enter(&arena, &kernels[capability], source, strlen(source));
+    int capability = 0;
+    if (!capability_of(device, &capability))
+        return NULL;
+    pthread_mutex_lock(&table_mutex);
+    hs_entry *entry = hs_map_enter(&arena, &kernels[capability], source, strlen(source) + 1);
     if (entry && !entry->value && (entry->value = HS_NEW(&arena, hs_kernel, 1)))
-        pthread_mutex_init(&((hs_kernel *)entry->value)->mutex, NULL);
+        *(hs_kernel *)entry->value = (hs_kernel){.source = entry->key,
+                                                 .capability = capability,
+                                                 .compiling = PTHREAD_MUTEX_INITIALIZER,
+                                                 .mutex = PTHREAD_MUTEX_INITIALIZER};
     hs_kernel *kernel = entry ? entry->value : NULL;
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&table_mutex);
     return kernel;
 }
 
@@ -156,20 +107,59 @@ static void remember_failure(hs_kernel *kernel)
                    hs_last_error()->message);
 }
 
-/* Returns the source's kernel, which has its machine code or a failure. */
-static hs_kernel *compile(const char *source, int device, hs_compile_log *log)
+static char *key_of(const hs_kernel *kernel)
 {
-    int capability = 0;
-    hs_kernel *kernel =
-        capability_of(device, &capability) ? enter_kernel(source, capability) : NULL;
-    if (!kernel)
-        return NULL;
+    return hs_nvrtc_load() ? hs_nvrtc_cache_key(kernel->source, kernel->capability) : NULL;
+}
+
+/* Whether the kernel has neither machine code nor a failure, even after a look in the disk cache.
+ * That look is taken only once, unless `looks_again`. */
+static bool needs_compiling(hs_kernel *kernel, bool looks_again)
+{
     pthread_mutex_lock(&kernel->mutex);
-    if (!kernel->cubin.bytes && !*kernel->failure &&
-        !obtain_cubin(source, capability, log, &kernel->cubin))
-        remember_failure(kernel);
+    bool needs = !kernel->cubin.bytes && !*kernel->failure;
+    if (needs && (looks_again || !kernel->was_sought)) {
+        char *key = key_of(kernel);
+        needs = !key || !hs_disk_cache_read(key, &kernel->cubin);
+        free(key);
+    }
+    kernel->was_sought = true;
     pthread_mutex_unlock(&kernel->mutex);
-    return kernel;
+    return needs;
+}
+
+static bool run_compiler(const hs_kernel *kernel, hs_compile_log *log, hs_cubin *cubin)
+{
+    char *key = key_of(kernel);
+    if (!key)
+        return false;
+    char *messages = NULL;
+    hs_log_compilation(log, true);
+    bool ok = hs_nvrtc_compile(kernel->source, kernel->capability, cubin, &messages);
+    hs_log_compilation(log, false);
+    dump(key, "cu", kernel->source);
+    dump(key, "log", messages);
+    if (ok)
+        hs_disk_cache_write(key, cubin);
+    free(messages);
+    free(key);
+    return ok;
+}
+
+/* This is an hs_compile_function. Another thread or rank may have been faster. */
+static const char *compile(hs_kernel *kernel, hs_compile_log *log)
+{
+    hs_cubin cubin = {0};
+    pthread_mutex_lock(&kernel->compiling);
+    bool failed = needs_compiling(kernel, true) && !run_compiler(kernel, log, &cubin);
+    pthread_mutex_lock(&kernel->mutex);
+    if (failed)
+        remember_failure(kernel);
+    else if (cubin.bytes)
+        kernel->cubin = cubin;
+    pthread_mutex_unlock(&kernel->mutex);
+    pthread_mutex_unlock(&kernel->compiling);
+    return failed ? kernel->failure : NULL;
 }
 
 static bool load(hs_kernel *kernel, int device)
@@ -187,9 +177,23 @@ static bool load(hs_kernel *kernel, int device)
     return false;
 }
 
-const hs_kernel *hs_kernel_get(const char *source, int device, hs_compile_log *log)
+void hs_request_kernel(const char *source, int device, hs_compile_log *log)
 {
-    hs_kernel *kernel = compile(source, device, log);
+    hs_kernel *kernel = enter_kernel(source, device);
+    if (kernel && needs_compiling(kernel, false))
+        (void)hs_compile_in_background(compile, kernel, log);
+}
+
+const hs_kernel *hs_kernel_get(const char *source, int device, hs_compile_log *log, bool *is_coming)
+{
+    hs_kernel *kernel = enter_kernel(source, device);
+    bool is_lacking = kernel && needs_compiling(kernel, false);
+    *is_coming =
+        is_lacking && !hs_waits_for_kernels(log) && hs_compile_in_background(compile, kernel, log);
+    if (*is_coming)
+        return NULL;
+    if (is_lacking)
+        (void)compile(kernel, log);
     bool ready = false;
     if (kernel) {
         pthread_mutex_lock(&kernel->mutex);
@@ -197,39 +201,8 @@ const hs_kernel *hs_kernel_get(const char *source, int device, hs_compile_log *l
         pthread_mutex_unlock(&kernel->mutex);
     }
     if (!ready)
-        log_reason(log, hs_last_error()->message);
+        hs_log_reason(log, hs_last_error()->message);
     return ready ? kernel : NULL;
-}
-
-typedef struct {
-    const char *const *sources;
-    int count, device;
-    hs_compile_log *log;
-    atomic_int next;
-} batch;
-
-static void *compile_batch(void *context)
-{
-    batch *work = context;
-    for (int k; (k = work->next++) < work->count;)
-        (void)compile(work->sources[k], work->device, work->log);
-    return NULL;
-}
-
-void hs_compile_ahead(const char *const *sources, int count, int device, hs_compile_log *log)
-{
-    cpu_set_t cores;
-    int64_t wanted = hs_min(count, MOST_THREADS);
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
-        wanted = hs_min(wanted, CPU_COUNT(&cores));
-    batch work = {.sources = sources, .count = count, .device = device, .log = log};
-    pthread_t helpers[MOST_THREADS];
-    int started = 0;
-    while (started + 1 < wanted && hs_thread_create(&helpers[started], compile_batch, &work))
-        started++;
-    (void)compile_batch(&work);
-    while (started > 0)
-        pthread_join(helpers[--started], NULL);
 }
 
 int hs_kernel_resident_blocks(const hs_kernel *kernel, int threads, int shared_bytes)

@@ -7,13 +7,13 @@
  * It may include the headers of kernels/common, kernels/cuda/device and base/integers.h by their
  * usual paths. Kernels are cached in memory until the process ends, and in the user's cache folder.
  * Any thread may call these functions, and a source that several ask for is compiled once.
- * A log may be NULL. */
+ * A log may be NULL. Any other must be given to hs_finish_compiling afterwards. */
 #ifndef HS_CUDA_COMPILE_KERNEL_H
 #define HS_CUDA_COMPILE_KERNEL_H
 
 #include <cuda_runtime_api.h>
 
-#include "backend.h"
+#include "cuda/compile/log.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -25,17 +25,17 @@ typedef struct hs_kernel hs_kernel;
  * force either answer with H5SIFT_KERNELS. This needs no context. */
 bool hs_should_compile(int kernel_count, hs_compile_log *log);
 
-/* Compiles the sources in parallel, so that hs_kernel_get finds them ready and reports any
- * failure. This needs no context. */
-void hs_compile_ahead(const char *const *sources, int count, int device, hs_compile_log *log);
+/* Whether hs_kernel_get waits for the compiler. Any value of H5SIFT_KERNELS makes it do so. */
+bool hs_waits_for_kernels(const hs_compile_log *log);
+
+/* Starts to compile the source in the background, unless a cache has its kernel or the log is NULL.
+ * A failure is left for hs_kernel_get to report. This needs no context. */
+void hs_request_kernel(const char *source, int device, hs_compile_log *log);
 
 /* Returns the source's kernel for the device, which must be current. NULL is no failure: the
- * interpreter has to run instead, and the log has the reason. */
-const hs_kernel *hs_kernel_get(const char *source, int device, hs_compile_log *log);
-
-/* Records that the interpreter runs a launch. `why` is NULL if a function above has logged the
- * reason; in that case this fails under H5SIFT_KERNELS=compiled, so that tests notice. */
-bool hs_log_interpreted(hs_compile_log *log, const char *why);
+ * interpreter has to run instead. Then either *is_coming, and a later call may have the kernel, or
+ * the log has the reason. */
+const hs_kernel *hs_kernel_get(const char *source, int device, hs_compile_log *log, bool *is_coming);
 
 /* How many blocks of this size one multiprocessor holds at once, or 0 if none fits. */
 int hs_kernel_resident_blocks(const hs_kernel *kernel, int threads, int shared_bytes);

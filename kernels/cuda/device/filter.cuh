@@ -130,13 +130,14 @@ template <typename Unit, int UNITS, typename Map, int AT> struct hs_gathered_out
     }
 };
 
-/* The flat position of each row in the tile. */
+/* The flat position of each row in the tile, unless `to` is NULL. */
 template <int AT> struct hs_offsets_output {
     int32_t *to;
 
     template <typename Walk> HS_METHOD void write(const Walk &, const hs_packed_rows &rows) const
     {
         const uint16_t *numbers = (const uint16_t *)(rows.buffer + AT);
+        if (to)
         hs_write_lines(to + rows.place, rows.count,
                        [&](int k) { return (int32_t)rows.start + numbers[k]; });
     }

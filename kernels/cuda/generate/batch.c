@@ -277,7 +277,7 @@ static bool share_work_among_cells(const hs_kernel_plan *plan, const plan_needs 
 {
     hs_kernel_variant *variant = &fitted->variant;
     if (!hs_plan_has_bins(plan) || variant->has_private_tables || fitted->split.kept_is_inner ||
-        fitted->args.walk.kept == 1 || needs->shared_instructions < 32 ||
+        fitted->split.kept.count == 0 || needs->shared_instructions < 32 ||
         needs->row_instructions - needs->shared_instructions > 32 || needs->row_registers > 4 ||
         SHARED_WORK_CELLS * hs_cell_table_bytes(plan) > SHARED_WORK_BYTES)
         return false;
@@ -360,7 +360,11 @@ static void shape_filter_batch(const hs_kernel_plan *plan, const hs_tile *tile,
                                const plan_needs *needs, hs_fitted_kernel *fitted)
 {
     hs_kernel_variant *variant = &fitted->variant;
-    variant->has_offsets = (int16_t)(tile->rows && tile->rows[plan->scan_selector].offsets);
+    /* Of a streamed scan's tiles, those that are not consecutive in it need offsets. */
+    bool may_need_offsets = plan->is_streamed && plan->selector.ordered &&
+                            plan->selector.where != HS_NONE && plan->scan->shape.axes > 1;
+    variant->has_offsets =
+        (int16_t)(may_need_offsets || (tile->rows && tile->rows[plan->scan_selector].offsets));
     bool has_numbers = variant->has_offsets;
     int packed_bytes = 0;
     for (int32_t k = 0; k < plan->selector.output_count; k++) {

@@ -10,21 +10,23 @@
 
 enum { FINISHING_LANE_BITS = 3 };
 
-static bool compile(hs_generated_kernel *kernel, int device, hs_compile_log *log, const char **why)
+static hs_readiness get_kernel(hs_generated_kernel *kernel, int device, hs_compile_log *log,
+                               const char **why)
 {
     const hs_fitted_kernel *fitted = &kernel->fitted;
+    bool is_coming = false;
     if (!kernel->compiled ||
         memcmp(&kernel->compiled_variant, &fitted->variant, sizeof fitted->variant) != 0) {
         char *source = hs_write_kernel_source(&kernel->plan, &fitted->variant);
         if (!source)
             *why = "there was no memory for a kernel's source";
-        kernel->compiled = source ? hs_kernel_get(source, device, log) : NULL;
+        kernel->compiled = source ? hs_kernel_get(source, device, log, &is_coming) : NULL;
         kernel->compiled_variant = fitted->variant;
         kernel->resident_threads = 0;
         free(source);
     }
     if (!kernel->compiled)
-        return false;
+        return is_coming ? HS_KERNELS_COMING : HS_KERNELS_REFUSED;
     if (kernel->resident_threads != fitted->threads ||
         kernel->resident_shared_bytes != fitted->shared_bytes) {
         kernel->resident_threads = fitted->threads;
@@ -32,24 +34,29 @@ static bool compile(hs_generated_kernel *kernel, int device, hs_compile_log *log
         kernel->resident_blocks =
             hs_kernel_resident_blocks(kernel->compiled, fitted->threads, fitted->shared_bytes);
     }
-    if (kernel->resident_blocks == 0)
-        *why = "a compiled kernel does not fit this GPU";
-    return kernel->resident_blocks > 0;
+    if (kernel->resident_blocks > 0)
+        return HS_KERNELS_READY;
+    *why = "a compiled kernel does not fit this GPU";
+    return HS_KERNELS_REFUSED;
 }
 
-bool hs_prepare_kernel_group(hs_generated_kernels *all, int32_t group, const hs_sink_states *sinks,
-                             const hs_tile *tile, hs_compile_log *log, const char **why)
+hs_readiness hs_prepare_kernel_group(hs_generated_kernels *all, int32_t group,
+                                     const hs_sink_states *sinks, const hs_tile *tile,
+                                     hs_compile_log *log, const char **why)
 {
     const hs_kernel_group *members = &all->groups.items[group];
-    bool ready = !members->refusal;
+    hs_readiness worst = HS_KERNELS_READY;
     *why = members->refusal;
     for (int32_t k = 0; !*why && k < members->count; k++) {
         hs_generated_kernel *kernel = all->kernels.items[members->first + k];
-        if (!hs_fit_kernel(kernel, tile, sinks, &sinks->queue, all->partial_words))
+        if (!hs_fit_kernel(kernel, tile, sinks, &sinks->queue, all->partial_words)) {
             *why = "an array has too many axes that do not follow each other in memory";
-        ready &= !*why && compile(kernel, sinks->queue.device, log, why);
+            break;
+        }
+        hs_readiness own = get_kernel(kernel, sinks->queue.device, log, why);
+        worst = own > worst ? own : worst;
     }
-    return ready;
+    return *why ? HS_KERNELS_REFUSED : worst;
 }
 
 /* Whether a tile has every cell of a state that nothing has been added to. A kernel that writes
@@ -166,24 +173,21 @@ cudaError_t hs_launch_kernel_group(hs_generated_kernels *all, int32_t group, hs_
 }
 
 /* Whatever fails here is met again, and reported, when a tile needs the kernel. */
-void hs_compile_kernels_ahead(hs_generated_kernels *all, const hs_tile *likely,
-                              const hs_queue *queue, hs_compile_log *log)
+void hs_request_kernels(hs_generated_kernels *all, const hs_tile *tile, const hs_sink_states *sinks,
+                        const hs_queue *queue, hs_compile_log *log)
 {
-    char **sources = hs_allocate(all->kernels.count, sizeof *sources);
-    int64_t partial_words = hs_partial_words(hs_product(likely->box.extent, likely->box.axes));
-    int count = 0;
-    for (int32_t g = 0; sources && g < all->groups.count; g++) {
+    int64_t partial_words =
+        sinks ? all->partial_words : hs_partial_words(hs_product(tile->box.extent, tile->box.axes));
+    for (int32_t g = 0; g < all->groups.count; g++) {
         const hs_kernel_group *group = &all->groups.items[g];
         for (int32_t k = 0; !group->refusal && k < group->count; k++) {
             hs_generated_kernel *kernel = all->kernels.items[group->first + k];
-            if (hs_fit_kernel(kernel, likely, NULL, queue, partial_words))
-                sources[count] = hs_write_kernel_source(&kernel->plan, &kernel->fitted.variant);
-            count += sources[count] != NULL;
+            char *source = hs_fit_kernel(kernel, tile, sinks, queue, partial_words)
+                               ? hs_write_kernel_source(&kernel->plan, &kernel->fitted.variant)
+                               : NULL;
+            if (source)
+                hs_request_kernel(source, queue->device, log);
+            free(source);
         }
     }
-    if (count > 0)
-        hs_compile_ahead((const char *const *)sources, count, queue->device, log);
-    for (int k = 0; k < count; k++)
-        free(sources[k]);
-    free((void *)sources);
 }

@@ -4,18 +4,22 @@
 
 #include "cuda/generate/kernels.h"
 
-/* Fits a group's kernels to the tile, and gets them from the compiler. It enqueues nothing. If it
- * returns false the group has to be interpreted, and `why` is the reason, or NULL if the log has
- * it. */
-bool hs_prepare_kernel_group(hs_generated_kernels *all, int32_t group, const hs_sink_states *sinks,
-                             const hs_tile *tile, hs_compile_log *log, const char **why);
+typedef enum { HS_KERNELS_READY, HS_KERNELS_COMING, HS_KERNELS_REFUSED } hs_readiness;
+
+/* Fits a group's kernels to the tile, and gets them from the compiler. It enqueues nothing. Unless
+ * they are ready, the group has to be interpreted. If they are refused, `why` is the reason, or
+ * NULL if the log has it. */
+hs_readiness hs_prepare_kernel_group(hs_generated_kernels *all, int32_t group,
+                                     const hs_sink_states *sinks, const hs_tile *tile,
+                                     hs_compile_log *log, const char **why);
 
 /* Enqueues a group's kernels on the tile for which they have just been prepared. */
 cudaError_t hs_launch_kernel_group(hs_generated_kernels *all, int32_t group, hs_sink_states *sinks,
                                    const hs_tile *tile);
 
-/* Compiles all kernels for tiles like this one, in parallel and without a context. */
-void hs_compile_kernels_ahead(hs_generated_kernels *all, const hs_tile *likely,
-                              const hs_queue *queue, hs_compile_log *log);
+/* Starts to compile all kernels for tiles like this one, in parallel. It needs no context, and
+ * `sinks` may be NULL. */
+void hs_request_kernels(hs_generated_kernels *all, const hs_tile *tile, const hs_sink_states *sinks,
+                        const hs_queue *queue, hs_compile_log *log);
 
 #endif

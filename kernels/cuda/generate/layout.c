@@ -72,6 +72,31 @@ static int map_side(const hs_box *box, const hs_axis_group *side, bool is_kept,
     return jumps;
 }
 
+/* The tiles of a streamed scan differ mostly along the outermost axis of a side, as boxes of one or
+ * more frames do. If that axis stays even where its extent is 1, they all have the same variant. */
+static void restore_outer_axis(const hs_kernel_plan *plan, const hs_box *box, bool is_kept,
+                               hs_axis_group *side)
+{
+    int axis = 0;
+    while (axis < box->axes &&
+           (hs_has_axis(plan->kept_axes, axis) != is_kept || plan->scan->shape.extent[axis] == 1))
+        axis++;
+    if (axis == box->axes || box->extent[axis] > 1 || side->count > HS_KERNEL_JUMPS)
+        return;
+    memmove(side->axis + 1, side->axis, (size_t)side->count++ * sizeof *side->axis);
+    side->axis[0] = axis;
+}
+
+/* Returns the jumps that the kept index of any tile could need. A thread evaluates them only once,
+ * so those that it does not need cost little. */
+static int most_kept_jumps(const hs_kernel_plan *plan)
+{
+    int axes = 0;
+    for (int axis = 0; axis < plan->scan->shape.axes; axis++)
+        axes += hs_has_axis(plan->kept_axes, axis) && plan->scan->shape.extent[axis] > 1;
+    return (int)hs_min(axes - 1, HS_KERNEL_JUMPS);
+}
+
 static uint64_t correction_bits(const hs_shared_map *map)
 {
     uint64_t bits = 0;
@@ -132,11 +157,17 @@ bool hs_lay_out_tile(const hs_kernel_plan *plan, const hs_tile *tile, const hs_b
     }
     hs_axis_split *split = &fitted->split;
     hs_split_tile(box, plan->kept_axes, leading, split);
+    if (plan->is_streamed) {
+        restore_outer_axis(plan, box, true, &split->kept);
+        restore_outer_axis(plan, box, false, &split->reduced);
+    }
     args->walk.kept = split->kept.elements;
     args->walk.reduced = split->reduced.elements;
     hs_kernel_variant *variant = &fitted->variant;
     variant->kept_jumps = (int16_t)map_side(box, &split->kept, true, arrays, count,
                                             args->walk.kept_periods, &fitted->kept_period);
+    if (plan->is_streamed && variant->kept_jumps != HS_NONE)
+        variant->kept_jumps = (int16_t)hs_max(variant->kept_jumps, most_kept_jumps(plan));
     variant->reduced_jumps =
         (int16_t)map_side(box, &split->reduced, false, arrays, plan->columns.count,
                           args->walk.reduced_periods, &fitted->reduced_period);

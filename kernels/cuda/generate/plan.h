@@ -19,6 +19,10 @@ typedef struct {
 typedef struct {
     const hs_scan *scan;
     hs_axis_set kept_axes;
+    /* The scan comes in many tiles of several shapes. One variant for them all is then worth more
+     * than the last instructions that a variant for each would save. */
+    bool is_streamed;
+    bool may_finish; /* The kernel may apply finishers itself. */
 
     /* Operands and entries are the plan's numbers. A constant's entry is its slot. */
     hs_instruction values[HS_KERNEL_VALUES];

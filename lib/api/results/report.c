@@ -50,9 +50,9 @@ static h5sift_rank_report own_report(const h5sift_query *query)
     const hs_compile_log *log = &rank->gpu.log;
     report.compiled_kernels = log->compiled;
     report.compile_seconds = log->seconds;
-    if (log->interpreted)
+    if (log->interpreted || log->stood_in)
         (void)snprintf(report.interpreter_reason, sizeof report.interpreter_reason, "%s",
-                       log->reason);
+log->interpreted ? log->reason : "its kernels were still being compiled");
     return report;
 }
 

@@ -3,11 +3,17 @@
 
 #include <unistd.h>
 
+#include "run/gpu/precompile.h"
+
 h5sift_status hs_end_call(h5sift_query *query, bool ok)
 {
+    if (!ok)
+        query->error = *hs_last_error();
+    /* The application may exit or fork after any call, so no compiler is left running. */
+    if (!query->running)
+        hs_end_compiling(&query->rank);
     if (ok)
         return H5SIFT_OK;
-    query->error = *hs_last_error();
     return query->error.status == HS_MISTAKE ? H5SIFT_MISTAKE : H5SIFT_FAILED;
 }
 

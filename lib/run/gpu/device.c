@@ -65,11 +65,12 @@ void hs_gpu_stop(hs_gpu *gpu)
     gpu->state = HS_GPU_IDLE;
 }
 
-void hs_gpu_restart_log(hs_gpu *gpu)
+void hs_gpu_restart_log(hs_gpu *gpu, bool is_streamed)
 {
+    gpu->log.is_streamed = is_streamed;
     gpu->log.compiled = 0;
     gpu->log.seconds = 0;
-    gpu->log.interpreted = false;
+    gpu->log.interpreted = gpu->log.stood_in = false;
 }
 
 hs_executor *hs_gpu_executor(hs_gpu *gpu)

@@ -38,7 +38,7 @@ void hs_gpu_stop(hs_gpu *gpu);
 
 /* Empties the log before a run. The reason stays, since executors that are kept log it only once.
  */
-void hs_gpu_restart_log(hs_gpu *gpu);
+void hs_gpu_restart_log(hs_gpu *gpu, bool is_streamed);
 
 /* An executor for work that belongs to no scan, and a synchronous copy that uses it. Call
  * hs_gpu_await first. */

@@ -3,6 +3,7 @@
  */
 #include "run/gpu/precompile.h"
 
+#include "base/clock.h"
 #include "run/gpu/policy.h"
 
 static hs_box first_box(const hs_execution *execution)
@@ -63,4 +64,15 @@ void hs_precompile(const hs_execution *execution)
         backend->precompile(scan, &tile, gpu->choice % devices, &gpu->log);
     }
     hs_arena_free(&arena);
+}
+
+void hs_end_compiling(hs_rank *rank)
+{
+    if (!rank->gpu.log.background)
+        return;
+    double began = hs_seconds();
+    hs_gpu_backend()->finish_compiling(&rank->gpu.log);
+    double waited = hs_seconds() - began;
+    rank->report.seconds += waited;
+    rank->report.stage_seconds[H5SIFT_STAGE_DEVICE_START] += waited;
 }
