@@ -240,10 +240,10 @@ static bool run_launch(hs_executor *executor, int32_t number, const hs_tile *til
     const hs_launch *launch = &executor->workspace.device_program->launches.items[number];
     hs_sink_states *sinks = &executor->sinks;
     const char *why = NULL;
-    hs_readiness kernels =
-        executor->generated.groups.count == 0
-            ? HS_KERNELS_REFUSED
-            : hs_prepare_kernel_group(&executor->generated, number, sinks, tile, executor->log, &why);
+    hs_readiness kernels = executor->generated.groups.count == 0
+                               ? HS_KERNELS_REFUSED
+                               : hs_prepare_kernel_group(&executor->generated, number, sinks, tile,
+                                                         executor->log, &why);
     /* Tests switch between the two ways on every tile, since timing would decide otherwise. */
     if (kernels == HS_KERNELS_READY && executor->tiles % 2 && hs_kernels_are_forced("alternated"))
         kernels = HS_KERNELS_COMING;
@@ -428,7 +428,7 @@ const hs_backend *hs_gpu_backend(void)
     static const hs_backend backend = {.count_devices = hs_cuda_count_devices,
                                        .use_device = hs_cuda_use_device,
                                        .precompile = precompile,
-.finish_compiling = hs_finish_compiling,
+                                       .finish_compiling = hs_finish_compiling,
                                        .reset_device = hs_cuda_reset_device,
                                        .keep_released = hs_pool_keep_released,
                                        .allocate = hs_cuda_allocate,

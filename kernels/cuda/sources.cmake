@@ -6,7 +6,7 @@ set(cuda_host_sources
   interpret/workspace.c
   generate/batch.c generate/block.c generate/finishers.c generate/grid.c generate/kernels.c
   generate/launch.c generate/layout.c generate/lookup.c generate/operations.c generate/plan.c
-  generate/source.c)
+  generate/source.c generate/print/declarations.c generate/print/printer.c generate/print/row.c)
 set(cuda_kernel_sources
   quantiles.cu state.cu
   decode/copy_strided.cu decode/filters.cu decode/inflate.cu decode/lz4.cu

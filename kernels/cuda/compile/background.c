@@ -22,7 +22,7 @@ struct hs_background {
     int32_t next; /* in the queue */
     HS_LIST(pthread_t) threads;
     int starting; /* threads that have not yet looked at the queue */
-    int working; /* threads that have not yet found it empty */
+    int working;  /* threads that have not yet found it empty */
     const char *failure;
 };
 

@@ -35,7 +35,8 @@ void hs_request_kernel(const char *source, int device, hs_compile_log *log);
 /* Returns the source's kernel for the device, which must be current. NULL is no failure: the
  * interpreter has to run instead. Then either *is_coming, and a later call may have the kernel, or
  * the log has the reason. */
-const hs_kernel *hs_kernel_get(const char *source, int device, hs_compile_log *log, bool *is_coming);
+const hs_kernel *hs_kernel_get(const char *source, int device, hs_compile_log *log,
+                               bool *is_coming);
 
 /* How many blocks of this size one multiprocessor holds at once, or 0 if none fits. */
 int hs_kernel_resident_blocks(const hs_kernel *kernel, int threads, int shared_bytes);

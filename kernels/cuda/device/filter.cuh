@@ -138,8 +138,8 @@ template <int AT> struct hs_offsets_output {
     {
         const uint16_t *numbers = (const uint16_t *)(rows.buffer + AT);
         if (to)
-        hs_write_lines(to + rows.place, rows.count,
-                       [&](int k) { return (int32_t)rows.start + numbers[k]; });
+            hs_write_lines(to + rows.place, rows.count,
+                           [&](int k) { return (int32_t)rows.start + numbers[k]; });
     }
 };
 

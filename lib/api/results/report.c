@@ -52,7 +52,7 @@ static h5sift_rank_report own_report(const h5sift_query *query)
     report.compile_seconds = log->seconds;
     if (log->interpreted || log->stood_in)
         (void)snprintf(report.interpreter_reason, sizeof report.interpreter_reason, "%s",
-log->interpreted ? log->reason : "its kernels were still being compiled");
+                       log->interpreted ? log->reason : "its kernels were still being compiled");
     return report;
 }
 
