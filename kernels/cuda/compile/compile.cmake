@@ -4,8 +4,7 @@ function(h5sift_add_kernel_compiler target nvrtc_folder)
   set(root ${PROJECT_SOURCE_DIR})
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${root}/kernels/common/*.h
        ${root}/kernels/cuda/device/*.h ${root}/kernels/cuda/device/*.cuh)
-  list(APPEND headers ${root}/kernels/backend.h ${root}/lib/base/error.h
-       ${root}/lib/base/integers.h ${root}/lib/base/memory.h)
+  list(APPEND headers ${root}/lib/base/integers.h)
   set(embedded ${CMAKE_CURRENT_BINARY_DIR}/headers.c)
   add_custom_command(OUTPUT ${embedded} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DROOT=${root} "-DHEADERS=${headers}" -DOUTPUT=${embedded}

@@ -9,7 +9,10 @@
 #ifndef HS_CUDA_DEVICE_INDEX_MAP_H
 #define HS_CUDA_DEVICE_INDEX_MAP_H
 
+#include "common/scan.h"
+#ifndef __CUDACC_RTC__
 #include "backend.h"
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -73,9 +76,11 @@ int hs_lane_bits(const hs_axis_split *split, int64_t run, int64_t depth);
 int64_t hs_cell_strides(const hs_reducer *reducer, const hs_box *state, const hs_box *box,
                         int64_t *strides);
 
+#ifndef __CUDACC_RTC__
 /* Returns the largest power of two, up to 8, that divides both `also` and the address of every
  * element. */
 int32_t hs_view_alignment(const hs_box *box, const hs_view *view, uint64_t also);
+#endif
 
 /* Returns the base-2 logarithm of `count`, rounded up, but no more than that of `limit`, rounded
  * down. */
