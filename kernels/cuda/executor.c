@@ -77,8 +77,6 @@ static bool plan_kernels(const hs_scan *scan, const hs_launches *launches, hs_co
                          hs_arena *arena, hs_generated_kernels *generated)
 {
     generated->is_streamed = log && log->is_streamed;
-    /* precompile cannot foresee finishers, so a kernel that has them would come late. */
-    generated->may_finish = hs_waits_for_kernels(log);
     for (int32_t k = 0; k < launches->count; k++) {
         const hs_launch *launch = &launches->items[k];
         hs_sink_group sinks = {launch->kept_axes, launch->selectors, launch->reducers,

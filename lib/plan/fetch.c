@@ -216,8 +216,12 @@ void hs_view_in_transposed_slab(const hs_access *access, const hs_slab *slab, in
     int64_t stride = record_size;
     for (int place = slab->axes - 1; place >= 0; place--) {
         int d = place == slab->axes - 1 ? inner : place + (place >= inner);
-        if (slab->count[d] == 1)
+        if (slab->count[d] == 1) {
+            /* Nothing follows this stride, but with it a thin box has the pattern of a deep one. */
+            if (access->scan_axis[d] != HS_NONE && access->step[d] != 0)
+                view->strides[access->scan_axis[d]] = access->step[d] < 0 ? -stride : stride;
             continue;
+        }
         offset += (first_index(access, d, box) - slab->start[d]) / slab->step[d] * stride;
         if (access->scan_axis[d] != HS_NONE)
             view->strides[access->scan_axis[d]] = access->step[d] / slab->step[d] * stride;

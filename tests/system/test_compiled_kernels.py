@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness import random, read_all, same
+from harness import Stored, random, read_all, same
 from random_jobs.job import Job
 from test_random_statements import Trial
 
@@ -25,7 +25,7 @@ PASS_OVER_EMULATED_NVRTC = {"H5SIFT_EMULATED_NVRTC": 1100}  # It then seems too 
 
 @pytest.fixture(autouse=True)
 def empty_cache(sift):
-    sift.env |= {"H5SIFT_CACHE_DIR": sift.folder / "cache", "H5SIFT_KERNELS": None}
+    sift.env |= {"H5SIFT_CACHE_DIR": sift.folder / "cache", "H5SIFT_KERNELS": "awaited"}
 
 
 @pytest.fixture
@@ -68,6 +68,70 @@ def test_only_structure_is_compiled(sift):
     assert compiled(sift) == 0
     assert compiled(sift, threshold=-0.7, top=4.5) == 0
     assert compiled(sift, length=7919) == 0
+
+
+def kernels_of(sift, data, job):
+    out, report = sift.reporting(data, job)
+    return out, report["ranks"][0]["compiled_kernels"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "counts"),
+    [
+        ("histogram x", (3, 17, 1000, 20000)),
+        ("mean(x) by x", (3, 12, 16)),
+        ("mean(x) by x", (33, 500, 4000)),
+    ],
+)
+def test_numbers_of_bins_share_a_kernel(sift, statement, counts):
+    jobs = [f"r = {statement} bins {count} from -3 to 3" for count in counts]
+    first, *others = (kernels_of(sift, {"x": random(3001, dtype="f4")}, job)[1] for job in jobs)
+    assert first == 1
+    assert not any(others)
+
+
+FRAMES_JOB = """total = sum(a) over 0; top = max(a) over 0; lit = count(a > 2) over 1, 2
+    rings = mean(a) over 1, 2 by hypot(index(1) - 9, index(2) - 8) bins 40 from 0.05 to 20.05
+    h = histogram a bins 8 from 0 to 8; rows = select a as value where a > 4"""
+
+
+def check_frames(sift, count, chunks):
+    """Runs boxes of up to four chunks, which get thinner towards the end. Returns the report."""
+    a = np.random.default_rng(count).poisson(1.5, (count, 18, 20)).clip(0, 7).astype("u4")
+    sift.env |= {"H5SIFT_TILE_BYTES": 4 * np.prod(chunks), "H5SIFT_BOX_BYTES": 17 * np.prod(chunks)}
+    out, report = sift.reporting({"a": Stored(a, chunks=chunks, compression="gzip")}, FRAMES_JOB)
+    same([out["total"], out["top"]], [a.sum(0), a.max(0)])
+    same(out["lit"], (a > 2).sum((1, 2)))
+    same(out["h"], np.bincount(a.ravel(), minlength=8))
+    same(out["rows/value"], a[a > 4])
+    ring = np.digitize(np.hypot(*np.ogrid[-9:9, -8:12]), np.linspace(0.05, 20.05, 41)) - 1
+    means = [a[:, ring == k].mean(1) if k in ring else np.full(count, np.nan) for k in range(40)]
+    same(out["rings"], np.transpose(means), rtol=1e-15)
+    return report["ranks"][0]
+
+
+def test_files_do_not_wait_for_the_compiler(sift):
+    """A run leaves its kernels to the next, and they serve boxes of every depth."""
+    sift.env |= {"H5SIFT_KERNELS": None, "H5SIFT_FEEDERS": 2}
+    runs = [check_frames(sift, 23, (1, 18, 20))]
+    while runs[-1]["compiled_kernels"] > 0 and len(runs) < 5:  # One core may leave some for later.
+        assert runs[-1]["compile_seconds"] > 0
+        assert runs[-1]["interpreter_reason"] in (None, "its kernels were still being compiled")
+        runs.append(check_frames(sift, 23, (1, 18, 20)))
+    assert runs[-1]["interpreter_reason"] is None
+    assert sum(run["compiled_kernels"] for run in runs) == len(entries(sift.folder / "cache")) == 4
+    assert check_frames(sift, 37, (3, 18, 20))["compiled_kernels"] == 0
+
+
+def test_tiles_switch_between_interpreter_and_kernels(sift):
+    sift.env |= {"H5SIFT_KERNELS": "alternated", "H5SIFT_FEEDERS": 1}
+    assert "still being compiled" in check_frames(sift, 23, (1, 9, 10))["interpreter_reason"]
+    x = random(500, 7) * 10.0 ** np.arange(-250, 250)[:, None]
+    job = "s = sum(x) over 0; at = argmax(x) over 0"
+    out = sift({"x": x}, job, "--exact")
+    same(out["at"], x.argmax(0))
+    sift.device = "cpu"
+    same(out["s"], sift({"x": x}, job, "--exact")["s"])
 
 
 def test_a_damaged_entry_is_replaced(sift):
@@ -142,6 +206,7 @@ def test_a_driver_that_refuses_the_code(emulated, sift):
 def run_sample(sift, seed, count, keep):
     """Checks some statements of a random job against NumPy, and returns the report."""
     job, sift.seconds = Job(seed), 600
+    sift.env["H5SIFT_STREAMED"] = int(seed % 4 in (0, 3))  # Arrays on a GPU get other variants.
     results = [name for name, statement in job.statements.items() if statement.expected]
     chosen = job.dice.shuffled(results)[:count]
     trial = Trial(sift, job, keep)

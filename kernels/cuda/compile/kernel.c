@@ -51,7 +51,8 @@ bool hs_should_compile(int kernel_count, hs_compile_log *log)
     return should;
 }
 
-bool hs_waits_for_kernels(const hs_compile_log *log)
+/* Any value of H5SIFT_KERNELS makes it wait, so that tests know which way they take. */
+static bool waits_for_kernels(const hs_compile_log *log)
 {
     const char *forced = getenv("H5SIFT_KERNELS");
     return !log || !log->is_streamed || (forced && *forced);
@@ -189,7 +190,7 @@ const hs_kernel *hs_kernel_get(const char *source, int device, hs_compile_log *l
     hs_kernel *kernel = enter_kernel(source, device);
     bool is_lacking = kernel && needs_compiling(kernel, false);
     *is_coming =
-        is_lacking && !hs_waits_for_kernels(log) && hs_compile_in_background(compile, kernel, log);
+        is_lacking && !waits_for_kernels(log) && hs_compile_in_background(compile, kernel, log);
     if (*is_coming)
         return NULL;
     if (is_lacking)

@@ -25,9 +25,6 @@ typedef struct hs_kernel hs_kernel;
  * force either answer with H5SIFT_KERNELS. This needs no context. */
 bool hs_should_compile(int kernel_count, hs_compile_log *log);
 
-/* Whether hs_kernel_get waits for the compiler. Any value of H5SIFT_KERNELS makes it do so. */
-bool hs_waits_for_kernels(const hs_compile_log *log);
-
 /* Starts to compile the source in the background, unless a cache has its kernel or the log is NULL.
  * A failure is left for hs_kernel_get to report. This needs no context. */
 void hs_request_kernel(const char *source, int device, hs_compile_log *log);

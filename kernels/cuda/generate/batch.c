@@ -18,6 +18,9 @@ enum {
     FULL_LOOP_INSTRUCTIONS = 450, /* Longer batches are not worth compiling twice. */
     REDUCER_BATCH_BYTES = 64,     /* in flight for each thread */
     FILTER_BATCH_BYTES = 128,
+    /* A filter's rows are long to compile, and one that is streamed has speed to spare. */
+    STREAMED_FILTER_BYTES = 48,
+    STREAMED_FILTER_ROWS = 16,
     BATCH_REGISTERS = 32,
     BATCH_INSTRUCTIONS = 1200,
     /* Private tables may fill this much of a multiprocessor, and take this much for a thread. */
@@ -129,6 +132,17 @@ static bool has_only_counts(const hs_kernel_plan *plan)
     return only_counts;
 }
 
+/* Returns the bytes of a thread's private tables, for one of only two numbers of bins, so that
+ * other numbers share their kernels. */
+static int64_t private_table_bytes(const hs_kernel_plan *plan)
+{
+    int64_t bins = hs_most_bins(plan) <= PRIVATE_BINS / 2 ? PRIVATE_BINS / 2 : PRIVATE_BINS;
+    int64_t bytes = 0;
+    for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++)
+        bytes += r->bin_axes > 0 ? (bins + 2) * hs_table_slot_bytes(plan, r) : 0;
+    return bytes;
+}
+
 /* Counts are as fast with atomics, and need no more than a copy for each lane. */
 static bool suits_private_tables(const hs_kernel_plan *plan)
 {
@@ -159,7 +173,7 @@ static plan_needs estimate_needs(const hs_kernel_plan *plan, const hs_kernel_var
                         .other_registers = 18 + plan->value_count / 2 + 4 * variant->reduced_jumps +
                                            2 * variant->kept_jumps};
     if (variant->has_private_tables)
-        needs.resident_threads = (int)hs_min(PRIVATE_BYTES / hs_cell_table_bytes(plan), 1024);
+        needs.resident_threads = (int)hs_min(PRIVATE_BYTES / private_table_bytes(plan), 1024);
     /* A kernel that has few threads, or that waits at barriers between its sinks, needs more loads
      * in flight for each. */
     bool is_fused_filter = plan->scan_selector != HS_NONE && plan->reducer_count > 0;
@@ -376,6 +390,10 @@ static void shape_filter_batch(const hs_kernel_plan *plan, const hs_tile *tile,
     variant->cells = variant->vector = 1;
     variant->depth = (int16_t)hs_min(hs_min(most_rows(needs), WARP),
                                      FILTER_BATCH_BYTES / hs_max(packed_bytes, 1));
+    if (plan->is_streamed) {
+        int64_t rows = hs_max(STREAMED_FILTER_BYTES / hs_max(fitted->row_bytes, 1), 4);
+        variant->depth = (int16_t)hs_min(variant->depth, hs_min(rows, STREAMED_FILTER_ROWS));
+    }
     mark_contiguous(plan, fitted, false);
 
     int at = 0;

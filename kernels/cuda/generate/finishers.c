@@ -33,7 +33,7 @@ void hs_choose_finishers(hs_kernel_plan *plan, const hs_tile *tile, const hs_sin
                          hs_kernel_variant *variant)
 {
     /* A lone cell is always cut into parts, and so are most cells that have tables. */
-    bool may_finish = sinks && plan->may_finish && plan->kept_axes != 0 &&
+    bool may_finish = sinks && !plan->is_streamed && plan->kept_axes != 0 &&
                       is_only_tile(plan->scan, tile) &&
                       (variant->is_shallow || !hs_plan_has_bins(plan));
     for (int32_t k = 0; k < plan->reducer_count; k++) {

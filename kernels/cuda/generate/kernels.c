@@ -45,7 +45,6 @@ static bool place_sink(hs_generated_kernels *all, const hs_scan *scan, hs_axis_s
         return false;
     kernel->plan = plan;
     kernel->plan.is_streamed = all->is_streamed;
-    kernel->plan.may_finish = all->may_finish;
     group->count++;
     return HS_APPEND(arena, &all->kernels, kernel);
 }

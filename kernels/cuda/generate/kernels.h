@@ -28,7 +28,7 @@ typedef struct {
 } hs_kernel_group;
 
 typedef struct {
-    bool is_streamed, may_finish; /* Set these for the plans before adding a group. */
+    bool is_streamed; /* Set this for the plans before adding a group. */
     HS_LIST(hs_generated_kernel *) kernels;
     HS_LIST(hs_kernel_group) groups;
 

@@ -22,7 +22,6 @@ typedef struct {
     /* The scan comes in many tiles of several shapes. One variant for them all is then worth more
      * than the last instructions that a variant for each would save. */
     bool is_streamed;
-    bool may_finish; /* The kernel may apply finishers itself. */
 
     /* Operands and entries are the plan's numbers. A constant's entry is its slot. */
     hs_instruction values[HS_KERNEL_VALUES];

@@ -1,6 +1,7 @@
 /* Starting a GPU, and copies outside scans. */
 #include "run/gpu/device.h"
 
+#include "base/system.h"
 #include "base/thread_pool.h"
 
 static void *start(void *argument)
@@ -67,7 +68,7 @@ void hs_gpu_stop(hs_gpu *gpu)
 
 void hs_gpu_restart_log(hs_gpu *gpu, bool is_streamed)
 {
-    gpu->log.is_streamed = is_streamed;
+    gpu->log.is_streamed = hs_environment_number("H5SIFT_STREAMED", is_streamed);
     gpu->log.compiled = 0;
     gpu->log.seconds = 0;
     gpu->log.interpreted = gpu->log.stood_in = false;
