@@ -18,6 +18,7 @@ h5sift_module(query
     lower/expression.c lower/reduce.c lower/reduction.c lower/select.c lower/sharing.c lower/spill.c
     lower/divide.c lower/statistics.c
     lower/quantiles/fractions.c lower/quantiles/narrowing.c lower/quantiles/one_pass.c
+    lower/quantiles/results.c lower/quantiles/search.c lower/quantiles/slab.c
     lower/quantiles/spanning.c lower/quantiles/values.c
     lower/bins/rows.c
     lower/bins/arrange.c lower/bins/batches.c lower/bins/edges.c lower/bins/forms.c

@@ -71,6 +71,47 @@ def test_groups_in_batches(sift):
     assert "other keys" in sift.attempt(data, job, *SMALL_BUDGET, "--overwrite").stderr
 
 
+@pytest.mark.parametrize("cell_bytes", [None, 0], ids=["in_one_pass", "narrowed"])
+def test_quantiles_larger_than_the_budget(sift, cell_bytes):
+    sift.env["H5SIFT_CELL_BYTES"] = cell_bytes
+    t, w = random(2, 9, 12_001), np.arange(1.0, 10)
+    t[1, 4, ::7] = np.nan
+    job = """m = median(t) over 1; top = max(m)
+        let pairs = quantile(t, [1, 0.5]) over 1 by index(1) % 3
+        gap = pairs[..., 0] - pairs[..., 1]
+        d = quantile(t, [0.5, 0]) over 1 by daily(time[:, None]); rise = max(d[:, 1:] - d[:, :-1])
+        heavy = median(t) over 1 weight w[:, None] by daily(time[:, None])"""
+    data = {"t": t, "w": w, "time": Stored(np.arange(72, step=8), HOURS)}
+    out, report = sift.reporting(data, job, "--memory=2M")
+    days = t.reshape(2, 3, 3, -1)
+    order = np.argsort(days, 2)
+    weights = np.take_along_axis(w.reshape(3, 3, 1) * ~np.isnan(days), order, 2).cumsum(2)
+    middle = np.argmax(weights >= weights[:, :, -1:] / 2, 2, keepdims=True)
+    ordered = np.take_along_axis(days, order, 2)
+
+    def median(x, axis):
+        return np.ma.median(np.ma.masked_invalid(x), axis).data
+
+    d = np.stack([median(days, 2), np.nanmin(days, 2)], -1)
+    want = {"m": median(t, 1), "top": median(t, 1).max(), "d": d, "rise": np.diff(d, axis=1).max()}
+    want["gap"] = (np.nanmax(days, 1) - median(days, 1)).transpose(0, 2, 1)
+    want["heavy"] = np.take_along_axis(ordered, middle, 2)[:, :, 0]
+    same_results(out, want, atol=1e-14)
+    assert sift.attributes("heavy")["missing"] == sift.attributes("d")["missing"] == 1715
+    assert spilled(report) > d.nbytes
+
+
+def test_quantiles_of_more_bins_than_the_budget(sift):
+    sift.env["H5SIFT_CELL_BYTES"] = 0
+    k = np.random.default_rng(0).permutation(np.arange(-2, 9003).repeat(3))
+    x = random(2, len(k))
+    job = "m = median(x) over 1 by k from 0 to 8999, k % 2 from 0 to 1; s = sum(m) over 2"
+    out = sift({"k": k, "x": x}, job, "--memory=4M")
+    same(out["s"], np.median(x[:, np.argsort(k)].reshape(2, -1, 3), 2)[:, 2:-3])
+    same(sift.attributes("m")["underflow"], [12, 0])
+    same(sift.attributes("m")["overflow"], [18, 0])
+
+
 def test_histograms_that_do_not_fit_together(sift):
     x = np.random.default_rng(0).integers(0, 4000, 5000)
     job = "\n".join(f"h{n} = histogram x + {n} bins 4100 from 0 to 4100" for n in range(60))

@@ -6,10 +6,16 @@ bool hs_memory_fits(const hs_job *job, double bytes)
     return job->held_bytes + bytes <= (double)job->options.memory;
 }
 
+bool hs_can_reserve_memory(const hs_job *job, double bytes)
+{
+    return job->held_bytes + bytes <= 2 * (double)job->options.memory;
+}
+
 bool hs_reserve_memory(hs_job *job, double bytes, hs_span what)
 {
+    bool fits = hs_can_reserve_memory(job, bytes);
     job->held_bytes += bytes;
-    if (job->held_bytes <= 2 * (double)job->options.memory)
+    if (fits)
         return true;
     hs_fail("with this, every rank must hold %.0f MiB, which is too much of its budget: raise "
             "--memory",

@@ -120,6 +120,8 @@ bool hs_memory_fits(const hs_job *job, double bytes);
 /* Counts bytes that the job cannot do without against that budget. It fails, and points at
  * `what`, only when the total passes twice the budget. */
 bool hs_reserve_memory(hs_job *job, double bytes, hs_span what);
+/* Says whether that would succeed. */
+bool hs_can_reserve_memory(const hs_job *job, double bytes);
 
 /* Allocates a zeroed buffer that is released with the job. Returns NULL on failure. */
 void *hs_job_buffer(hs_job *job, int64_t bytes);

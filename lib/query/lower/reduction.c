@@ -46,6 +46,15 @@ int32_t hs_skip_missing(hs_reduction *reduction, const hs_term *term)
     return node;
 }
 
+void hs_add_tallies(hs_tallies *sum, const hs_tallies *part)
+{
+    sum->missing += part->missing;
+    for (int k = 0; k < HS_MAX_BIN_AXES; k++) {
+        sum->underflow[k] += part->underflow[k];
+        sum->overflow[k] += part->overflow[k];
+    }
+}
+
 /* Gives the empty cells of an integer extreme a value that no other cell holds. */
 static bool choose_fill(hs_reduction *reduction)
 {

@@ -56,6 +56,8 @@ int32_t hs_skip_missing(hs_reduction *reduction, const hs_term *term);
  * is HS_NONE if every element is present. */
 int32_t hs_presence(hs_graph *graph, const hs_reducer *reducer);
 
+void hs_add_tallies(hs_tallies *sum, const hs_tallies *part);
+
 /* Ends a reduction after its last pass: records `tallies` and the count of invalid elements in
  * the result, and makes the result available to later statements. */
 bool hs_conclude_reduction(hs_reduction *reduction, int64_t invalid);

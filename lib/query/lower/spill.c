@@ -7,12 +7,16 @@
 /* A result this small is held whatever the budget, since describing a spilled one takes more. */
 enum { ALWAYS_HELD_BYTES = 1024 };
 
-bool hs_should_spill(const hs_job *job, double bytes)
+bool hs_is_beyond_budget(const hs_job *job, double bytes)
 {
-    if (!job->current->used || job->options.spill == HS_SPILL_NEVER)
-        return false;
     return job->options.spill == HS_SPILL_ALWAYS ||
            (bytes > ALWAYS_HELD_BYTES && !hs_memory_fits(job, bytes));
+}
+
+bool hs_should_spill(const hs_job *job, double bytes)
+{
+    return job->current->used && job->options.spill != HS_SPILL_NEVER &&
+           hs_is_beyond_budget(job, bytes);
 }
 
 void hs_limit_held_rows(hs_job *job)

@@ -7,6 +7,9 @@
 
 #include "query/ir/state.h"
 
+/* Says whether a result of so many bytes is too large for every rank to hold. */
+bool hs_is_beyond_budget(const hs_job *job, double bytes);
+
 /* Says whether the current statement's result, which would take so many bytes, is to be spilled. */
 bool hs_should_spill(const hs_job *job, double bytes);
 

@@ -169,16 +169,6 @@ static bool resume(hs_job *job, hs_statement_state *state)
     return series->sink && hs_submit(job, series->sink);
 }
 
-/* Each element belongs to one batch, so the tallies add up. */
-static void add_tallies(hs_tallies *sum, const hs_tallies *part)
-{
-    sum->missing += part->missing;
-    for (int k = 0; k < HS_MAX_BIN_AXES; k++) {
-        sum->underflow[k] += part->underflow[k];
-        sum->overflow[k] += part->overflow[k];
-    }
-}
-
 static void digest_keys(batch_series *series)
 {
     for (int64_t cell = 0; series->keys && cell < series->batch.count; cell++) {
@@ -222,7 +212,8 @@ static bool store_batch(hs_job *job, batch_series *series)
             return false;
     if (reduction->marks_occupied && !note_empty_cells(series, result))
         return false;
-    add_tallies(&reduction->tallies, &result->tallies);
+    /* Each element belongs to one batch, so the tallies add up. */
+    hs_add_tallies(&reduction->tallies, &result->tallies);
     if (job->current->used)
         digest_keys(series);
     hs_even_runs runs = {.count = hs_product(shape.extent, axis),

@@ -1,5 +1,5 @@
 /* The host's part of the search for quantiles: what it concludes from the results of each pass.
- * lower/quantile.c describes the method, and plans the passes.
+ * search.c describes the method, and plans the passes.
  *
  * A target is one quantile of one cell. Until it is settled, it lies in one of its cell's ranges of
  * keys. Those are disjoint and in increasing order, and several targets may share one. */

@@ -13,8 +13,8 @@
 #include "query/ir/sinks.h"
 #include "query/ir/submit.h"
 #include "query/lower/bins/arrange.h"
+#include "query/lower/quantiles/results.h"
 #include "query/lower/quantiles/values.h"
-#include "query/lower/spill.h"
 
 #define SMALL_RESULT_BYTES HS_MIB
 #define BATCH_BYTES (256 * HS_KIB) /* A batch may always hold this much for each cell. */
@@ -169,11 +169,6 @@ static int64_t least_tile_cells(const hs_sink *sink)
     return hs_min(hs_ceil_div(neighbours, MOST_READS), SHORTEST_RUN);
 }
 
-static double result_bytes(const hs_reduction *reduction)
-{
-    return 8 * (double)reduction->cells * reduction->fractions.count;
-}
-
 bool hs_cells_fit_workers(const hs_reduction *reduction)
 {
     hs_job *job = reduction->job;
@@ -183,7 +178,7 @@ bool hs_cells_fit_workers(const hs_reduction *reduction)
         (reduction->sink->reducer.bin_axes > 0 || length > MOST_WEIGHTED))
         return false;
     if (job->options.spanning_bytes == 0 || reduction->cells < 1 || length < 1 ||
-        length > INT32_MAX || result_bytes(reduction) > 0x1p62 ||
+        length > INT32_MAX || hs_quantile_bytes(reduction) > 0x1p62 ||
         hs_product(reduction->export->result.shape.extent, reduction->export->result.shape.axes) ==
             0)
         return false;
@@ -211,11 +206,9 @@ bool hs_cells_fit_workers(const hs_reduction *reduction)
 static bool is_held(const hs_reduction *reduction)
 {
     const hs_job *job = reduction->job;
-    double bytes = result_bytes(reduction);
-    if (hs_needs_arranging(job->current->grouping))
-        return true;
-    if (job->current->used)
-        return reduction->cells == 1 || !hs_should_spill(job, bytes);
+    double bytes = hs_quantile_bytes(reduction);
+    if (job->current->used || hs_needs_arranging(job->current->grouping))
+        return hs_may_hold_quantiles(reduction);
     bool saves_a_copy =
         job->options.ranks == 1 && !job->options.in_place && bytes > SMALL_RESULT_BYTES;
     return !saves_a_copy && bytes <= (double)job->options.state_bytes && hs_memory_fits(job, bytes);
@@ -247,14 +240,10 @@ static bool submit_tallies(const hs_reduction *reduction, selection *shared)
     const hs_sink *whole = reduction->sink;
     const hs_reducer *reducer = &whole->reducer;
     if (reducer->bin_axes || (reducer->where != HS_NONE && reducer->present != HS_NONE)) {
-        hs_sink *tally = shared->tally = hs_reducer_sink(job, &whole->shape, HS_NONE);
+        hs_sink *tally = shared->tally = hs_tally_sink(job, &whole->shape, reducer);
         if (!tally)
             return false;
-        tally->reducer = *reducer;
-        tally->reducer.kept_axes = 0;
         tally->always_hoists = whole->always_hoists;
-        hs_add_plain_fold(tally, HS_FOLD_COUNT, HS_NONE);
-        hs_output_raw_words(tally);
         if (!hs_submit(job, tally))
             return false;
     }
@@ -401,18 +390,21 @@ static bool conclude(hs_job *job, hs_statement_state *state)
     reduction->tallies = (hs_tallies){0};
     if (plan->has_tallies)
         reduction->tallies = (shared->tally ? shared->tally : shared->selector)->result->tallies;
-    if (shared->selector->request.shared)
-        reduction->export->result.data = hs_column_of(job, shared->selector, plan->column);
-    return hs_conclude_reduction(
-        reduction, shared->invalid_count ? shared->invalid_count->result->tallies.missing : 0);
+    int64_t invalid = shared->invalid_count ? shared->invalid_count->result->tallies.missing : 0;
+    if (!shared->selector->request.shared)
+        return hs_conclude_stored_quantiles(reduction, invalid);
+    reduction->export->result.data = hs_column_of(job, shared->selector, plan->column);
+    return hs_conclude_reduction(reduction, invalid);
 }
 
 bool hs_start_spanning_quantiles(hs_reduction *reduction)
 {
     hs_job *job = reduction->job;
     bool held = is_held(reduction);
-    if (held && !hs_reserve_memory(job, result_bytes(reduction), reduction->statement->name_span))
+    if (held &&
+        !hs_reserve_memory(job, hs_quantile_bytes(reduction), reduction->statement->name_span))
         return false;
+    job->current->more = !held && hs_needs_arranging(job->current->grouping);
     elements source = describe_elements(reduction);
     selection *shared = find_selection(reduction, &source, held);
     statement_plan *plan = job->current->plan = HS_NEW(&job->arena, statement_plan, 1);

@@ -5,6 +5,7 @@
 #include "query/ir/range.h"
 #include "query/ir/sinks.h"
 
+enum { FEW_BINS = 256 };
 enum { FLOAT32_INTEGERS = 1 << 24 }; /* float32 holds every integer up to this */
 
 /* Returns the values as float32 if that changes none of them, and otherwise as float64. */
@@ -57,4 +58,24 @@ bool hs_refuse_negative_weights(const hs_reduction *reduction, const hs_shape *s
         "%s has a negative weight, which a quantile cannot take; `where` can leave it out",
         reduction->statement->name);
     return hs_guard(job, shape, negative, message) != NULL;
+}
+
+hs_sink *hs_tally_sink(hs_job *job, const hs_shape *shape, const hs_reducer *reducer)
+{
+    hs_graph *graph = &job->graph;
+    hs_sink *tally = hs_reducer_sink(job, shape, HS_NONE);
+    if (!tally)
+        return NULL;
+    tally->reducer = *reducer;
+    tally->reducer.kept_axes = 0;
+    /* Only the negative codes are tallied, so one bin can stand for all the others. */
+    for (int k = 0; k < reducer->bin_axes && hs_cell_count(reducer, NULL, 0) > FEW_BINS; k++) {
+        int32_t code =
+            hs_apply(graph, HS_OP_MINIMUM_I64, reducer->bin_codes[k], hs_integer(graph, 0));
+        tally->reducer.bin_codes[k] = hs_convert(graph, code, HS_I32);
+        tally->reducer.bin_counts[k] = 1;
+    }
+    hs_add_plain_fold(tally, HS_FOLD_COUNT, HS_NONE);
+    hs_output_raw_words(tally);
+    return tally;
 }

@@ -1,4 +1,4 @@
-/* The values that quantiles are selected from in one pass, on either device, and their weights. */
+/* The values that quantiles are selected from, their weights, and the count of those left out. */
 #ifndef HS_QUERY_LOWER_QUANTILES_VALUES_H
 #define HS_QUERY_LOWER_QUANTILES_VALUES_H
 
@@ -11,5 +11,8 @@ int32_t hs_values_to_select(const hs_reduction *reduction);
 /* Makes a negative weight an error, among the elements that `where` keeps. That may be HS_NONE. */
 bool hs_refuse_negative_weights(const hs_reduction *reduction, const hs_shape *shape, int32_t where,
                                 int32_t weight);
+
+/* Creates a sink that has the same tallies as a reducer without folds. Returns NULL on failure. */
+hs_sink *hs_tally_sink(hs_job *job, const hs_shape *shape, const hs_reducer *reducer);
 
 #endif
