@@ -7,9 +7,6 @@ enum {
     MAX_NARROW_BOUND = 1 << 16,
     MAX_STRIP_BINS = HS_STRIP_WORDS / 32,
     MAX_REPLICATED_BINS = 4096,
-    /* After this many elements the replicas are flushed, before a packed sum can reach the bits
-     * of its count. */
-    MAX_REPLICA_DEPTH = (INT64_C(1) << (HS_COUNT_BIT - 2)) / MAX_NARROW_BOUND,
     /* If each cell takes fewer elements than this in the whole scan, converting the layout would
      * cost more than it saves. */
     MIN_DEPTH = 8
@@ -25,6 +22,8 @@ static hs_addend addend_of(const hs_fold *fold, const hs_fold_source *source)
     case HS_FOLD_SUM_INT:
         if (type == HS_I16 || type == HS_U16)
             return type == HS_I16 ? HS_ADD_I16 : HS_ADD_U16;
+        if (type == HS_U32)
+            return HS_ADD_U32;
         return hs_type_size(type) == 1 ? HS_ADD_BOOL : type == HS_I32 ? HS_ADD_I32 : HS_ADD_I64;
     case HS_FOLD_SUM_FLOAT:
         return is_product ? HS_ADD_PRODUCT : type == HS_F32 ? HS_ADD_F32 : HS_ADD_F64;
@@ -79,6 +78,21 @@ static int64_t depth_of(const hs_reducer *reducer, const int64_t *extent, int ax
     return depth;
 }
 
+/* The bits that a value does not need are shared evenly between the count and the sum's growth. */
+static void choose_packing(hs_accumulator *accumulator)
+{
+    const hs_reducer *reducer = accumulator->reducer;
+    accumulator->replicas.packed = HS_NONE;
+    for (int k = 0; k < 2 && reducer->bin_axes && reducer->fold_count == 2; k++) {
+        uint64_t bound = reducer->folds[k].bound;
+        if (reducer->folds[k].kind == HS_FOLD_SUM_INT && bound > 0 && bound <= UINT32_MAX &&
+            accumulator->addends[!k] == HS_ADD_ONE) {
+            accumulator->replicas.packed = k;
+            accumulator->replicas.count_bit = 64 - __builtin_clzll(bound) / 2;
+        }
+    }
+}
+
 bool hs_accumulator_open(hs_executor *executor, hs_accumulator *accumulator,
                          const hs_reducer *reducer)
 {
@@ -106,12 +120,7 @@ bool hs_accumulator_open(hs_executor *executor, hs_accumulator *accumulator,
         replicas->capacity = (int32_t)hs_max(executor->width, HS_RUN_COPIES * HS_SHORT_KEPT_RUN);
     else
         replicas->capacity = reducer->kept_axes ? HS_RUN_COPIES * HS_SHORT_KEPT_RUN : 0;
-    replicas->packed = HS_NONE;
-    if (reducer->bin_axes && reducer->fold_count == 2)
-        for (int k = 0; k < 2; k++)
-            if (accumulator->addends[k] > HS_ADD_BOOL && narrow_bound(accumulator, k) &&
-                accumulator->addends[!k] == HS_ADD_ONE)
-                replicas->packed = k;
+    choose_packing(accumulator);
     replicas->words =
         hs_executor_allocate(executor, replicas->capacity, reducer->words * sizeof(uint64_t));
     return replicas->words != NULL;
@@ -280,35 +289,36 @@ static void merge_run(const hs_executor *executor, const hs_reducer *reducer, hs
     }
 }
 
-/* Separates each packed word into its count and its sum. Rounding the count to the nearest
- * undoes the borrow that a negative sum takes from it. */
-static void unpack_counts(const hs_accumulator *accumulator)
+/* Whether another vector could make a packed sum reach the bits of its count. */
+static bool is_nearly_full(const hs_replicas *replicas)
 {
-    const hs_replicas *replicas = &accumulator->replicas;
-    const hs_fold *folds = accumulator->reducer->folds;
-    uint64_t *sums = replicas->words + folds[replicas->packed].word * replicas->capacity;
-    uint64_t *counts = replicas->words + folds[!replicas->packed].word * replicas->capacity;
-    for (int32_t cell = 0; cell < replicas->cells.copies * replicas->cells.count; cell++) {
-        counts[cell] = (sums[cell] + (UINT64_C(1) << (HS_COUNT_BIT - 1))) >> HS_COUNT_BIT;
-        sums[cell] -= counts[cell] << HS_COUNT_BIT;
-    }
+    return replicas->packed != HS_NONE && replicas->depth + HS_MAX_WIDTH / HS_INTERLEAVE >
+                                              INT64_C(1) << (63 - replicas->count_bit);
 }
 
 void hs_retarget_replicas(hs_executor *executor, hs_accumulator *accumulator, hs_cell_range cells)
 {
     hs_replicas *replicas = &accumulator->replicas;
     const hs_state *state = &accumulator->state;
+    const hs_fold *folds = accumulator->reducer->folds;
     hs_cell_range held = replicas->cells;
-    if (!memcmp(&held, &cells, sizeof cells) && replicas->depth < MAX_REPLICA_DEPTH)
+    if (!memcmp(&held, &cells, sizeof cells) && !is_nearly_full(replicas))
         return;
-    if (replicas->packed != HS_NONE)
-        unpack_counts(accumulator);
-    for (int32_t copy = 0; copy < held.copies; copy++)
-        merge_run(executor, accumulator->reducer,
-                  (hs_fold_span){state->words + held.first, state->cells, held.stride},
-                  (hs_fold_span){replicas->words + copy * held.count, replicas->capacity, 1},
-                  held.count);
-    clear_replicas(accumulator);
+    if (replicas->packed == HS_NONE) {
+        for (int32_t copy = 0; copy < held.copies; copy++)
+            merge_run(executor, accumulator->reducer,
+                      (hs_fold_span){state->words + held.first, state->cells, held.stride},
+                      (hs_fold_span){replicas->words + copy * held.count, replicas->capacity, 1},
+                      held.count);
+        clear_replicas(accumulator);
+    } else if (held.copies) {
+        int32_t sum = folds[replicas->packed].word;
+        executor->loops.folds->unpack_counted(
+            state->words + sum * state->cells + held.first,
+            state->words + folds[!replicas->packed].word * state->cells + held.first,
+            replicas->words + sum * replicas->capacity, held.count, replicas->count_bit);
+        replicas->depth = 0;
+    }
     replicas->cells = cells;
 }
 

@@ -20,11 +20,11 @@ typedef struct {
     uint64_t *words; /* Laid out like a state of `capacity` cells; all zeros when not in use. */
     int32_t capacity;
     hs_cell_range cells; /* `copies` is 0 when not in use */
-    /* If the reducer is one count and one sum of small integers, this is the sum's fold, and
-     * otherwise HS_NONE. The count is then kept in the sum's high bits, from HS_COUNT_BIT up, so
+    /* If the reducer is one count and one sum of integers within 32 bits, this is the sum's fold,
+     * and otherwise HS_NONE. The count is then kept in the sum's high bits, from `count_bit` up, so
      * that a binned mean takes one addition for each element. */
-    int packed;
-    int64_t depth; /* elements added since the replicas were last cleared */
+    int packed, count_bit;
+    int64_t depth; /* the most that one packed word has taken since it was last cleared */
 } hs_replicas;
 
 /* How often each stored value of one 8- or 16-bit column has occurred; see value_counter.h. */

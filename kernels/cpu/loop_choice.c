@@ -7,14 +7,15 @@ static bool is_constant(const hs_scan *scan, int32_t value)
     return value != HS_NONE && scan->instructions[value].op == HS_OP_CONSTANT;
 }
 
-/* The column of bytes or 16-bit integers that a value is loaded from, or HS_NONE. */
+/* The column of integers that a value is loaded from and widened, or HS_NONE. */
 static int32_t narrow_column(const hs_scan *scan, int32_t value)
 {
     const hs_instruction *load = &scan->instructions[value];
     if (load->op != HS_OP_LOAD)
         return HS_NONE;
     hs_type type = scan->columns[load->entry].type;
-    return type == HS_U8 || type == HS_I16 || type == HS_U16 ? load->entry : HS_NONE;
+    return type == HS_U8 || type == HS_I16 || type == HS_U16 || type == HS_U32 ? load->entry
+                                                                               : HS_NONE;
 }
 
 /* Returns the float32 of which a value is the widening, or HS_NONE. */
@@ -102,12 +103,26 @@ hs_presence_tests hs_presence_tests_of(const hs_scan *scan, const hs_reducer *re
     return tests;
 }
 
+/* The opcode of the same comparison on I32, or HS_OP_CONSTANT if it is none of integers. */
+static hs_opcode comparison_of(hs_opcode op)
+{
+    static const hs_opcode pairs[][2] = {{HS_OP_EQUAL_I32, HS_OP_EQUAL_I64},
+                                         {HS_OP_NOT_EQUAL_I32, HS_OP_NOT_EQUAL_I64},
+                                         {HS_OP_LESS_I32, HS_OP_LESS_I64},
+                                         {HS_OP_LESS_EQUAL_I32, HS_OP_LESS_EQUAL_I64}};
+    for (size_t k = 0; k < sizeof pairs / sizeof *pairs; k++)
+        if (op == pairs[k][0] || op == pairs[k][1])
+            return pairs[k][0];
+    return HS_OP_CONSTANT;
+}
+
 /* Returns the range of stored values that satisfy a comparison with a constant. `second` says
  * that the constant is the second operand. */
 static hs_stored_range range_of(hs_opcode op, int64_t constant, bool second, hs_column column)
 {
     int64_t least = column.type == HS_I16 ? INT16_MIN : 0;
-    int64_t span = (1 << 8 * column.size) - 1;
+    int64_t span = (INT64_C(1) << 8 * column.size) - 1;
+    constant = hs_min(hs_max(constant, least - 1), least + span + 1);
     int64_t low = constant;
     int64_t high = constant;
     if (op == HS_OP_LESS_I32 || op == HS_OP_LESS_EQUAL_I32) {
@@ -118,26 +133,26 @@ static hs_stored_range range_of(hs_opcode op, int64_t constant, bool second, hs_
     high = hs_min(high, least + span);
     bool outside = op == HS_OP_NOT_EQUAL_I32;
     if (low > high)
-        return (hs_stored_range){0, (uint16_t)span, !outside};
-    return (hs_stored_range){(uint16_t)low, (uint16_t)(high - low), outside};
+        return (hs_stored_range){0, (uint32_t)span, !outside};
+    return (hs_stored_range){(uint32_t)low, (uint32_t)(high - low), outside};
 }
 
 /* Turns a comparison of a narrow column with a constant into a range test on the stored values,
  * of which a SIMD register holds two or four times as many. */
 static bool compare_stored(hs_loop_choice *choice, const hs_scan *scan, const hs_instruction *test)
 {
-    if (test->op != HS_OP_EQUAL_I32 && test->op != HS_OP_NOT_EQUAL_I32 &&
-        test->op != HS_OP_LESS_I32 && test->op != HS_OP_LESS_EQUAL_I32)
+    hs_opcode op = comparison_of(test->op);
+    if (op == HS_OP_CONSTANT)
         return false;
     bool second = is_constant(scan, test->operands[1]);
     int32_t column = narrow_column(scan, test->operands[!second]);
     if (column == HS_NONE || !is_constant(scan, test->operands[second]))
         return false;
-    int32_t constant = scan->instructions[test->operands[second]].constant.I32;
-    *choice =
-        (hs_loop_choice){.operands = {HS_NONE, HS_NONE, HS_NONE},
-                         .column = column,
-                         .range = range_of(test->op, constant, second, scan->columns[column])};
+    hs_scalar scalar = scan->instructions[test->operands[second]].constant;
+    int64_t constant = op == test->op ? scalar.I32 : scalar.I64;
+    *choice = (hs_loop_choice){.operands = {HS_NONE, HS_NONE, HS_NONE},
+                               .column = column,
+                               .range = range_of(op, constant, second, scan->columns[column])};
     return true;
 }
 

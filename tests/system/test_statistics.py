@@ -259,3 +259,23 @@ def test_shallow_cells_that_outweigh_their_input(sift):
     same(out["m"], x.mean(1), atol=1e-15)
     same(out["p"], x.argmax(1))
     same(out["c"], np.full(len(x), -1.0), rtol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i4", "u4"])
+def test_integers_at_their_limits_are_compared_and_binned_in_their_own_type(sift, dtype):
+    """The rows are long enough to overflow a word that holds both a bin's count and its sum."""
+    limits = np.iinfo(dtype)
+    a = np.empty((3, 300_001), dtype)
+    a[0], a[1] = limits.max, limits.min
+    a[2] = np.random.default_rng(0).integers(limits.min, limits.max, a.shape[1], dtype, True)
+    group = (np.arange(a.shape[1]) % 97 == 0).astype("i4")
+    statements = ["m = mean(a) over 1 by group bins 2 from 0 to 2; s = sum(a) over 1"]
+    expected = {"m": np.stack([a[:, group == k].mean(1, "f8") for k in (0, 1)], 1), "s": a.sum(1)}
+    for k, limit in enumerate((limits.min, 2, limits.max // 2 + 1, limits.max)):
+        statements.append(f"above{k} = count(a > {limit}) over 1; at{k} = count(a == {limit})")
+        statements.append(f"below{k} = sum(a) over 0 where a < {limit}")
+        expected[f"above{k}"], expected[f"at{k}"] = (a > limit).sum(1), (a == limit).sum()
+        expected[f"below{k}"] = (a * (a < limit)).sum(0)
+    sift.env["H5SIFT_TILE_BYTES"] = 1 << 23
+    results = sift({"a": a, "group": group}, ";".join(statements), "--threads", 1)
+    same_results(results, expected, rtol=1e-13)

@@ -26,8 +26,8 @@ HS_INLINE int64_t integer_at(hs_addend addend, const void *values, int64_t i)
         return ((const int16_t *)values)[i];
     if (addend == HS_ADD_U16 || addend == HS_ADD_NARROW_U16)
         return ((const uint16_t *)values)[i];
-    if (addend == HS_ADD_COUNTED_I32)
-        return ((const int32_t *)values)[i] + (INT64_C(1) << HS_COUNT_BIT);
+    if (addend == HS_ADD_U32)
+        return ((const uint32_t *)values)[i];
     return addend == HS_ADD_I64 ? ((const int64_t *)values)[i] : ((const int32_t *)values)[i];
 }
 
@@ -122,13 +122,13 @@ HS_INLINE int64_t sum_16_bit(const uint16_t *values, int count, bool is_signed)
 
 /* Sums 32-bit integers without widening them. The sum of their upper halves tells how often the
  * whole sum has wrapped. */
-HS_INLINE int64_t sum_32_bit(const int32_t *values, int count)
+HS_INLINE int64_t sum_32_bit(const int32_t *values, int count, bool is_signed)
 {
     uint32_t wrapped = 0;
     int32_t uppers = 0;
     HS_EACH (i, count) {
         wrapped += (uint32_t)values[i];
-        uppers += values[i] >> 16;
+        uppers += is_signed ? values[i] >> 16 : (int32_t)((uint32_t)values[i] >> 16);
     }
     return (int64_t)uppers * (1 << 16) + (wrapped - ((uint32_t)uppers << 16));
 }
@@ -138,12 +138,18 @@ HS_INLINE uint64_t sum_bytes(const uint8_t *values, int count)
 {
     uint32_t sum = 0;
     int i = 0;
+#ifdef __AVX512BW__
+    __m512i wide = _mm512_setzero_si512();
+    for (; i + 64 <= count; i += 64)
+        wide += _mm512_sad_epu8(_mm512_loadu_si512(values + i), _mm512_setzero_si512());
+    sum = (uint32_t)_mm512_reduce_add_epi64(wide);
+#endif
 #ifdef __SSE2__
     __m128i sums = _mm_setzero_si128();
     for (; i + 16 <= count; i += 16)
         sums = _mm_add_epi64(sums, _mm_sad_epu8(_mm_loadu_si128((const __m128i *)(values + i)),
                                                 _mm_setzero_si128()));
-    sum = (uint32_t)(sums[0] + sums[1]);
+    sum += (uint32_t)(sums[0] + sums[1]);
 #endif
     for (; i < count; i++)
         sum += values[i];
@@ -157,8 +163,9 @@ HS_INLINE uint64_t sum_integers(hs_addend addend, const hs_fold_input *to, int f
                                     addend == HS_ADD_I16);
     if (addend == HS_ADD_BOOL)
         return sum_bytes((const uint8_t *)to->values + first, count);
-    if (addend == HS_ADD_I32)
-        return (uint64_t)sum_32_bit((const int32_t *)to->values + first, count);
+    if (addend == HS_ADD_I32 || addend == HS_ADD_U32)
+        return (uint64_t)sum_32_bit((const int32_t *)to->values + first, count,
+                                    addend == HS_ADD_I32);
     uint64_t sum = 0;
     HS_EACH (i, count)
         sum += (uint64_t)integer_at(addend, to->values, first + i);
@@ -421,6 +428,51 @@ HS_INLINE void scatter(hs_addend addend, hs_fold_input to, const int32_t *cells,
         add(addend, &to, cells[i], i);
 }
 
+HS_INLINE void scatter_counted(hs_addend addend, hs_fold_input to, const int32_t *cells,
+                               int64_t count, int64_t copy_stride, uint64_t one)
+{
+    uint64_t *copies[HS_INTERLEAVE];
+    for (int way = 0; way < HS_INTERLEAVE; way++)
+        copies[way] = to.words + way * copy_stride;
+    int64_t i = 0;
+    for (; i + 2 * HS_INTERLEAVE <= count; i += 2 * HS_INTERLEAVE)
+        _Pragma("GCC unroll 8") for (int k = 0; k < 2 * HS_INTERLEAVE; k++)
+            copies[k % HS_INTERLEAVE][cells[i + k]] +=
+            (uint64_t)integer_at(addend, to.values, i + k) + one;
+    for (; i < count; i++)
+        to.words[i % HS_INTERLEAVE * copy_stride + cells[i]] +=
+            (uint64_t)integer_at(addend, to.values, i) + one;
+}
+
+/* Rounding a count to the nearest undoes the borrow that a negative sum takes from it. */
+static void unpack_counted(uint64_t *sums, uint64_t *counts, uint64_t *packed, int64_t cells,
+                           int count_bit)
+{
+    HS_EACH (cell, cells) {
+        uint64_t sum = 0;
+        uint64_t count = 0;
+        _Pragma("GCC unroll 4") for (int way = 0; way < HS_INTERLEAVE; way++)
+        {
+            uint64_t word = packed[way * cells + cell];
+            packed[way * cells + cell] = 0;
+            sum += word;
+            count += (word + (UINT64_C(1) << (count_bit - 1))) >> count_bit;
+        }
+        sums[cell] += sum - (count << count_bit);
+        counts[cell] += count;
+    }
+}
+
+#define COUNTED_ADDENDS(X) X(BOOL) X(I16) X(U16) X(I32) X(U32) X(I64)
+#define SCATTER_COUNTED(NAME)                                                            \
+    static void scatter_counted_##NAME(const hs_fold_input *input, const int32_t *cells, \
+                                       int count, int64_t copy_stride, uint64_t one)     \
+    {                                                                                    \
+        scatter_counted(HS_ADD_##NAME, *input, cells, count, copy_stride, one);          \
+    }
+#define COUNTED_ENTRY(NAME) .scatter_counted[HS_ADD_##NAME] = scatter_counted_##NAME,
+COUNTED_ADDENDS(SCATTER_COUNTED)
+
 #define BLOCK_FOLD(direction, NAME)                                                        \
     static void direction##_##NAME(const hs_fold_input *input, const hs_row_block *blocks, \
                                    int block_count, int64_t row_stride)                    \
@@ -474,4 +526,6 @@ static void merge(const hs_fold *fold, hs_fold_span into, hs_fold_span from, int
     VERTICAL_ENTRY(NAME)
 
 const hs_fold_loops HS_IN_ISA(hs_folds) = {.merge = merge,
-                                           HS_ADDENDS(ENTRIES) HS_NARROW_ADDENDS(VERTICAL_ENTRY)};
+                                           .unpack_counted = unpack_counted,
+                                           COUNTED_ADDENDS(COUNTED_ENTRY) HS_ADDENDS(ENTRIES)
+                                               HS_NARROW_ADDENDS(VERTICAL_ENTRY)};

@@ -8,16 +8,15 @@
 #include "cpu/walk.h"
 
 /* An addend names a loop by what it adds, and to what. ONE counts elements, and BOOL sums any
- * unsigned bytes. COUNTED_I32 also adds 1 at HS_COUNT_BIT, to keep a count in the same word.
- * PRODUCT multiplies two float32 in float64, which is exact. The PAIR addends add to a compensated
- * sum. KEY and ARG take ordered keys, which are already inverted for a minimum.
+ * unsigned bytes. PRODUCT multiplies two float32 in float64, which is exact. The PAIR addends add
+ * to a compensated sum. KEY and ARG take ordered keys, which are already inverted for a minimum.
  *
  * The NARROW addends add to an array of 32-bit integers at the start of the fold's words.
  * NARROW_REJECTED subtracts 1 wherever a mask is clear. The code relies on the order of both
  * lists. */
 /* clang-format off */
 #define HS_ADDENDS(X) \
-    X(ONE) X(BOOL) X(I16) X(U16) X(I32) X(COUNTED_I32) X(I64) X(F32) X(F64) X(PRODUCT) \
+    X(ONE) X(BOOL) X(I16) X(U16) X(I32) X(U32) X(I64) X(F32) X(F64) X(PRODUCT) \
     X(PAIR_F32) X(PAIR_F64) X(PAIR_PRODUCT) X(EXACT) X(KEY) X(ARG)
 #define HS_NARROW_ADDENDS(X) \
     X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I16) X(NARROW_U16) X(NARROW_I32) X(NARROW_REJECTED)
@@ -26,8 +25,6 @@
 typedef enum {
     HS_ADDENDS(HS_ADDEND_NAME) HS_NARROW_ADDENDS(HS_ADDEND_NAME) HS_ADD_COUNT
 } hs_addend;
-
-enum { HS_COUNT_BIT = 40 };
 
 /* Adds row blocks to a fold. A block's offset is a cell, and each of its rows starts
  * `row_stride` cells after the one before. */
@@ -51,6 +48,14 @@ typedef struct {
      * `copy_stride` cells further on. It is not built for NARROW addends. */
     void (*scatter[HS_ADD_COUNT])(const hs_fold_input *input, const int32_t *cells, int count,
                                   int64_t copy_stride);
+    /* For the integer addends other than ONE. Adds element i and `one` to cells[i], where `one` is
+     * a high bit that keeps a count in the same word. Successive elements add to successive copies,
+     * of which there are HS_INTERLEAVE. */
+    void (*scatter_counted[HS_ADD_I64 + 1])(const hs_fold_input *input, const int32_t *cells,
+                                            int count, int64_t copy_stride, uint64_t one);
+    /* Adds the copies of such words to their sums and counts, and clears them. */
+    void (*unpack_counted)(uint64_t *sums, uint64_t *counts, uint64_t *packed, int64_t cells,
+                           int count_bit);
     /* Adds the cells of `from`, whose stride must be 1, to those of `into`. */
     void (*merge)(const hs_fold *fold, hs_fold_span into, hs_fold_span from, int64_t cells);
 } hs_fold_loops;

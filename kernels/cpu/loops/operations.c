@@ -293,6 +293,7 @@ VARIANTS(MULTIPLY_ADD_LOOP, double)
     }
 IN_RANGE_LOOP(1)
 IN_RANGE_LOOP(2)
+IN_RANGE_LOOP(4)
 
 /* clang-format off */
 #define WIDENINGS(X) \
@@ -328,7 +329,7 @@ const hs_operation_loops HS_IN_ISA(hs_operations) = {
     HS_CHEAP_BINARY_OPS(SCALAR_ENTRIES)
     SIZES(SIZED_ENTRIES)
     .multiply_add = {[4] = ALL_VARIANTS(multiply_add_float), [8] = ALL_VARIANTS(multiply_add_double)},
-    .in_range = {NULL, in_range_1, in_range_2},
+    .in_range = {NULL, in_range_1, in_range_2, NULL, in_range_4},
     WIDENINGS(WIDEN_ENTRY)
     KEYED_TYPES(KEYS_ENTRY)
 };

@@ -15,7 +15,7 @@ enum { HS_FIRST_SCALAR = 1, HS_SECOND_SCALAR = 2, HS_VARIANTS = 4 };
 /* The stored integers from `low` to `low + span` in modular arithmetic, which serves signed and
  * unsigned types alike. With `outside`, it stands for all the others. */
 typedef struct {
-    uint16_t low, span;
+    uint32_t low, span;
     hs_BOOL outside;
 } hs_stored_range;
 
@@ -26,7 +26,7 @@ typedef struct {
     hs_operation *where[9][HS_VARIANTS];
     hs_operation *fill[9];                      /* `a` is a scalar */
     hs_operation *multiply_add[9][HS_VARIANTS]; /* a * b + c, rounded twice */
-    hs_operation *in_range[3];                  /* `b` is an hs_stored_range */
+    hs_operation *in_range[5];                  /* `b` is an hs_stored_range */
     hs_operation *widen[HS_BYTES];              /* by stored type; NULL if loaded as is */
     hs_operation *keys[HS_BYTES][2]; /* by type: for a maximum, and inverted for a minimum */
 } hs_operation_loops;

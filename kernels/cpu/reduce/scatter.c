@@ -44,31 +44,31 @@ static void scatter_folds(const hs_vector_reduction *vector, const int32_t *cell
 {
     hs_executor *executor = vector->executor;
     hs_accumulator *accumulator = vector->accumulator;
-    bool contended = replicable && is_contended(executor, cells, selection->count);
-    bool packed = replicable && accumulator->replicas.packed != HS_NONE;
-    if (contended || packed) {
+    hs_replicas *replicas = &accumulator->replicas;
+    bool packed = replicable && replicas->packed != HS_NONE;
+    bool contended = packed || (replicable && is_contended(executor, cells, selection->count));
+    if (contended) {
         hs_retarget_replicas(executor, accumulator,
                              (hs_cell_range){first_cell, 1, accumulator->bin_count, HS_INTERLEAVE});
-        accumulator->replicas.depth += selection->count;
+        replicas->depth += hs_ceil_div(selection->count, HS_INTERLEAVE);
     }
     for (int k = 0; k < accumulator->reducer->fold_count; k++) {
         hs_prefetch_some(executor);
-        if (packed && k != accumulator->replicas.packed)
+        if (packed && k != replicas->packed)
             continue;
         hs_fold_input input;
-        int size = hs_prepare_fold_input(vector, k, contended || packed, &input);
-        input.words += contended || packed ? 0 : first_cell;
+        int size = hs_prepare_fold_input(vector, k, contended, &input);
+        input.words += contended ? 0 : first_cell;
         hs_addend addend = accumulator->addends[k];
-        if (packed && addend != HS_ADD_I32) {
-            executor->loops.operations->widen[accumulator->sources[k].type](
-                executor->scratch.kept, input.values, NULL, NULL, executor->count);
-            input.values = executor->scratch.kept;
-            size = sizeof(int32_t);
-        }
         if (selection->mask && input.values)
             compact_input(executor, &input, size, selection);
-        executor->loops.folds->scatter[packed ? HS_ADD_COUNTED_I32 : addend](
-            &input, cells, selection->count, contended ? accumulator->bin_count : 0);
+        if (packed)
+            executor->loops.folds->scatter_counted[addend](&input, cells, selection->count,
+                                                           accumulator->bin_count,
+                                                           UINT64_C(1) << replicas->count_bit);
+        else
+            executor->loops.folds->scatter[addend](&input, cells, selection->count,
+                                                   contended ? accumulator->bin_count : 0);
     }
 }
 
