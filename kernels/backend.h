@@ -91,7 +91,8 @@ typedef struct {
 typedef struct {
     char name[96]; /* "NVIDIA H100 80GB HBM3", "AVX-512" */
     char uuid[48];
-    int64_t free_bytes; /* Only a GPU sets this. */
+    int64_t free_bytes; /* Only a GPU sets this and the next. */
+    int multiprocessors;
 } hs_device_info;
 
 typedef struct {
@@ -151,7 +152,7 @@ typedef struct {
     void (*keep_released)(bool keeps);
     void *(*allocate_pinned)(int64_t bytes);
     void (*release_pinned)(void *memory);
-    /* An executor has two events, 0 and 1. Waiting for one returns when the work before its
+    /* An executor has three events, 0 to 2. Waiting for one returns when the work before its
      * latest recording is done, which tells the caller that a staging buffer is free again. An
      * event that was never recorded counts as complete. */
     bool (*record_event)(hs_executor *executor, int event);

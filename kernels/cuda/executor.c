@@ -27,7 +27,7 @@ struct hs_executor {
     hs_compile_log *log;
     int64_t tiles; /* that it has run */
     bool owns_stream, sleeps;
-    cudaEvent_t events[2]; /* for record_event */
+    cudaEvent_t events[3]; /* for record_event */
     /* With this event, `wait` can sleep instead of spinning. */
     cudaEvent_t done;
 
@@ -113,7 +113,8 @@ static bool open_queue(hs_executor *executor, const hs_executor_options *options
     }
     executor->sleeps = options->sleeps;
     unsigned flags = cudaEventDisableTiming | (options->sleeps ? cudaEventBlockingSync : 0);
-    cudaEvent_t *events[] = {&executor->events[0], &executor->events[1], &executor->done};
+    cudaEvent_t *events[] = {&executor->events[0], &executor->events[1], &executor->events[2],
+                             &executor->done};
     for (int k = 0; !status && k < HS_COUNT_OF(events); k++)
         status = cudaEventCreateWithFlags(events[k], flags);
     return hs_cuda_check(status, "open a stream");
@@ -179,7 +180,8 @@ static void close_executor(hs_executor *executor)
         (void)cudaStreamSynchronize(executor->sinks.queue.stream);
         (void)cudaStreamDestroy(executor->sinks.queue.stream);
     }
-    cudaEvent_t events[] = {executor->events[0], executor->events[1], executor->done};
+    cudaEvent_t events[] = {executor->events[0], executor->events[1], executor->events[2],
+                            executor->done};
     for (int k = 0; k < HS_COUNT_OF(events) && events[k]; k++)
         (void)cudaEventDestroy(events[k]);
     hs_cuda_release(executor->memory);

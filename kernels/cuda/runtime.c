@@ -65,6 +65,10 @@ static bool describe(int device, hs_device_info *info)
     (void)snprintf(info->name, sizeof info->name, "%.95s", properties.name);
     format_uuid(&properties.uuid, info->uuid);
     info->free_bytes = (int64_t)free_bytes;
+    if (!hs_cuda_check(
+            cudaDeviceGetAttribute(&info->multiprocessors, cudaDevAttrMultiProcessorCount, device),
+            "describe itself"))
+        return false;
     return can_run_kernels(info, properties.major, properties.minor);
 }
 

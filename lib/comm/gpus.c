@@ -118,3 +118,13 @@ void hs_assign_gpus(hs_visible_gpus *ranks, int rank_count)
             assign_one(ranks, rank);
     }
 }
+
+int hs_count_gpu_ranks(const hs_visible_gpus *ranks, int rank_count, int rank)
+{
+    const hs_visible_gpus *own = &ranks[rank];
+    int count = 0;
+    for (const hs_visible_gpus *other = ranks; other < ranks + rank_count; other++)
+        count += own->count == 0 || other->count == 0 ||
+                 other->identities[other->chosen] == own->identities[own->chosen];
+    return count;
+}

@@ -30,5 +30,7 @@ void hs_find_visible_gpus(const char *listed, const char *device_folder, hs_visi
  * see the same GPUs take them round-robin, and one that sees none gets its rank on the node. The
  * result depends only on the arguments. */
 void hs_assign_gpus(hs_visible_gpus *ranks, int rank_count);
+/* Afterwards, how many ranks may have the same GPU as this one, itself included. */
+int hs_count_gpu_ranks(const hs_visible_gpus *ranks, int rank_count, int rank);
 
 #endif

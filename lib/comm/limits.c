@@ -123,5 +123,5 @@ hs_rank_info hs_rank_info_alone(void)
     cpu_set_t mask[HS_MAX_CPUS / CPU_SETSIZE] = {0};
     (void)sched_getaffinity(0, sizeof mask, mask);
     int cores = hs_cores_allowed(CPU_COUNT_S(sizeof mask, mask), 1);
-    return (hs_rank_info){.ranks = 1, .node_ranks = 1, .cores = cores};
+    return (hs_rank_info){.ranks = 1, .node_ranks = 1, .gpu_ranks = 1, .cores = cores};
 }

@@ -12,6 +12,7 @@ typedef struct {
     int node_leader;           /* the `rank` of the first of those */
     int cores;       /* this rank's fair share of the cores that it may run on; at least 1 */
     int gpu;         /* CUDA's number for this rank's GPU, to be taken modulo how many it sees */
+    int gpu_ranks;   /* how many ranks share that GPU; all of the node's if that is not known */
     bool cuda_aware; /* the MPI of every rank accepts pointers to a GPU's memory */
 } hs_rank_info;
 

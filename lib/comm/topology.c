@@ -62,21 +62,22 @@ static bool mpi_takes_device_memory(void)
 
 /* The ranks of a node compare the GPUs that they see, and all compute the same assignment. If one
  * of them cannot allocate the table, each takes the GPU with its own number on the node. */
-static int choose_gpu(MPI_Comm node, const hs_rank_info *info)
+static void choose_gpu(MPI_Comm node, hs_rank_info *info)
 {
     hs_visible_gpus *all = hs_allocate(info->node_ranks, sizeof *all);
     int allocated = all != NULL;
     MPI_Allreduce(MPI_IN_PLACE, &allocated, 1, MPI_INT, MPI_MIN, node);
-    int chosen = info->node_rank;
+    info->gpu = info->node_rank;
+    info->gpu_ranks = info->node_ranks;
     if (allocated && all) {
         hs_visible_gpus mine;
         hs_find_visible_gpus(getenv("CUDA_VISIBLE_DEVICES"), "/dev", &mine);
         MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, node);
         hs_assign_gpus(all, info->node_ranks);
-        chosen = all[info->node_rank].chosen;
+        info->gpu = all[info->node_rank].chosen;
+        info->gpu_ranks = hs_count_gpu_ranks(all, info->node_ranks, info->node_rank);
     }
     free(all);
-    return chosen;
 }
 
 hs_rank_info hs_find_rank_info(MPI_Comm ranks)
@@ -92,7 +93,7 @@ hs_rank_info hs_find_rank_info(MPI_Comm ranks)
     info.node_leader = info.rank;
     MPI_Bcast(&info.node_leader, 1, MPI_INT, 0, node);
     info.cores = hs_cores_allowed(share_of_cpus(node), info.node_ranks);
-    info.gpu = choose_gpu(node, &info);
+    choose_gpu(node, &info);
     MPI_Comm_free(&node);
 
     int cuda_aware = mpi_takes_device_memory();

@@ -3,7 +3,7 @@
 #ifndef HS_DATA_LAYOUT_H
 #define HS_DATA_LAYOUT_H
 
-#include "common/types.h"
+#include "encoded_chunk.h"
 
 /* A hyperslab: along each axis d, the count[d] records start[d], start[d] + step[d], and so on. It
  * is never empty, and its steps are positive. */
@@ -23,9 +23,12 @@ typedef struct {
      * axis, each piece starts its own grid of chunks. */
     int64_t chunk[HS_MAX_AXES];
     bool whole_chunks; /* reading part of a chunk costs as much as reading all of it */
-    bool inflatable;   /* hs_list_stored_chunks is likely to find chunks that a device can decode */
     /* If this is not 0, a core can decode every chunk in independent blocks of about this size. */
     int64_t block_bytes;
+    /* If a device can do some of the decoding, the size of a decoded chunk and the device's part of
+     * its filters, in the largest piece. Otherwise the size is 0. */
+    int64_t encoded_chunk_bytes;
+    hs_encoding encoding;
     int join_axis;
     int32_t piece_count;
     const int64_t *piece_starts; /* has piece_count + 1 entries */

@@ -8,7 +8,8 @@ h5sift_module(input
     catalog/reconcile.c catalog/stack.c
     catalog/cf/annotate.c catalog/cf/attributes.c catalog/cf/labels.c catalog/cf/related.c
     catalog/cf/strings.c
-    codec/blocks.c codec/bytes.c codec/codecs.c codec/decoder.c codec/lzf.c
+    codec/blocks.c codec/bytes.c codec/codecs.c codec/decoder.c codec/device_encoding.c
+    codec/lzf.c
     hdf5/access.c hdf5/attributes.c hdf5/crash_context.c hdf5/dataset_io.c hdf5/describe.c
     hdf5/dimensions.c hdf5/filters.c hdf5/format.c hdf5/links.c hdf5/global_heap.c
     hdf5/matlab.c hdf5/metadata.c hdf5/samples.c
@@ -19,9 +20,10 @@ h5sift_module(input
     model/byte_order.c model/conventions.c model/convert.c model/coordinate_sample.c model/object.c
     model/coordinate_values.c model/outline.c model/paths.c model/serialize.c model/stamps.c
     netcdf3/format.c netcdf3/header.c netcdf3/placement.c
-    read/cache.c read/chunks.c read/fallback.c read/mapped_view.c read/mmap.c read/pool.c
-    read/pieces.c read/plain_file.c read/reader.c read/shared_cache.c read/source.c read/spill.c
-    read/block_transfer.c read/open_chunks.c read/staged_copy.c read/storage.c read/transfer.c
+    read/block_transfer.c read/cache.c read/chunks.c read/fallback.c read/mapped_parts.c
+    read/mapped_view.c read/mmap.c read/open_chunks.c read/pieces.c read/plain_file.c read/pool.c
+    read/reader.c read/shared_cache.c read/source.c read/spill.c read/staged_copy.c read/storage.c
+    read/stored_chunks.c read/transfer.c
   USES hs_data hs_comm hs_hdf5 ZLIB::ZLIB)
 
 if(H5SIFT_SANITIZE MATCHES thread)

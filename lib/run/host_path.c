@@ -66,6 +66,7 @@ static bool set_up(hs_worker *worker, int feeders)
     worker->claim_tiles = hs_cpu_claim_tiles(execution);
     if (can_use_strips(execution))
         size_strips(worker);
+    worker->least_claim = hs_ceil_div(worker->claim_tiles, HS_CLAIM_SHRINKAGE);
     worker->tile_counter = &execution->rank->report.cpu_tiles;
     hs_suballocator host = hs_worker_suballocator(NULL);
     lay_out(worker, &host);
@@ -75,6 +76,12 @@ static bool set_up(hs_worker *worker, int feeders)
     host = hs_worker_suballocator(worker->host_block);
     lay_out(worker, &host);
     return hs_open_executor_and_reader(worker, 0, 0);
+}
+
+static bool begin(hs_worker *worker)
+{
+    worker->execution->cores_used = true;
+    return true;
 }
 
 /* The pages between the rows of a square tile are mapped with them, and count as resident. All
@@ -158,6 +165,7 @@ const hs_data_path hs_host_path = {
     .backend = hs_cpu_backend,
     .enter = enter,
     .set_up = set_up,
+    .begin = begin,
     .load_inputs = load_inputs,
     .reserve_rows = reserve_rows,
     .collect_rows = collect_rows,

@@ -91,8 +91,7 @@ static bool gather_devices(hs_execution *execution)
     for (int32_t r = 0; ok && r < execution->task->scan.reducer_count; r++) {
         if (execution->task->reduced[r].streamed || merges_on_gpu(execution, r))
             continue;
-        ok = execution->options.device == HS_DEVICE_GPU ? download_total(execution, r)
-                                                        : add_gpu_total(execution, r);
+        ok = execution->cores_used ? add_gpu_total(execution, r) : download_total(execution, r);
     }
     return ok;
 }

@@ -47,12 +47,13 @@ static bool close_partial(hs_worker *worker, int32_t r)
                                                         : add_to_total(worker, r);
 }
 
-bool hs_move_partials(hs_worker *worker, const hs_box *box)
+bool hs_move_partials(hs_worker *worker, const hs_box *taken)
 {
     const hs_scan *scan = &worker->execution->task->scan;
     for (int32_t r = 0; r < scan->reducer_count; r++) {
         const hs_reducer *reducer = &scan->reducers[r];
         hs_partial *partial = &worker->partials[r];
+        const hs_box *box = partial->spans_share ? &worker->execution->schedule.region : taken;
         if (partial->open &&
             (partial->is_total || hs_boxes_agree(&partial->state.box, box, reducer->kept_axes)))
             continue;

@@ -8,7 +8,7 @@
 #include "run/state.h"
 
 /* Makes every partial result cover the cells of this box, passing on those that held others. */
-bool hs_move_partials(hs_worker *worker, const hs_box *box);
+bool hs_move_partials(hs_worker *worker, const hs_box *taken);
 /* Passes on every partial result, and adds the worker's tallies to the sinks'. */
 bool hs_finish_partials(hs_worker *worker);
 

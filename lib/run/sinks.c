@@ -237,6 +237,7 @@ bool hs_ready_sinks(hs_execution *execution)
                        execution->task->label, ceil((double)execution->total_bytes / HS_MIB),
                        (double)rank->memory / HS_MIB);
     execution->gpu_used = execution->rows_stored = false;
+    execution->cores_used = false;
     if (!make_totals(execution))
         return false;
     for (int32_t r = 0; r < scan->reducer_count; r++) {

@@ -70,6 +70,7 @@ typedef struct {
      */
     void **reduced_blocks, **selected_blocks;
     bool gpu_used;                /* The GPU's totals belong to this run. */
+    atomic_bool cores_used;       /* So do the host's, since a core has begun to take tiles. */
     pthread_mutex_t mutex;        /* Guards the GPU's totals and the sinks' tallies. */
     pthread_mutex_t *total_locks; /* Striped locks for the host's totals, which last as they do. */
     hs_worker **workers;          /* An entry is NULL until its thread needs it. */
@@ -89,6 +90,7 @@ typedef struct {
     hs_state state;
     bool open;             /* The backend has begun this state, and not yet ended it. */
     bool is_total;         /* A lone worker adds straight to the total, and has no copy. */
+    bool spans_share;      /* It has the cells of the rank's whole share, and so never moves. */
     uint64_t *host_words;  /* Where the host reads the state of a streamed reducer. */
     hs_collector finished; /* Takes the finished cells of a streamed reducer to its store. */
 } hs_partial;
@@ -113,12 +115,20 @@ typedef struct {
     hs_read_totals read;
 } hs_timings;
 
+/* A part of a box that is evaluated only once the next has been read, since a GPU is decoding it.
+ */
+typedef struct {
+    bool exists;
+    hs_box whole, part;
+} hs_deferred_part;
+
 struct hs_worker {
     hs_execution *execution;
     const hs_data_path *path;
     const hs_backend *backend;
     int64_t box_tiles;           /* The most tiles that it takes as one box. */
     int64_t claim_tiles;         /* The tiles that it claims from the queue at once. */
+    int64_t least_claim;         /* What that shrinks to, towards the end of the queue. */
     int64_t extent[HS_MAX_AXES]; /* The extent of its largest box. */
     int64_t step;                /* The most elements that it evaluates at once. */
     int64_t *tile_counter;       /* The report's count of tiles for its device. */
@@ -130,10 +140,13 @@ struct hs_worker {
     hs_feed feed;
     hs_probe *probe; /* NULL unless some fetches are read late. */
     hs_granules pruned_granules, probed_granules;
-    hs_input_buffer *inputs; /* One for each fetch. */
-    hs_view *views;          /* One for each column. */
-    hs_partial *partials;    /* One for each reducer. */
-    hs_row_output *outputs;  /* One for each selector, as are `rows`. */
+    hs_input_buffer *inputs; /* One for each fetch, with the slabs that are to be evaluated. */
+    /* The slabs that are to be loaded next. A core has no others, so these are its `inputs`. */
+    hs_input_buffer *requested;
+    hs_deferred_part deferred;
+    hs_view *views;         /* One for each column. */
+    hs_partial *partials;   /* One for each reducer. */
+    hs_row_output *outputs; /* One for each selector, as are `rows`. */
     hs_rows *rows;
     const hs_strips *strips; /* NULL unless it walks its boxes in strips. */
     hs_box box, stack;       /* Those that it is walking. */
@@ -161,8 +174,13 @@ struct hs_data_path {
     bool (*begin)(hs_worker *worker);
     void (*end)(hs_worker *worker);
 
-    /* Brings the slab of every stale input buffer to the device. */
+    /* If not NULL, starts on the requested slabs while the deferred part still has the buffers. */
+    bool (*send_ahead)(hs_worker *worker, const hs_box *part, bool is_whole_box);
+    /* Brings every requested slab that is stale to the device. */
     bool (*load_inputs)(hs_worker *worker);
+    /* If not NULL, these tell whether the inputs are still being decoded, and wait for that. */
+    bool (*is_decoding)(const hs_worker *worker);
+    bool (*await_inputs)(hs_worker *worker);
     /* Says where a selector is to write its rows of a box. */
     bool (*reserve_rows)(hs_row_output *output, const hs_box *box, hs_rows *rows);
     /* Passes those rows to the collector. It is NULL if they stay on the device. */

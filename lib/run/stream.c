@@ -22,7 +22,11 @@
 #define PROGRESS_SECONDS 0.1
 #define READ_AHEAD_BYTES (64 * HS_MIB)
 #define PAUSE_SECONDS 0.4
-enum { GOOD_SAMPLES_NEEDED = 2 }; /* In a row, since the first tiles are slow for other reasons. */
+#define LONGEST_WAIT_SECONDS 1.5 /* For a GPU that is slow to start. */
+enum {
+    GOOD_SAMPLES_NEEDED = 2, /* In a row, since the first tiles are slow for other reasons. */
+    FIRST_SAMPLES = 3
+};
 
 typedef struct {
     hs_execution *execution;
@@ -30,7 +34,9 @@ typedef struct {
     int feeders; /* The first this many of them may feed the GPU. */
     _Atomic int64_t next_position;
     atomic_bool stop, wants_gpu;
-    double requested; /* When `wants_gpu` was set. */
+    atomic_int samples; /* Of the cores' speed. */
+    double requested;   /* When `wants_gpu` was set. */
+    bool skips_cores;   /* Under `auto`, the threads wait for the GPU and leave all tiles to it. */
     /* Under `auto`, a thread of its own waits for the driver and then asks for the kernels. */
     pthread_t compiler;
     bool has_compiler;
@@ -110,10 +116,11 @@ static void request_gpu(stream *s)
 
 static void consider_gpu(stream *s, const hs_timings *recent, int64_t bytes_done, double now)
 {
-    bool pays =
-        hs_gpu_pays(s->execution, recent, now - s->sampled, (double)(bytes_done - s->bytes_sampled),
-                    (double)(s->execution->bytes - bytes_done));
-    s->good_samples = pays ? s->good_samples + 1 : 0;
+    hs_gpu_verdict verdict = hs_judge_gpu(s->execution, recent, now - s->sampled,
+                                          (double)(bytes_done - s->bytes_sampled),
+                                          (double)(s->execution->bytes - bytes_done));
+    s->samples++;
+    s->good_samples = verdict != HS_GPU_LOSES ? s->good_samples + 1 : 0;
     if (s->good_samples == GOOD_SAMPLES_NEEDED)
         request_gpu(s);
 }
@@ -162,7 +169,7 @@ static void supervise(stream *s)
 /* Claims the positions from *first up to *end, within one batch unless a reducer is streamed.
  * Claims shrink towards the end of the queue, so that all threads finish together (guided self-
  * scheduling). */
-static bool claim(stream *s, int64_t wanted, int64_t *first, int64_t *end)
+static bool claim(stream *s, const hs_worker *worker, int64_t wanted, int64_t *first, int64_t *end)
 {
     const hs_schedule *schedule = &s->execution->schedule;
     *first = s->next_position;
@@ -170,7 +177,7 @@ static bool claim(stream *s, int64_t wanted, int64_t *first, int64_t *end)
         int64_t left = schedule->queue_length - *first;
         if (left <= 0 || s->stop)
             return false;
-        int64_t fair = hs_max(left / s->execution->worker_count / 2, hs_ceil_div(wanted, 8));
+        int64_t fair = hs_max(left / s->execution->worker_count / 2, worker->least_claim);
         int64_t count =
             hs_min(hs_min(wanted, fair), schedule->batch_length - *first % schedule->batch_length);
         *end = *first + (s->execution->tiling.streamed ? schedule->claim_unit : count);
@@ -209,10 +216,11 @@ static bool take_claim(stream *s, int thread, hs_worker *worker, int64_t first, 
     return true;
 }
 
+static const struct timespec nap = {.tv_nsec = 1000000};
+
 /* Creating a context takes twice as long when all cores are busy, so half of the threads pause. */
 static void pause_for_gpu_start(const stream *s, int thread)
 {
-    static const struct timespec nap = {.tv_nsec = 1000000};
     while (thread >= hs_ceil_div(s->execution->worker_count, 2) && s->wants_gpu && !s->stop &&
            s->execution->rank->gpu.state == HS_GPU_STARTING &&
            hs_seconds() < s->requested + PAUSE_SECONDS)
@@ -228,6 +236,17 @@ static bool should_switch_to_gpu(const stream *s, int thread)
            (s->execution->worker_count > 1 || s->next_position > 0);
 }
 
+/* A core may claim a tenth of a second's work. It takes less while the GPU is being considered or
+ * started, since the thread can neither be timed nor switch in the midst of a box. */
+static int64_t claim_before_switch(const stream *s, int thread, const hs_worker *worker)
+{
+    bool may_come =
+        s->wants_gpu ? thread < s->feeders && s->execution->rank->gpu.state != HS_GPU_ABSENT
+                     : s->execution->options.device == HS_DEVICE_AUTO && s->samples < FIRST_SAMPLES;
+    return may_come ? hs_min(worker->claim_tiles, hs_cpu_claim_tiles(s->execution))
+                    : worker->claim_tiles;
+}
+
 /* Works until the queue is empty or, if `may_switch`, until this thread should feed the GPU. */
 static bool work_on(stream *s, int thread, hs_worker *worker, bool may_switch)
 {
@@ -237,7 +256,9 @@ static bool work_on(stream *s, int thread, hs_worker *worker, bool may_switch)
     int64_t end = 0;
     bool ok = true;
     while (ok && !(may_switch && should_switch_to_gpu(s, thread)) &&
-           claim(s, worker->claim_tiles, &first, &end))
+           claim(s, worker,
+                 may_switch ? claim_before_switch(s, thread, worker) : worker->claim_tiles, &first,
+                 &end))
         ok = take_claim(s, thread, worker, first, end);
     return ok;
 }
@@ -287,10 +308,29 @@ static bool switch_to_gpu(stream *s, hs_worker **worker)
     return ok;
 }
 
+/* Returns whether the GPU has started in good time. */
+static bool await_gpu(stream *s, int thread)
+{
+    const hs_gpu *gpu = &s->execution->rank->gpu;
+    while (gpu->state == HS_GPU_STARTING && !s->stop &&
+           hs_seconds() < s->requested + LONGEST_WAIT_SECONDS) {
+        nanosleep(&nap, NULL);
+        if (thread == 0)
+            supervise(s);
+    }
+    return gpu->state == HS_GPU_READY;
+}
+
 static bool work_as_needed(stream *s, int thread)
 {
     hs_execution *execution = s->execution;
     hs_worker **worker = &execution->workers[thread];
+    if (s->skips_cores && await_gpu(s, thread)) {
+        if (thread >= s->feeders)
+            return true;
+        if (ready_worker(execution, worker, &hs_gpu_path, s->feeders))
+            return work_on(s, thread, *worker, false) && end_work(s, *worker);
+    }
     /* Without the cores, the first feeder has been set up already. The others are optional, since
      * a nearly full GPU may have no memory for them. */
     bool uses_cores = execution->options.device != HS_DEVICE_GPU;
@@ -314,7 +354,9 @@ static void work(void *context, int thread)
 static void consider_gpu_at_once(stream *s)
 {
     bool mix = hs_environment_number("H5SIFT_MIX", 0);
-    if (mix || hs_gpu_surely_pays(s->execution))
+    hs_gpu_verdict verdict = mix ? HS_GPU_PAYS : hs_judge_gpu_by_codec(s->execution);
+    s->skips_cores = verdict == HS_GPU_DOMINATES;
+    if (verdict != HS_GPU_LOSES)
         request_gpu(s);
     if (mix) {
         (void)hs_gpu_await(&s->execution->rank->gpu);

@@ -33,8 +33,7 @@ void hs_worker_close(hs_worker *worker)
     (void)worker->path->enter(rank);
     if (worker->executor)
         worker->backend->close(worker->executor);
-    if (worker->feed.pinned)
-        worker->backend->release_pinned(worker->feed.pinned);
+    hs_feed_close(&worker->feed);
     hs_gpu_release(&rank->gpu, worker->device_block);
     hs_probe_close(worker->probe);
     for (int32_t s = 0; worker->outputs && s < worker->execution->task->scan.selector_count; s++)
@@ -187,11 +186,13 @@ static bool take_box(hs_worker *worker, const hs_box *box)
 
 bool hs_worker_take(hs_worker *worker, const hs_box *box)
 {
-    /* A box without elements may still have cells, which a streamed reducer must finish. */
-    if (hs_box_elements(box) == 0)
-        return hs_move_partials(worker, box);
-    bool ok = take_box(worker, box) &&
-              (!worker->execution->tiling.streamed || hs_move_partials(worker, box));
+    bool is_empty = hs_box_elements(box) == 0;
+    int64_t tiles_before = worker->timings.tiles;
+    bool ok = is_empty || take_box(worker, box);
+    /* A box of which nothing is evaluated may still have cells, which must be finished. */
+    if (ok && worker->timings.tiles == tiles_before &&
+        (is_empty || worker->execution->tiling.streamed))
+        ok = hs_evaluate_deferred(worker, evaluate_in_steps) && hs_move_partials(worker, box);
     return hs_unmap_slabs(worker->reader) && ok;
 }
 
@@ -200,7 +201,8 @@ bool hs_worker_begin(hs_worker *worker)
     const hs_execution *execution = worker->execution;
     /* The data may have changed since the last run, so no buffer counts as filled. */
     for (int32_t f = 0; f < execution->fetches.list.count; f++)
-        worker->inputs[f].slab.axes = HS_NONE;
+        worker->requested[f].slab.axes = HS_NONE;
+    worker->deferred.exists = false;
     for (int32_t s = 0; s < execution->task->scan.selector_count; s++)
         worker->outputs[s].kept = 0;
     return !worker->path->begin || worker->path->begin(worker);
@@ -208,6 +210,8 @@ bool hs_worker_begin(hs_worker *worker)
 
 bool hs_worker_end(hs_worker *worker)
 {
+    if (!hs_evaluate_deferred(worker, evaluate_in_steps))
+        return false;
     double clock = hs_seconds();
     if (!hs_finish_partials(worker))
         return false;
@@ -224,7 +228,7 @@ hs_timings hs_worker_take_timings(hs_worker *worker)
     hs_timings timings = worker->timings;
     hs_read_totals now = *hs_reader_totals(worker->reader);
     const hs_read_totals *before = &worker->read_before;
-    now.decoded_bytes += worker->feed.decoded_bytes;
+    now.read_seconds += worker->feed.send_seconds;
     now.decode_seconds += worker->feed.decode_seconds;
     timings.read = (hs_read_totals){
         .stored_bytes = now.stored_bytes - before->stored_bytes,

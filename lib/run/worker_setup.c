@@ -71,8 +71,7 @@ bool hs_make_worker_lists(hs_worker *worker)
         return false;
     for (int32_t f = 0; f < execution->fetches.list.count; f++)
         worker->inputs[f].fetch = &execution->fetches.list.items[f];
-    worker->feed =
-        (hs_feed){.inputs = worker->inputs, .input_count = execution->fetches.list.count};
+    worker->requested = worker->inputs;
     return make_partials(worker) && make_outputs(worker);
 }
 
@@ -107,8 +106,9 @@ void hs_lay_out_worker(hs_worker *worker, hs_suballocator *host, hs_suballocator
     }
     for (int32_t r = 0; r < task->scan.reducer_count; r++) {
         hs_partial *partial = &worker->partials[r];
-        int64_t bytes =
-            hs_state_bytes(&task->scan.reducers[r], worker->extent, task->scan.shape.axes);
+        const int64_t *extent =
+            partial->spans_share ? worker->execution->planned_region.extent : worker->extent;
+        int64_t bytes = hs_state_bytes(&task->scan.reducers[r], extent, task->scan.shape.axes);
         if (!partial->is_total)
             partial->state.words = hs_suballocate(device, bytes);
         if (task->reduced[r].streamed) {
@@ -135,10 +135,9 @@ bool hs_open_executor_and_reader(hs_worker *worker, int device, int64_t cache_by
         .sleeps = !rank->device_arrays && execution->tiling.whole_chunks,
         .log = &execution->rank->gpu.log,
     };
-    worker->feed.executor = worker->executor =
-        worker->backend->open(&execution->task->scan, &options);
+    worker->executor = worker->backend->open(&execution->task->scan, &options);
     if (!worker->executor)
         return false;
-    worker->feed.reader = worker->reader = hs_reader_create(cache_bytes);
+    worker->reader = hs_reader_create(cache_bytes);
     return worker->reader;
 }

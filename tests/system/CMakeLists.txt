@@ -29,7 +29,7 @@ endforeach()
 
 # The pipeline that feeds a GPU, with the kernels emulated on the host.
 if(TARGET h5sift-emulated)
-  foreach(name select histogram reduce pipeline faults compiled_kernels)
+  foreach(name select histogram reduce pipeline gpu_decoding faults compiled_kernels)
     h5sift_pytest(system.${name}.emulated emulated h5sift-emulated
                   ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py --device=gpu --emulated --ranks=2)
   endforeach()

@@ -99,6 +99,7 @@ def test_auto_agrees_with_cpu(sift, mix):
     want = sift(source, job)
     assert len(want["s/x"])
     sift.device, sift.env = "auto", {"H5SIFT_MIX": mix, "H5SIFT_TILE_BYTES": 2**15}
+    sift.env["H5SIFT_BOX_BYTES"] = 2**20
     got, report = sift.reporting(source, job, "--threads", 2)
     same_results(got, want)
     if has_gpu and mix:

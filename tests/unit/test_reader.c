@@ -7,6 +7,7 @@
 #include "input/catalog/catalog.h"
 #include "input/read/reader.h"
 #include "input/read/reader_state.h"
+#include "input/read/stored_chunks.h"
 
 enum { AXES = 3, FILL = -7, THREADS = 3, MAX_RECORDS = 1 << 19 };
 
@@ -131,31 +132,49 @@ static hs_slab random_slab(uint64_t *seed, const hs_shape *shape, bool whole)
     return slab;
 }
 
-/* A chunk that is listed for a GPU must decode to data that starts with the record at its box's
- * corner. */
-static void check_listed(const thread_context *t, hs_reader *reader, const hs_slab *slab)
+typedef struct {
+    hs_reader *reader;
+    hs_decoder decoder;
+} host_device;
+
+/* Does what a GPU would with a chunk, going only by its description. */
+static hs_visit_outcome decode_and_place(void *context, const hs_stored_chunk *chunk)
 {
-    hs_stored_chunk chunks[4];
-    int32_t count = 0;
-    CHECK(hs_list_stored_chunks(reader, t->storage, slab, chunks, HS_COUNT_OF(chunks), &count));
-    CHECK(count == HS_NONE || (count > 0 && t->storage->layout.inflatable));
-    const hs_dataset *dataset = t->storage->pieces.items->dataset;
-    for (const hs_stored_chunk *chunk = chunks; chunk - chunks < count; chunk++) {
-        CHECK(chunk->shuffle == 4 * t->dataset->shuffle);
-        CHECK((int)chunk->checksum == (3 - t->dataset->checksum) % 3);
-        uint8_t *stored = hs_allocate(chunk->stored_bytes, 1);
-        int32_t *records = hs_allocate(hs_chunk_bytes(dataset), 1);
-        hs_codec_buffers coded = {stored, chunk->stored_bytes, (uint8_t *)records,
-                                  hs_chunk_bytes(dataset)};
-        CHECK(hs_read_stored(reader, t->storage, chunk, 0, chunk->stored_bytes, stored));
-        CHECK(hs_decode_chunk(&reader->decoder, dataset->filters, dataset->filter_count, 0, &coded,
-                              coded.capacity));
-        hs_slab corner = *slab;
-        memcpy(corner.start, chunk->box.start, sizeof corner.start);
-        CHECK(records[0] == expected_at(t->dataset, &corner, 0));
-        free(records);
-        free(stored);
-    }
+    host_device *device = context;
+    const hs_encoding *encoding = &chunk->encoding;
+    const hs_filter filters[] = {{HS_FLETCHER32, {0}},
+                                 {HS_SHUFFLE, {(uint32_t)encoding->shuffle}},
+                                 {HS_DEFLATE, {0}},
+                                 {HS_FLETCHER32, {0}}};
+    uint32_t applied = (encoding->checksum == HS_CHECKSUM_OF_DATA) | (encoding->shuffle > 0) << 1 |
+                       (encoding->codec == HS_CODEC_DEFLATE) << 2 |
+                       (encoding->checksum == HS_CHECKSUM_OF_STREAM) << 3;
+    uint8_t *stored = hs_allocate(chunk->stored_bytes, 1);
+    uint8_t *decoded = hs_allocate(chunk->decoded_bytes, 1);
+    hs_codec_buffers coded = {stored, chunk->stored_bytes, decoded, chunk->decoded_bytes};
+    CHECK(hs_read_stored(device->reader, chunk, 0, chunk->stored_bytes, stored));
+    CHECK(hs_decode_chunk(&device->decoder, filters, HS_COUNT_OF(filters), ~applied, &coded,
+                          coded.capacity));
+    hs_transfer_copy(&chunk->placement, chunk->to, (const char *)decoded + chunk->offset);
+    free(decoded);
+    free(stored);
+    return HS_VISIT_TAKEN;
+}
+
+static void check_stored_chunks(const thread_context *t, hs_reader *reader, const hs_slab *slab,
+                                const int32_t *expected)
+{
+    int64_t count = hs_product(slab->count, slab->axes);
+    int32_t *records = hs_allocate(count, sizeof *records);
+    host_device device = {.reader = reader};
+    hs_visit_outcome outcome = hs_visit_stored_chunks(
+        reader, t->storage, slab, records, &(hs_chunk_visitor){decode_and_place, &device});
+    CHECK(outcome == HS_VISIT_TAKEN ||
+          (outcome == HS_VISIT_DECLINED && t->storage->layout.encoded_chunk_bytes == 0));
+    CHECK(outcome != HS_VISIT_TAKEN ||
+          memcmp(records, expected, (size_t)count * sizeof *records) == 0);
+    hs_decoder_free(&device.decoder);
+    free(records);
 }
 
 static void *read_slabs(void *context)
@@ -171,7 +190,7 @@ static void *read_slabs(void *context)
         CHECK(hs_read(reader, t->storage, &slab, records));
         for (int64_t k = 0; k < count; k++)
             CHECK(records[k] == expected_at(t->dataset, &slab, k));
-        check_listed(t, reader, &slab);
+        check_stored_chunks(t, reader, &slab, records);
         free(records);
     }
     hs_reader_destroy(reader);

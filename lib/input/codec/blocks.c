@@ -14,11 +14,13 @@
 
 #include "input/codec/bytes.h"
 
-enum { HEADER_BYTES = 12, PREFIX_BYTES = 4, BLOSC_HEADER_BYTES = 16 };
+enum { HEADER_BYTES = HS_BLOCKS_HEADER_BYTES, PREFIX_BYTES = 4, BLOSC_HEADER_BYTES = 16 };
 /* The positions of Bitshuffle's parameters among the filter's values, and the codes for its
  * compressor. */
 enum { ELEMENT_SIZE = 2, BLOCK_ELEMENTS = 3, COMPRESSOR = 4 };
 enum { WITH_NOTHING = 0, WITH_LZ4 = 2, WITH_ZSTD = 3 };
+/* The same for Blosc. */
+enum { BLOSC_COMPRESSOR = 6, BLOSC_WITH_LZ4 = 1, BLOSC_WITH_LZ4HC = 2 };
 /* Blosc's filter does not record the size of its blocks. The library picks it by the element size,
  * level and compressor, mostly within a factor of two of this. */
 #define BLOSC_BLOCK_BYTES (256 * HS_KIB)
@@ -63,6 +65,30 @@ int64_t hs_usual_block_bytes(const hs_filter *filter)
     if (filter->id == HS_LZ4)
         return filter->values[0] ? filter->values[0] : HS_GIB;
     return filter->id == HS_BLOSC ? BLOSC_BLOCK_BYTES : 0;
+}
+
+void hs_describe_lz4_blocks(const hs_filter *filter, hs_encoding *encoding)
+{
+    const uint32_t *values = filter->values;
+    if (filter->id == HS_LZ4) {
+        encoding->codec = HS_CODEC_LZ4;
+    } else if (filter->id == HS_BLOSC && (values[BLOSC_COMPRESSOR] == BLOSC_WITH_LZ4 ||
+                                          values[BLOSC_COMPRESSOR] == BLOSC_WITH_LZ4HC)) {
+        encoding->codec = HS_CODEC_BLOSC_LZ4;
+    } else if (filter->id == HS_BITSHUFFLE && values[COMPRESSOR] == WITH_LZ4 &&
+               values[ELEMENT_SIZE] <= UINT16_MAX) {
+        encoding->codec = HS_CODEC_BITSHUFFLE_LZ4;
+        encoding->element_size = (int32_t)values[ELEMENT_SIZE];
+    }
+    encoding->block_bytes = (int32_t)hs_min(hs_usual_block_bytes(filter), INT32_MAX);
+}
+
+void hs_take_stated_block_bytes(const uint8_t *header, hs_encoding *encoding)
+{
+    int64_t stated = encoding->codec == HS_CODEC_BLOSC_LZ4
+                         ? (int64_t)hs_little_endian(header + 8, 4)
+                         : big_endian(header + 8, 4);
+    encoding->block_bytes = (int32_t)hs_min(stated, INT32_MAX);
 }
 
 int64_t hs_declared_length(const hs_filter *filter, const uint8_t *stored, int64_t bytes)

@@ -4,6 +4,7 @@
 #ifndef HS_INPUT_CODEC_BLOCKS_H
 #define HS_INPUT_CODEC_BLOCKS_H
 
+#include "encoded_chunk.h"
 #include "input/codec/decoder.h"
 
 typedef struct {
@@ -23,6 +24,12 @@ bool hs_can_undo_bitshuffle(const hs_filter *filter);
 int64_t hs_usual_block_bytes(const hs_filter *filter);
 /* Returns the decoded length that a chunk's header declares, or HS_NONE if it has none. */
 int64_t hs_declared_length(const hs_filter *filter, const uint8_t *stored, int64_t bytes);
+
+/* If the filter's blocks are compressed with LZ4, sets the codec and its parameters. */
+void hs_describe_lz4_blocks(const hs_filter *filter, hs_encoding *encoding);
+/* Then replaces the announced size of the blocks with that in a chunk's first bytes. */
+enum { HS_BLOCKS_HEADER_BYTES = 12 };
+void hs_take_stated_block_bytes(const uint8_t *header, hs_encoding *encoding);
 
 /* Reads the header of a stored chunk. Returns false if it is damaged, or if the chunk would decode
  * to more than `coded->capacity` bytes. */

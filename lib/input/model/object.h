@@ -63,7 +63,7 @@ typedef struct {
     const void *elements;
 } hs_attribute_value;
 
-enum { HS_FILTER_VALUES = 5, HS_MAX_FILTERS = 32 };
+enum { HS_FILTER_VALUES = 7, HS_MAX_FILTERS = 32 };
 
 /* One stage of a chunk's filter pipeline, with its registered HDF5 identifier and parameters. */
 typedef struct {

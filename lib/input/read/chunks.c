@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
+#include "base/system.h"
+#include "input/codec/device_encoding.h"
 #include "input/read/block_transfer.h"
 #include "input/read/fallback.h"
 #include "input/read/reader_state.h"
@@ -341,47 +344,84 @@ bool hs_read_chunked(hs_reader *reader, hs_data_source *source, const hs_slab *s
     return ok;
 }
 
-static bool list_chunk(const chunk_iterator *it, const chunk_position *position,
-                       hs_stored_chunk listed, hs_chunk_list *list)
+/* Undoes the filters that a device cannot, into the reader's staging buffer. */
+static bool undo_on_host(chunk_iterator *it, uint32_t filters, hs_stored_chunk *stored)
 {
-    const hs_chunk *chunk = chunk_at(it, position);
-    if (!chunk || list->count == list->capacity || chunk->bytes > INT32_MAX - 64 ||
-        __builtin_popcount(applied_filters(it, position, chunk)) != it->dataset->filter_count)
+    hs_reader *reader = it->reader;
+    double began = hs_seconds();
+    hs_codec_buffers coded = {stored->bytes, stored->stored_bytes,
+                              hs_work_buffer_reserve(&reader->staged, it->chunk_bytes),
+                              it->chunk_bytes};
+    bool ok =
+        coded.to && hs_decode_chunk(&reader->decoder, it->dataset->filters,
+                                    it->dataset->filter_count, ~filters, &coded, it->chunk_bytes);
+    stored->bytes = coded.to;
+    stored->stored_bytes = it->chunk_bytes;
+    reader->totals.decode_seconds += hs_seconds() - began;
+    return ok;
+}
+
+/* Detectors compress their own chunks, with blocks of another size than the filter announces. */
+static bool find_block_bytes(hs_stored_chunk *stored)
+{
+    uint8_t header[HS_BLOCKS_HEADER_BYTES];
+    if (stored->encoding.block_bytes == 0 || stored->stored_bytes < HS_BLOCKS_HEADER_BYTES)
+        return true;
+    if (!stored->bytes && !hs_read_at(stored->file.descriptor, stored->file.name, header,
+                                      sizeof header, stored->address))
         return false;
-    for (int axis = 0; axis < it->slab->axes; axis++) {
-        listed.box.start[axis] += position->place[axis] * it->dataset->chunk[axis];
-        listed.box.extent[axis] = it->dataset->chunk[axis];
-        listed.part.start[axis] = listed.box.start[axis];
-        listed.part.extent[axis] = extent_within(it, position, axis);
-    }
-    listed.stored_bytes = chunk->bytes;
-    listed.address = chunk->address;
-    list->chunks[list->count++] = listed;
+    hs_take_stated_block_bytes(stored->bytes ? stored->bytes : header, &stored->encoding);
     return true;
 }
 
-bool hs_list_chunks(const hs_storage *storage, int32_t piece, const hs_slab *slab,
-                    hs_chunk_list *list)
+static bool describe_stored(chunk_iterator *it, const chunk_position *position,
+                            const hs_chunk *chunk, hs_stored_chunk *stored)
 {
-    const hs_dataset *dataset = storage->pieces.items[piece].dataset;
-    hs_stored_chunk listed = {.box.axes = slab->axes, .part.axes = slab->axes, .piece = piece};
-    listed.box.start[storage->layout.join_axis] = storage->layout.piece_starts[piece];
-    bool listable = !storage->pieces.items[piece].conversion &&
-                    hs_is_inflatable(dataset, &listed.shuffle, &listed.checksum);
-    for (int axis = 0; axis < slab->axes; axis++)
-        listable &=
-            slab->start[axis] + (slab->count[axis] - 1) * slab->step[axis] < dataset->extent[axis];
-    if (listable) {
-        if (!hold_file_and_map(dataset->source))
-            return false;
-        chunk_iterator it = {0};
+    const hs_dataset *dataset = it->dataset;
+    uint32_t applied = applied_filters(it, position, chunk);
+    *stored = (hs_stored_chunk){.stored_bytes = stored_bytes(it, chunk),
+                                .decoded_bytes = it->chunk_bytes,
+                                .file = it->file,
+                                .address = chunk->address};
+    uint32_t on_host = applied & ~hs_device_encoding(dataset->filters, dataset->filter_count,
+                                                     ~applied, &stored->encoding);
+    it->reader->totals.decoded_bytes += applied ? it->chunk_bytes : 0;
+    if ((on_host || stored->stored_bytes <= SMALL_CHUNK_BYTES) &&
+        !(stored->bytes = fetch_stored(it, position, chunk)))
+        return false;
+    return on_host ? undo_on_host(it, on_host, stored) : find_block_bytes(stored);
+}
+
+/* A chunk that cannot be read is declined, so that hs_read reports the cause. */
+static hs_visit_outcome visit_chunk(chunk_iterator *it, const chunk_position *position,
+                                    const hs_chunk_visitor *visitor)
+{
+    const hs_chunk *chunk = chunk_at(it, position);
+    hs_stored_chunk stored = hs_fill_chunk(it->dataset);
+    if (chunk && !describe_stored(it, position, chunk, &stored))
+        return HS_VISIT_DECLINED;
+    part p;
+    find_part(it, position, chunk != NULL, &p);
+    stored.placement = p.transfer;
+    stored.to = p.to;
+    stored.offset = chunk ? p.offset : 0;
+    return visitor->take(visitor->context, &stored);
+}
+
+hs_visit_outcome hs_visit_chunks(hs_reader *reader, hs_data_source *source, const hs_slab *slab,
+                                 const hs_destination *destination, const hs_chunk_visitor *visitor)
+{
+    if (!hold_file_and_map(source))
+        return HS_VISIT_FAILED;
+    hs_visit_outcome outcome = HS_VISIT_DECLINED;
+    if (source->has_map) {
+        chunk_iterator it = {.reader = reader, .destination = destination};
         chunk_position position = {0};
-        start_iterator(&it, &position, dataset->source, slab);
+        start_iterator(&it, &position, source, slab);
         do
-            listable = list_chunk(&it, &position, listed, list);
-        while (listable && advance(&it, &position));
-        release_file_and_map(dataset->source);
+            outcome = visit_chunk(&it, &position, visitor);
+        while (outcome == HS_VISIT_TAKEN && advance(&it, &position));
     }
-    list->count = listable ? list->count : HS_NONE;
-    return true;
+    release_file_and_map(source);
+    return outcome;
 }

@@ -13,6 +13,7 @@
 #include "input/model/byte_order.h"
 #include "input/read/chunks.h"
 #include "input/read/fallback.h"
+#include "input/read/mapped_parts.h"
 #include "input/read/reader_state.h"
 
 hs_reader *hs_reader_create(int64_t cache_bytes)
@@ -74,73 +75,6 @@ static bool read_contiguous(hs_reader *reader, hs_data_source *source, const hs_
     return ok;
 }
 
-/* The indices along one axis of a slab that a virtual mapping covers: `count` of them, starting at
- * `first` and `every` apart. */
-typedef struct {
-    int64_t first, every, count;
-} intersection;
-
-/* Intersects two arithmetic progressions. Their common elements recur with the least common
- * multiple of the steps, so the first of them lies within one such period, if there is any. */
-static intersection intersect(const hs_slab *slab, int axis, const hs_mapped_axis *along)
-{
-    int64_t start = slab->start[axis];
-    int64_t step = slab->step[axis];
-    int64_t last =
-        hs_min(along->start + (along->count - 1) * along->step, hs_last_index(slab, axis));
-    int64_t divisor = step;
-    for (int64_t other = along->step; other;) {
-        int64_t rest = divisor % other;
-        divisor = other;
-        other = rest;
-    }
-    intersection common = {hs_max(hs_ceil_div(along->start - start, step), 0),
-                           along->step / divisor, 0};
-    int64_t end = last < start ? 0 : (last - start) / step + 1;
-    for (int64_t tries = 0; tries < common.every && common.first < end; tries++, common.first++)
-        if ((start + common.first * step - along->start) % along->step == 0) {
-            common.count = hs_ceil_div(end - common.first, common.every);
-            break;
-        }
-    return common;
-}
-
-/* Translates the part of a slab that a mapping covers into a slab of its source, and the
- * destination to match. Returns the number of records, which is 0 if they do not intersect. */
-static int64_t translate_to_source(const hs_virtual_mapping *mapping, const hs_slab *slab,
-                                   const hs_destination *destination, hs_slab *inner,
-                                   hs_destination *inner_destination)
-{
-    inner->axes = mapping->source->axes;
-    inner_destination->data = destination->data;
-    for (int axis = 0; axis < inner->axes; axis++) {
-        inner->start[axis] = mapping->source_start[axis];
-        inner->step[axis] = inner->count[axis] = 1;
-        inner_destination->strides[axis] = 0;
-    }
-    for (int axis = 0; axis < slab->axes; axis++) {
-        const hs_mapped_axis *along = &mapping->axes[axis];
-        intersection common = intersect(slab, axis, along);
-        if (common.count == 0)
-            return 0;
-        inner_destination->data += common.first * destination->strides[axis];
-        if (along->source_axis == HS_NONE)
-            continue;
-        int64_t at = slab->start[axis] + common.first * slab->step[axis];
-        int64_t apart = common.count > 1 ? common.every * slab->step[axis] / along->step : 1;
-        inner->start[along->source_axis] += (at - along->start) / along->step * along->source_step;
-        inner->step[along->source_axis] = apart * along->source_step;
-        inner->count[along->source_axis] = common.count;
-        inner_destination->strides[along->source_axis] = common.every * destination->strides[axis];
-    }
-    int64_t records = hs_product(inner->count, inner->axes);
-    if (mapping->whole_rows) {
-        inner->count[1] = mapping->source->extent[1];
-        inner_destination->strides[1] = mapping->source->record.size;
-    }
-    return records;
-}
-
 static bool read_within(hs_reader *reader, const hs_dataset *dataset, const hs_slab *slab,
                         const hs_destination *destination);
 
@@ -174,34 +108,18 @@ static bool read_virtual_source(hs_reader *reader, const hs_record *record,
     return ok;
 }
 
-/* A binary search skips the mappings that end before the slab. Records that no mapping covers get
- * the fill value, and where mappings overlap the later one wins, as in HDF5. */
+/* Records that no mapping covers get the fill value, and where mappings overlap the later one wins,
+ * as in HDF5. */
 static bool read_virtual(hs_reader *reader, const hs_dataset *dataset, const hs_slab *slab,
                          const hs_destination *destination)
 {
-    int32_t first = 0;
-    for (int32_t end = dataset->mapping_count; first < end;) {
-        int32_t middle = first + (end - first) / 2;
-        if (dataset->mappings[middle].running_end <= slab->start[0])
-            first = middle + 1;
-        else
-            end = middle;
-    }
     bool filled = reader->prefetching;
-    for (int32_t k = first;
-         k < dataset->mapping_count && dataset->mappings[k].running_start <= hs_last_index(slab, 0);
-         k++) {
-        hs_slab inner;
-        hs_destination inner_destination;
-        int64_t records = translate_to_source(&dataset->mappings[k], slab, destination, &inner,
-                                              &inner_destination);
-        if (records == 0)
-            continue;
-        if (!filled && records < hs_product(slab->count, slab->axes))
+    for (hs_mapped_part part = {0}; hs_next_mapped_part(dataset, slab, destination, &part);) {
+        if (!filled && part.records < hs_product(slab->count, slab->axes))
             hs_fill_slab(dataset, slab, destination);
         filled = true;
-        if (!read_virtual_source(reader, &dataset->record, &dataset->mappings[k], &inner,
-                                 &inner_destination))
+        if (!read_virtual_source(reader, &dataset->record, part.mapping, &part.slab,
+                                 &part.destination))
             return false;
     }
     if (!filled)
@@ -373,38 +291,4 @@ void hs_read_ahead(hs_reader *reader, hs_storage *storage, const hs_slab *slab)
         hs_release_piece(&storage->pieces, p.piece);
     }
     reader->prefetching = false;
-}
-
-bool hs_list_stored_chunks(hs_reader *reader, hs_storage *storage, const hs_slab *slab,
-                           hs_stored_chunk *chunks, int32_t capacity, int32_t *count)
-{
-    (void)reader;
-    hs_chunk_list list = {chunks, 0, capacity};
-    bool ok = true;
-    for (hs_portion p = {0};
-         ok && list.count != HS_NONE && hs_next_portion(&storage->layout, slab, &p);) {
-        if (!hs_hold_piece(&storage->pieces, p.piece))
-            return false;
-        ok = hs_list_chunks(storage, p.piece, &p.slab, &list);
-        hs_release_piece(&storage->pieces, p.piece);
-    }
-    *count = list.count;
-    return ok;
-}
-
-bool hs_read_stored(hs_reader *reader, hs_storage *storage, const hs_stored_chunk *chunk,
-                    int64_t offset, int64_t bytes, void *to)
-{
-    const hs_piece *piece = hs_hold_piece(&storage->pieces, chunk->piece);
-    if (!piece)
-        return false;
-    hs_data_source *source = piece->dataset->source;
-    bool ok = hs_hold_file(source);
-    if (ok) {
-        hs_descriptor input = {source->file->descriptor, source->file->name};
-        ok = hs_read_range(reader, input, to, bytes, chunk->address + offset);
-        hs_pool_release(&source->file->entry);
-    }
-    hs_release_piece(&storage->pieces, chunk->piece);
-    return ok;
 }

@@ -3,7 +3,8 @@
  * A storage is an array of records that is joined from pieces, usually one dataset in each input
  * file. Each thread creates its own reader, and all readers share the storages. Records arrive as
  * hs_array describes them, in native byte order, whatever the files hold. Nothing here is
- * collective. See mapped_view.h for a way to use records without copying them. */
+ * collective. See mapped_view.h for a way to use records without copying them, and stored_chunks.h
+ * for one to let a device decode them. */
 #ifndef HS_INPUT_READ_READER_H
 #define HS_INPUT_READ_READER_H
 
@@ -32,14 +33,5 @@ void hs_expect_other_chunks(hs_reader *reader, int64_t bytes);
 /* Asks the kernel to prefetch a slab that will be read soon. It does nothing while this reader's
  * recent reads have come from the page cache. */
 void hs_read_ahead(hs_reader *reader, hs_storage *storage, const hs_slab *slab);
-
-/* Lists the chunks that hold part of the slab, for decoding on a GPU. Sets *count to HS_NONE if
- * there are more than `capacity`, or if a GPU cannot decode one of them; the caller then uses
- * hs_read. */
-bool hs_list_stored_chunks(hs_reader *reader, hs_storage *storage, const hs_slab *slab,
-                           hs_stored_chunk *chunks, int32_t capacity, int32_t *count);
-/* Reads part of a listed chunk as it is stored, without decoding it. */
-bool hs_read_stored(hs_reader *reader, hs_storage *storage, const hs_stored_chunk *chunk,
-                    int64_t offset, int64_t bytes, void *to);
 
 #endif

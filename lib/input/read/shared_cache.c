@@ -218,8 +218,8 @@ hs_storage *hs_shared_cache_create(hs_storage *source, int64_t bytes)
         return NULL;
     cache->storage = *source;
     cache->storage.read = read_cached;
-    cache->storage.layout.inflatable = false;
     cache->storage.layout.block_bytes = 0;
+    cache->storage.layout.encoded_chunk_bytes = 0;
     cache->source = source;
     cache->limit = bytes;
     cache->bucket_count = buckets;

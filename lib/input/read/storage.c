@@ -2,7 +2,7 @@
  * the pieces. */
 #include "input/read/storage.h"
 
-#include "input/codec/codecs.h"
+#include "input/codec/device_encoding.h"
 
 /* What the planner needs to know about reading one piece. See hs_storage_layout for the members. */
 typedef struct {
@@ -13,28 +13,6 @@ typedef struct {
     const hs_dataset
         *reported; /* the dataset, or virtual source, whose read path is shown to users */
 } read_traits;
-
-bool hs_is_inflatable(const hs_dataset *dataset, int32_t *shuffle, hs_checksum *checksum)
-{
-    if (dataset->layout_class != HS_CHUNKED || dataset->filter_count == 0 ||
-        dataset->record.swapped || hs_chunk_bytes(dataset) > INT32_MAX - 64 ||
-        hs_is_spilled(dataset->source->sources, dataset))
-        return false;
-    const hs_filter *first = dataset->filters;
-    const hs_filter *last = first + dataset->filter_count - 1;
-    *checksum = HS_CHECKSUM_NONE;
-    if (first < last && first->id == HS_FLETCHER32) {
-        *checksum = HS_CHECKSUM_OF_DATA;
-        first++;
-    } else if (first < last && last->id == HS_FLETCHER32) {
-        *checksum = HS_CHECKSUM_OF_STREAM;
-        last--;
-    }
-    *shuffle = 0;
-    if (first < last && first->id == HS_SHUFFLE && first->values[0] == dataset->record.size)
-        *shuffle = (int32_t)first++->values[0];
-    return first == last && first->id == HS_DEFLATE;
-}
 
 /* Returns how far one chunk of a source extends along an axis of the virtual dataset. If the
  * mapping could not be split into boxes, it assumes that the trailing axes correspond. */
@@ -162,6 +140,15 @@ static int32_t survey_pieces(const hs_sources *sources, hs_storage *storage, int
     return dominant;
 }
 
+static void plan_device_decoding(const hs_sources *sources, const hs_dataset *dataset,
+                                 hs_storage_layout *layout)
+{
+    if (dataset->layout_class == HS_CHUNKED && !dataset->record.swapped &&
+        !hs_is_spilled(sources, dataset) &&
+        hs_device_encoding(dataset->filters, dataset->filter_count, 0, &layout->encoding))
+        layout->encoded_chunk_bytes = hs_chunk_bytes(dataset);
+}
+
 /* Pieces may be chunked differently, so the layout follows the dominant one. */
 static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece_chunks)
 {
@@ -183,10 +170,8 @@ static bool plan_pieces(hs_sources *sources, hs_storage *storage, int64_t *piece
         int64_t otherwise = layout->whole_chunks ? layout->chunk[layout->join_axis] : length;
         piece_chunks[k] = hs_min(piece_chunks[k] ? piece_chunks[k] : otherwise, length);
     }
-    int32_t shuffle = 0;
-    hs_checksum checksum = HS_CHECKSUM_NONE;
-    layout->inflatable =
-        !piece->conversion && hs_is_inflatable(piece->dataset, &shuffle, &checksum);
+    if (!piece->conversion)
+        plan_device_decoding(sources, dominant_traits.reported, layout);
     if (piece->conversion || layout->join_axis > 0 ||
         dominant_traits.reported->layout_class == HS_BY_HDF5)
         layout->reader_bytes += 2 * HS_STAGING_BYTES;

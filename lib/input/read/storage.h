@@ -24,10 +24,6 @@ struct hs_storage {
 hs_storage *hs_storage_create(hs_sources *sources, const hs_storage_layout *layout,
                               hs_piece *pieces);
 
-/* Whether a GPU can decode the dataset's chunks: deflate, with an optional shuffle before it and an
- * optional checksum at either end. If so, it sets `shuffle` and `checksum`. */
-bool hs_is_inflatable(const hs_dataset *dataset, int32_t *shuffle, hs_checksum *checksum);
-
 /* Narrows a slab along one axis to the records from `low` up to, but not including, `high`. */
 void hs_clip_slab(hs_slab *slab, int axis, int64_t low, int64_t high);
 

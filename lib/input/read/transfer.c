@@ -120,14 +120,21 @@ hs_transfer hs_plan_scatter(const hs_slab *slab, int64_t record_size,
     return spread;
 }
 
-void hs_fill_slab(const hs_dataset *dataset, const hs_slab *slab, const hs_destination *destination)
+hs_transfer hs_plan_fill(const hs_slab *slab, int64_t record_size,
+                         const hs_destination *destination)
 {
-    hs_transfer transfer = {.axes = slab->axes, .size = dataset->record.size};
+    hs_transfer transfer = {.axes = slab->axes, .size = record_size};
     for (int axis = 0; axis < slab->axes; axis++) {
         transfer.count[axis] = slab->count[axis];
         transfer.to[axis] = destination->strides[axis];
     }
     hs_transfer_simplify(&transfer);
+    return transfer;
+}
+
+void hs_fill_slab(const hs_dataset *dataset, const hs_slab *slab, const hs_destination *destination)
+{
+    hs_transfer transfer = hs_plan_fill(slab, dataset->record.size, destination);
     hs_transfer_copy(&transfer, destination->data, dataset->fill);
 }
 

@@ -40,6 +40,9 @@ void hs_set_packed_strides(hs_destination *destination, const hs_slab *slab, int
 /* Returns the simplified transfer that copies a slab's packed records to `target`. */
 hs_transfer hs_plan_scatter(const hs_slab *slab, int64_t record_size,
                             const hs_destination *destination);
+/* Returns the simplified transfer that repeats one record throughout a slab. */
+hs_transfer hs_plan_fill(const hs_slab *slab, int64_t record_size,
+                         const hs_destination *destination);
 /* Sets every record of a slab to the dataset's fill value. */
 void hs_fill_slab(const hs_dataset *dataset, const hs_slab *slab,
                   const hs_destination *destination);

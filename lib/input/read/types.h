@@ -15,15 +15,4 @@ typedef struct {
     double read_seconds, decode_seconds;
 } hs_read_totals;
 
-/* A compressed chunk that a GPU can decode into records. */
-typedef struct {
-    hs_box box;  /* the whole chunk, in the storage's coordinates */
-    hs_box part; /* the part of it that lies within the extent of its piece */
-    int64_t stored_bytes;
-    int32_t shuffle; /* the element size of the shuffle filter, or 0 without one */
-    hs_checksum checksum;
-    int32_t piece; /* this and `address` tell hs_read_stored where the chunk lies */
-    int64_t address;
-} hs_stored_chunk;
-
 #endif

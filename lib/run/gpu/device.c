@@ -74,13 +74,17 @@ void hs_gpu_restart_log(hs_gpu *gpu, bool is_streamed)
     gpu->log.interpreted = gpu->log.stood_in = false;
 }
 
-hs_executor *hs_gpu_executor(hs_gpu *gpu)
+hs_executor *hs_open_plain_executor(int device, bool sleeps)
 {
     static const hs_scan nothing = {.shape = {.axes = 1, .extent = {1}}};
-    if (!gpu->executor) {
-        hs_executor_options options = {.device = gpu->device, .tile_elements = 1, .log = &gpu->log};
-        gpu->executor = hs_gpu_backend()->open(&nothing, &options);
-    }
+    hs_executor_options options = {.device = device, .tile_elements = 1, .sleeps = sleeps};
+    return hs_gpu_backend()->open(&nothing, &options);
+}
+
+hs_executor *hs_gpu_executor(hs_gpu *gpu)
+{
+    if (!gpu->executor)
+        gpu->executor = hs_open_plain_executor(gpu->device, false);
     return gpu->executor;
 }
 

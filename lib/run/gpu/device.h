@@ -40,7 +40,9 @@ void hs_gpu_stop(hs_gpu *gpu);
  */
 void hs_gpu_restart_log(hs_gpu *gpu, bool is_streamed);
 
-/* An executor for work that belongs to no scan, and a synchronous copy that uses it. Call
+/* Opens an executor for work that belongs to no scan. See hs_executor_options. */
+hs_executor *hs_open_plain_executor(int device, bool sleeps);
+/* The rank's own such executor, and a synchronous copy that uses it. Call
  * hs_gpu_await first. */
 hs_executor *hs_gpu_executor(hs_gpu *gpu);
 bool hs_gpu_copy(hs_gpu *gpu, void *to, const void *from, int64_t bytes);

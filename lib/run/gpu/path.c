@@ -7,6 +7,8 @@
 #include "run/gpu/results.h"
 #include "run/worker_setup.h"
 
+#define MOST_ROW_BYTES (512 * HS_MIB)
+
 static bool enter(const hs_rank *rank)
 {
     return hs_gpu_enter(&rank->gpu);
@@ -19,8 +21,25 @@ static void lay_out_columns(const hs_worker *worker, hs_row_output *output, hs_s
         output->device_columns[k] = hs_suballocate(device, worker->step * result->sizes[k]);
 }
 
+/* To move a partial result, a worker must wait for the GPU and for the lock of the total. One that
+ * covers the rank's whole share never moves, and is affordable if it is smaller than a box. */
+static void widen_partials(hs_worker *worker)
+{
+    const hs_execution *execution = worker->execution;
+    const hs_scan *scan = &execution->task->scan;
+    int64_t affordable = worker->box_tiles * execution->tiling.bytes / 2;
+    for (int32_t r = 0; r < scan->reducer_count; r++) {
+        int64_t bytes =
+            hs_state_bytes(&scan->reducers[r], execution->planned_region.extent, scan->shape.axes);
+        worker->partials[r].spans_share =
+            !execution->task->reduced[r].streamed && bytes <= affordable;
+        affordable -= worker->partials[r].spans_share ? bytes : 0;
+    }
+}
+
 static void lay_out(hs_worker *worker, hs_suballocator *host, hs_suballocator *device)
 {
+    widen_partials(worker);
     hs_lay_out_worker(worker, host, device);
     for (int32_t s = 0; s < worker->execution->task->scan.selector_count; s++) {
         hs_row_output *output = &worker->outputs[s];
@@ -37,20 +56,34 @@ static void lay_out(hs_worker *worker, hs_suballocator *host, hs_suballocator *d
     hs_feed_lay_out(&worker->feed, worker->extent, host, device);
 }
 
+/* A selector needs room for every element that is evaluated at once. */
+static int64_t step_elements(const hs_worker *worker)
+{
+    const hs_task *task = worker->execution->task;
+    int64_t elements = hs_product(worker->extent, task->scan.shape.axes);
+    int64_t row_bytes = 0;
+    for (int32_t s = 0; s < task->scan.selector_count; s++)
+        row_bytes += hs_row_bytes(&task->selected[s]) + (int64_t)sizeof(int32_t);
+    return worker->path->takes_whole_share || row_bytes == 0
+               ? elements
+               : hs_min(elements, hs_max(MOST_ROW_BYTES / row_bytes,
+                                         worker->execution->tiling.step_elements));
+}
+
 /* Halves the boxes until the worker fits its share of the GPU's memory. Ranks that share a GPU
  * compete for that memory, so a failed allocation also leads to smaller boxes. */
-static bool allocate_buffers(hs_worker *worker, int64_t tiles)
+static bool allocate_buffers(hs_worker *worker, int64_t tiles, int feeders)
 {
     const hs_execution *execution = worker->execution;
     const hs_rank *rank = execution->rank;
-    int64_t sharers = (int64_t)execution->worker_count * hs_comm_info(rank->comm)->node_ranks;
+    int64_t sharers = (int64_t)feeders * hs_comm_info(rank->comm)->gpu_ranks;
     hs_suballocator host;
     hs_suballocator device;
     for (;; tiles /= 2) {
         device = hs_worker_suballocator(NULL);
         host = hs_worker_suballocator(NULL);
         hs_size_boxes(worker, tiles);
-        worker->step = hs_product(worker->extent, execution->schedule.region.axes);
+        worker->step = step_elements(worker);
         lay_out(worker, &host, &device);
         if (tiles == 1 || device.used <= rank->gpu.info.free_bytes / sharers / 2)
             worker->device_block = worker->backend->allocate(hs_max(device.used, 1));
@@ -65,24 +98,25 @@ static bool allocate_buffers(hs_worker *worker, int64_t tiles)
     host = hs_worker_suballocator(worker->host_block);
     device = hs_worker_suballocator(worker->device_block);
     lay_out(worker, &host, &device);
-    if (worker->feed.staging_bytes == 0)
-        return true;
-    worker->feed.pinned = worker->backend->allocate_pinned(2 * worker->feed.staging_bytes);
-    return worker->feed.pinned;
+    worker->requested = worker->feed.requested;
+    return true;
 }
 
 static bool set_up(hs_worker *worker, int feeders)
 {
     const hs_execution *execution = worker->execution;
-    const hs_tiling *tiling = &execution->tiling;
-    if (!allocate_buffers(
-            worker, worker->path->takes_whole_share ? 1 : hs_gpu_box_tiles(execution, feeders)))
+    int device = execution->rank->gpu.device;
+    int64_t tiles = worker->path->takes_whole_share ? 1 : hs_gpu_box_tiles(execution, feeders);
+    worker->feed =
+        (hs_feed){.inputs = worker->inputs, .input_count = execution->fetches.list.count};
+    if (!allocate_buffers(worker, tiles, feeders))
         return false;
     worker->claim_tiles = worker->box_tiles;
+    worker->least_claim = hs_least_gpu_claim(execution, worker->box_tiles);
     worker->tile_counter = &execution->rank->report.gpu_tiles;
-    /* Staging buffers cut across chunks, so the reader caches a whole box to decode each once. */
-    int64_t cache_bytes = tiling->whole_chunks ? worker->box_tiles * tiling->touched_bytes : 0;
-    return hs_open_executor_and_reader(worker, execution->rank->gpu.device, cache_bytes);
+    return hs_open_executor_and_reader(worker, device,
+                                       hs_feeder_cache_bytes(execution, worker->box_tiles)) &&
+           hs_feed_open(&worker->feed, worker->executor, worker->reader, device);
 }
 
 static int64_t state_bytes(const hs_worker *worker, int32_t r, const hs_state *state)
@@ -146,7 +180,7 @@ static bool ready_gpu_totals(hs_worker *worker)
 static bool begin(hs_worker *worker)
 {
     const hs_execution *execution = worker->execution;
-    if (!ready_gpu_totals(worker))
+    if (!hs_feed_begin(&worker->feed) || !ready_gpu_totals(worker))
         return false;
     /* A total that this worker fills itself must be emptied, even if no box comes. */
     for (int32_t r = 0; r < execution->task->scan.reducer_count; r++) {
@@ -170,9 +204,24 @@ static void end(hs_worker *worker)
     }
 }
 
+static bool send_ahead(hs_worker *worker, const hs_box *part, bool is_whole_box)
+{
+    return hs_feed_send(&worker->feed, part, is_whole_box);
+}
+
 static bool load_inputs(hs_worker *worker)
 {
-    return hs_feed_inputs(&worker->feed);
+    return hs_feed_load(&worker->feed);
+}
+
+static bool is_decoding(const hs_worker *worker)
+{
+    return worker->feed.is_decoding;
+}
+
+static bool await_inputs(hs_worker *worker)
+{
+    return hs_feed_await(&worker->feed);
 }
 
 static bool reserve_rows(hs_row_output *output, const hs_box *box, hs_rows *rows)
@@ -213,7 +262,10 @@ const hs_data_path hs_gpu_path = {
     .set_up = set_up,
     .begin = begin,
     .end = end,
+    .send_ahead = send_ahead,
     .load_inputs = load_inputs,
+    .is_decoding = is_decoding,
+    .await_inputs = await_inputs,
     .reserve_rows = reserve_rows,
     .collect_rows = download_rows,
     .total = gpu_total,
@@ -261,7 +313,10 @@ const hs_data_path hs_resident_path = {
     .set_up = set_up,
     .begin = begin_resident,
     .end = end_resident,
+    .send_ahead = send_ahead,
     .load_inputs = load_inputs,
+    .is_decoding = is_decoding,
+    .await_inputs = await_inputs,
     .reserve_rows = reserve_rows,
     .total = gpu_total,
     .total_lock = total_lock,

@@ -6,9 +6,6 @@
 #include "base/clock.h"
 #include "plan/box.h"
 
-/* A GPU takes about as long for one chunk as for hundreds, and as long as a core for this many. */
-enum { FEWEST_GPU_CHUNKS = 8 };
-
 typedef struct {
     hs_worker *worker;
     const hs_box *whole;
@@ -57,10 +54,36 @@ static bool is_needed(const hs_worker *worker, int32_t f, uint64_t needs)
 
 static void request_input(hs_worker *worker, int32_t f, const hs_box *box)
 {
-    hs_input_buffer *input = &worker->inputs[f];
+    hs_input_buffer *input = &worker->requested[f];
     input->stale = input->records && hs_aim_input(input, box);
     if (input->stale || !input->records)
         worker->timings.loaded_bytes += hs_fetch_bytes(input->fetch, box->extent);
+}
+
+bool hs_evaluate_deferred(hs_worker *worker, hs_part_evaluator evaluate)
+{
+    hs_deferred_part *deferred = &worker->deferred;
+    if (!deferred->exists)
+        return true;
+    deferred->exists = false;
+    return worker->path->await_inputs(worker) &&
+           evaluate(worker, &deferred->whole, &deferred->part);
+}
+
+/* This is a software pipeline. The thread reads one part while a GPU decodes the one before, and
+ * only then asks whether that was sound. No damaged chunk therefore reaches a result. */
+static bool load_and_evaluate(const visit *v, const hs_box *part)
+{
+    hs_worker *worker = v->worker;
+    const hs_data_path *path = worker->path;
+    bool is_whole = hs_box_elements(part) == hs_box_elements(v->whole);
+    if ((path->send_ahead && !path->send_ahead(worker, part, is_whole)) ||
+        !hs_evaluate_deferred(worker, v->evaluate) || !path->load_inputs(worker))
+        return false;
+    if (!path->is_decoding || !path->is_decoding(worker))
+        return v->evaluate(worker, v->whole, part);
+    worker->deferred = (hs_deferred_part){true, *v->whole, *part};
+    return true;
 }
 
 /* An input that is not needed gets the part's slab all the same, so that the scan's views are
@@ -71,7 +94,7 @@ static bool take_part(void *context, const hs_box *part, uint64_t needs)
     hs_worker *worker = v->worker;
     int32_t count = worker->execution->fetches.list.count;
     for (int32_t f = 0; f < count; f++) {
-        hs_input_buffer *input = &worker->inputs[f];
+        hs_input_buffer *input = &worker->requested[f];
         if (!is_needed(worker, f, needs)) {
             hs_fetch_slab(input->fetch, part, &input->slab);
             input->mapped = NULL;
@@ -79,13 +102,11 @@ static bool take_part(void *context, const hs_box *part, uint64_t needs)
             request_input(worker, f, part);
         }
     }
-    bool is_whole = hs_box_elements(part) == hs_box_elements(v->whole);
-    worker->feed.fewest_chunks = is_whole ? 0 : FEWEST_GPU_CHUNKS;
     v->evaluated = true;
-    bool ok = worker->path->load_inputs(worker) && v->evaluate(worker, v->whole, part);
+    bool ok = load_and_evaluate(v, part);
     for (int32_t f = 0; f < count; f++) {
         if (!is_needed(worker, f, needs))
-            worker->inputs[f].slab.axes = HS_NONE;
+            worker->requested[f].slab.axes = HS_NONE;
     }
     return ok;
 }

@@ -17,4 +17,7 @@ bool hs_load_needed_parts(hs_worker *worker, const hs_box *box, hs_part_evaluato
 /* Asks the system to prefetch what some worker will probably soon read of a box. */
 void hs_prefetch_needed_parts(hs_worker *worker, const hs_box *box);
 
+/* hs_load_needed_parts may leave its last part to the next call, or to this one. */
+bool hs_evaluate_deferred(hs_worker *worker, hs_part_evaluator evaluate);
+
 #endif
