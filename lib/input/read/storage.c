@@ -2,6 +2,7 @@
  * the pieces. */
 #include "input/read/storage.h"
 
+#include "input/codec/codecs.h"
 #include "input/codec/device_encoding.h"
 
 /* What the planner needs to know about reading one piece. See hs_storage_layout for the members. */
