@@ -42,16 +42,7 @@ STATEMENTS = {
     "chain": "c{k} = sum(x[:64] + c{j} / 64)",
 }
 # These may be refused, which the row shows as the budget that they ask for.
-LARGE = {
-    "wide selections",
-    "expressions",
-    "slices",
-    "histograms",
-    "groups",
-    "medians",
-    "reused",
-    "chain",
-}
+LARGE = {"wide selections", "histograms", "chain"}
 # These run on 1,000, 10,000 and 100,000 files.
 FILES = {
     "hdf5 files": ("dump.h5", "s = sum(x); h = histogram y bins 8 from 0 to 1"),
@@ -64,6 +55,7 @@ INPUTS = {
     "anomaly": "m = mean(t) over 0; a = max(t - m) over 1, 2",
     "refiltered": "s = select t where t > 0.5; m = mean(s.t)",
     "median map": "m = median(t) over 0",
+    "narrowed map": "m = median(t) over 0 weight index(0) by index(0) % 2",
 }
 
 
@@ -120,7 +112,7 @@ def input_jobs(folder, statements, mib):
     if not path.exists():
         rng = np.random.default_rng(0)
         with h5py.File(path, "w") as file:
-            t = file.create_dataset("t", (8, mib * 256, 1024), "f4", chunks=(1, 32, 1024))
+            t = file.create_dataset("t", (8, mib * 32, 1024), "f4", chunks=(1, 32, 1024))
             for k in range(8):
                 t[k] = rng.random(t.shape[1:], "f4")
     return [path, "-e", statements], max(mib * MIB // 10, MIB)
