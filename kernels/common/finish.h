@@ -202,15 +202,16 @@ HS_INLINE double hs_finish_mean(const hs_finisher *finisher, hs_cell cell)
 /* The elements of a cell, or their weights. Several means share one division by them. */
 typedef struct {
     hs_double_double total;
-    double reciprocal; /* or NaN, if the cell has no mean */
+    double scale;      /* 1, unless the total is so small that its reciprocal might overflow */
+    double reciprocal; /* of the total times `scale`, or NaN if the cell has no mean */
     bool exact;        /* as in hs_finisher */
 } hs_weights;
 
 HS_INLINE hs_weights hs_weights_of(hs_double_double total, bool exact)
 {
-    hs_weights weights = {total, NAN, exact};
+    hs_weights weights = {total, fabs(total.high) < 0x1p-1022 ? 0x1p64 : 1, NAN, exact};
     if (total.high != 0 && isfinite(total.high))
-        weights.reciprocal = 1 / total.high;
+        weights.reciprocal = 1 / (total.high * weights.scale);
     return weights;
 }
 
@@ -220,9 +221,9 @@ HS_INLINE double hs_quick_deviations(hs_weights weights, hs_double_double a, hs_
                                      hs_double_double products)
 {
     const hs_double_double count = weights.total;
-    double mean = b.high * weights.reciprocal;
-    double mean_low =
-        fma(-mean, count.low, fma(-mean, count.high, b.high) + b.low) * weights.reciprocal;
+    double mean = b.high * weights.scale * weights.reciprocal;
+    double mean_low = fma(-mean, count.low, fma(-mean, count.high, b.high) + b.low) *
+                      weights.scale * weights.reciprocal;
     double part = a.high * mean;
     double part_low = fma(a.high, mean_low, fma(a.low, mean, fma(a.high, mean, -part)));
     double high = products.high - part;

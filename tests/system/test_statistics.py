@@ -70,13 +70,14 @@ def test_variance_is_stable(sift, options):
         """v = var(x); weighted = std(x) weight w; t = std(ticks); packed = std(p)
            zero = var(flat); weighted_zero = var(flat[:200001]) weight w
            undefined = var(odd); infinite = sum(odd); overflows = var(huge)
-           no_weight = mean(x) weight 0""",
+           no_weight = mean(x) weight 0; faint = var([1.0, 2.0, 6.0, 7.0]) weight 2.0**-1040""",
         *options,
     )
     exact = x - 1e9
     spread = np.average((exact - np.average(exact, weights=w)) ** 2, weights=w)
     want = {"v": exact.var(), "weighted": np.sqrt(spread), "t": (data["ticks"] - 10**15).std()}
     want |= {"zero": 0.0, "weighted_zero": 0.0, "undefined": np.nan, "no_weight": np.nan}
+    want["faint"] = 6.5
     same_results(out, want | {"packed": 6.0, "infinite": np.inf, "overflows": np.inf}, rtol=1e-9)
 
 
