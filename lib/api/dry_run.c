@@ -71,6 +71,18 @@ static bool note_reads(hs_preparation *prepared, const hs_execution *execution)
     return true;
 }
 
+bool hs_warn_of_repeated_decoding(hs_job *job, hs_execution *const *executions, int32_t count)
+{
+    for (int32_t k = 0; k < count; k++) {
+        for (int32_t f = 0; f < executions[k]->fetches.list.count; f++) {
+            const hs_fetch *fetch = &executions[k]->fetches.list.items[f];
+            if (fetch->lacks_scratch && !hs_job_lacks_scratch(job, fetch->layout))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* The host memory that the job will need, as the dry run goes through its scans. */
 typedef struct {
     int64_t results;       /* What earlier scans leave allocated. */
@@ -174,7 +186,8 @@ static bool dry_run_pass(h5sift_query *query, hs_pass *pass, footprint *memory)
         memory->scans += executions[t] ? scan_bytes(executions[t]) : 0;
         ok = executions[t] && check_descriptions(query, memory);
     }
-    ok = ok && hs_forecast_scans(executions, pass->task_count);
+    ok = ok && hs_forecast_scans(executions, pass->task_count) &&
+         hs_warn_of_repeated_decoding(query->prepared.dry_run, executions, pass->task_count);
     for (int32_t t = 0; ok && t < pass->task_count; t++) {
         add_footprint(query, executions[t], memory);
         ok = note_reads(&query->prepared, executions[t]);
@@ -241,6 +254,7 @@ static bool fit_job(h5sift_query *query, footprint *memory)
         .spill = hs_choose_spilling(),
         .spanning_bytes =
             rank->device_arrays ? 0 : hs_environment_number("H5SIFT_CELL_BYTES", rank->memory / 2),
+        .scratch_bytes = rank->scratch_bytes,
         .ranks = hs_comm_info(rank->comm)->ranks,
         .threads = rank->most_threads,
         .host = hs_host_of(query),

@@ -1,5 +1,6 @@
 /* h5sift_run and h5sift_write: running a job pass by pass, and then writing its results. */
 
+#include "api/dry_run.h"
 #include "api/prepare.h"
 #include "api/results/deferred.h"
 #include "api/results/results.h"
@@ -55,8 +56,9 @@ static bool run_pass(h5sift_query *query, hs_pass *pass)
     hs_kept_workers kept = pass->last ? HS_KEEP_LAST : HS_KEEP_NONE;
     if (!hs_run_scans(executions, pass->task_count, outcome->only_pass ? HS_KEEP_ALL : kept))
         return false;
-    bool ok = hs_comm_agree(rank->comm, hs_job_accept(outcome->job, pass)) &&
-              hs_spilled_write(outcome->spilled, rank->comm);
+    bool ok = hs_warn_of_repeated_decoding(outcome->job, executions, pass->task_count) &&
+              hs_job_accept(outcome->job, pass);
+    ok = hs_comm_agree(rank->comm, ok) && hs_spilled_write(outcome->spilled, rank);
     for (int32_t t = 0; t < pass->task_count && !outcome->only_pass; t++)
         hs_execution_release_transient(executions[t]);
     return ok;

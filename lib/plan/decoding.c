@@ -16,6 +16,7 @@
 #define REREADING_COST 0.5
 /* No input is staged to save less than this share of what the scans read. */
 #define NEGLIGIBLE 0.1
+#define MOST_REPEATS 3.0 /* Decoding an input more often than this earns a warning. */
 
 typedef struct {
     hs_decoding_plan *plan;
@@ -199,11 +200,17 @@ static const hs_encoded_input *first_to_stage(const chooser *c, double staged)
     return smallest ? smallest : wasteful;
 }
 
-static bool stage_more(const chooser *c)
+static double staged_bytes(const chooser *c)
 {
     double staged = 0;
     for (const hs_encoded_input *input = c->inputs; input < c->end; input++)
         staged += input->way == HS_STAGED ? input->once : 0;
+    return staged;
+}
+
+static bool stage_more(const chooser *c)
+{
+    double staged = staged_bytes(c);
     const hs_encoded_input *first = first_to_stage(c, staged);
     for (hs_encoded_input *input = c->inputs; first && input < c->end; input++) {
         bool follows = are_chunked_alike(input, first) &&
@@ -229,12 +236,17 @@ static double expected_bytes(const hs_encoded_input *input)
 }
 
 /* Divides an input's forecast among its fetches, by their sizes. */
-static void forecast(const hs_encoded_input *input)
+static void forecast(const chooser *c, const hs_encoded_input *input)
 {
+    double waste = expected_bytes(input) - input->once;
+    bool lacks_scratch = waste > (MOST_REPEATS - 1) * input->once &&
+                         waste > NEGLIGIBLE * c->options->scanned_bytes &&
+                         isinf(staging_cost(c, input, staged_bytes(c)));
     double each = input->by_fetch > 0 ? expected_bytes(input) / input->by_fetch : 0;
     for (const hs_use *use = input->uses.items; use < input->uses.items + input->uses.count;
          use++) {
         use->fetch->way = input->way;
+        use->fetch->lacks_scratch = lacks_scratch;
         use->fetch->decoded_bytes = input->by_blocks && input->way == HS_DIRECT
                                         ? count_by_strip(input, use)
                                         : each * bytes_of(input, use);
@@ -255,6 +267,6 @@ bool hs_choose_decoding(hs_decoding_plan *plan, const hs_decoding_options *optio
         consider_blocks(input, options);
     *stages_more = stage_more(&c);
     for (const hs_encoded_input *input = c.inputs; input < c.end && !*stages_more; input++)
-        forecast(input);
+        forecast(&c, input);
     return true;
 }

@@ -32,6 +32,7 @@ typedef struct {
     /* The forecast: its way, and its share of what all ranks will decode of its storage. */
     hs_decoding_way way;
     double decoded_bytes;
+    bool lacks_scratch; /* That is far more than a staged copy would need, if there were space. */
 } hs_fetch;
 
 typedef struct {

@@ -380,6 +380,11 @@ bool hs_finish(const hs_sink_result *result, const hs_state *state, void *const 
     return true;
 }
 
+bool hs_job_lacks_scratch(hs_job *job, const hs_storage_layout *layout)
+{
+    return hs_warn_of_scratch(job, layout);
+}
+
 const char *const *hs_job_warnings(const hs_job *job, int32_t *count)
 {
     *count = job->warnings.count;

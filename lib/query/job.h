@@ -40,6 +40,9 @@ bool hs_finish(const hs_sink_result *result, const hs_state *state, void *const 
  * 0. */
 const hs_result *const *hs_job_results(const hs_job *job, int32_t *count);
 
+/* Adds the warning that an input is decoded repeatedly, for lack of space for a decoded copy. */
+bool hs_job_lacks_scratch(hs_job *job, const hs_storage_layout *layout);
+
 /* The warnings so far, one line each, the same on every rank. */
 const char *const *hs_job_warnings(const hs_job *job, int32_t *count);
 

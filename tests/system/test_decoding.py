@@ -179,6 +179,29 @@ def test_crossed_chunks_meet_through_scratch(sift):
     assert decoded == 2 * t.nbytes and plan.count("staged") == 1
 
 
+@pytest.mark.ranks(1, 3)
+def test_slabs_of_quantiles_read_a_copy(sift):
+    sift.env["H5SIFT_CELL_BYTES"] = 0
+    t = whole_numbers(9, 96, 128)
+    attributes = {"valid_max": np.float32(t.max() - 1)}
+    inputs = {"t": Stored(t, attributes, chunks=(1, 96, 128), compression="gzip")}
+    results, report = sift.reporting(inputs, "m = quantile(t[:, ::-1], 1) over 0", "--memory=1M")
+    same(results["m"], np.where(t < t.max(), t, -np.inf).max(0)[::-1])
+    assert sift.attributes("m")["missing"] == np.sum(t == t.max())
+    assert sum(rank["decoded_bytes"] for rank in report["ranks"]) <= 1.5 * t.nbytes
+
+
+@pytest.mark.parametrize("statement", ["r = sum(maps - series)", "r = median(maps[:, :64]) over 0"])
+def test_a_warning_where_a_copy_has_no_room(sift, statement):
+    t = whole_numbers(40, 96, 128)
+    source = sift.write({"maps": packed(t, (1, 96, 128)), "series": packed(t, (40, 8, 8))})
+    sift.env["H5SIFT_CELL_BYTES"] = 0
+    for folder, warnings, *options in ((".", 0), ("absent", 1), ("absent", 1, "--explain")):
+        sift.env["TMPDIR"] = sift.folder / folder
+        done = sift.succeeds(source, "-e", statement, "--memory=1M", "--threads=1", *options)
+        assert done.stderr.count("decoded many times") == warnings
+
+
 @pytest.mark.ranks(1, 2)
 def test_a_full_disk_names_the_folder_of_a_staged_copy(sift):
     (sift.folder / "small").mkdir()

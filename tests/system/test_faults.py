@@ -216,6 +216,18 @@ def test_a_signal_while_writing(sift, each_job, call):
 
 
 @pytest.mark.ranks(1, 3)
+@pytest.mark.parametrize("switch", ["always", "apart"])
+def test_a_signal_while_spilling(sift, job, switch):
+    sift.env |= shim("write", rank=sift.ranks - 1) | {"H5SIFT_SPILL": switch}
+    source = sift.write({"x": np.ones(2**21)}, "ones.h5")
+    statements = "let s = select x where x > 0; n = sum(s.x)"
+    process = sift.start(source, "-e", statements, "-o", sift.output)
+    os.kill(stalled_process(sift.folder, process), signal.SIGTERM)
+    (sift.folder / "struck").unlink()
+    job.check_failed(sift.finish(process), "SIGTERM")
+
+
+@pytest.mark.ranks(1, 3)
 @pytest.mark.parametrize("call", ["write", "sync", "rename"])
 def test_a_killed_rank_and_the_same_job_again(sift, each_job, call):
     sift.env["SLURM_JOB_ID"] = 42

@@ -131,25 +131,32 @@ static bool open_file(hs_spilled_results *spilled, hs_comm *comm)
 typedef struct {
     const hs_spilled_results *spilled;
     const spilled_column *column;
-    hs_comm *comm;
+    const hs_rank *rank;
     char *window; /* holds this rank's bytes from `start` on, among zeros */
     int64_t start;
     bool ok;
+    bool stopped; /* the ranks have agreed that one has failed */
 } transfer;
 
 static bool write_bytes(void *context, int64_t offset, const void *data, int64_t bytes)
 {
     const transfer *state = context;
     const hs_file *file = &state->spilled->file;
-    return hs_write_at(file->descriptor, file->name, data, bytes, state->column->address + offset);
+    return hs_check_not_cancelled(state->rank) &&
+           hs_write_at(file->descriptor, file->name, data, bytes, state->column->address + offset);
 }
 
-/* Every rank exchanges every window, even after a failure, so that their calls stay matched. */
+/* A rank that has failed comes here once more, so that all stop at the same window. */
 static void exchange_window(transfer *state)
 {
+    hs_comm *comm = state->rank->comm;
+    state->ok = hs_comm_agree(comm, state->ok && hs_check_not_cancelled(state->rank));
+    state->stopped = !state->ok;
+    if (state->stopped)
+        return;
     int64_t bytes = hs_min(state->column->bytes - state->start, WINDOW_BYTES);
-    hs_comm_bitwise_or(state->comm, state->window, bytes);
-    if (state->ok && state->spilled->owns_file)
+    hs_comm_bitwise_or(comm, state->window, bytes);
+    if (state->spilled->owns_file)
         state->ok = write_bytes(state, state->start, state->window, bytes);
     memset(state->window, 0, (size_t)bytes);
     state->start += WINDOW_BYTES;
@@ -159,8 +166,10 @@ static bool add_to_windows(void *context, int64_t offset, const void *data, int6
 {
     transfer *state = context;
     for (int64_t done = 0, length = 0; done < bytes; done += length) {
-        while (offset + done >= state->start + WINDOW_BYTES)
+        while (state->ok && offset + done >= state->start + WINDOW_BYTES)
             exchange_window(state);
+        if (!state->ok)
+            return false;
         int64_t at = offset + done - state->start;
         length = hs_min(bytes - done, WINDOW_BYTES - at);
         memcpy(state->window + at, (const char *)data + done, (size_t)length);
@@ -173,18 +182,19 @@ static bool write_column(transfer *state)
 {
     const spilled_column *column = state->column;
     /* A list of quantiles has a column for each, and so more elements than rows. */
-    int64_t rows = hs_store_place(column->store, state->comm);
+    int64_t rows = hs_store_place(column->store, state->rank->comm);
     int32_t width = rows ? (int32_t)(column->bytes / rows / hs_max(column->size, 1)) : 1;
     if (state->spilled->is_only_file)
         return hs_store_deliver(column->store, column->column, width, write_bytes, state);
     state->ok = hs_store_deliver(column->store, column->column, width, add_to_windows, state);
-    while (state->start < column->bytes)
+    while (!state->stopped && state->start < column->bytes)
         exchange_window(state);
     return state->ok;
 }
 
-bool hs_spilled_write(hs_spilled_results *spilled, hs_comm *comm)
+bool hs_spilled_write(hs_spilled_results *spilled, const hs_rank *rank)
 {
+    hs_comm *comm = rank->comm;
     if (!spilled || spilled->unwritten.count == 0)
         return true;
     if (spilled->file.descriptor < 0 && !open_file(spilled, comm))
@@ -192,7 +202,7 @@ bool hs_spilled_write(hs_spilled_results *spilled, hs_comm *comm)
     char *window = hs_buffer_allocate(spilled->is_only_file ? 1 : WINDOW_BYTES);
     bool ok = hs_comm_agree(comm, window && hs_inject_fault("spill", hs_comm_info(comm)->rank));
     for (int32_t k = 0; ok && window && k < spilled->unwritten.count; k++) {
-        transfer state = {spilled, &spilled->unwritten.items[k], comm, window, .ok = true};
+        transfer state = {spilled, &spilled->unwritten.items[k], rank, window, .ok = true};
         ok = hs_comm_agree(comm, write_column(&state));
     }
     spilled->unwritten.count = 0;

@@ -7,6 +7,7 @@
 
 #include "input/read/options.h"
 #include "output/store.h"
+#include "run/rank.h"
 
 typedef struct hs_spilled_results hs_spilled_results;
 
@@ -23,7 +24,8 @@ hs_storage *hs_spilled_add(hs_spilled_results *spilled, hs_store *store, int32_t
 /* Returns the size of the file if this rank has created it, and otherwise 0. It accepts NULL. */
 int64_t hs_spilled_bytes(const hs_spilled_results *spilled);
 
-/* Writes the columns that have been added since the last call. Collective. */
-bool hs_spilled_write(hs_spilled_results *spilled, hs_comm *comm);
+/* Writes the columns that have been added since the last call, unless the query is cancelled.
+ * Collective. */
+bool hs_spilled_write(hs_spilled_results *spilled, const hs_rank *rank);
 
 #endif

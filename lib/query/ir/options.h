@@ -33,7 +33,8 @@ typedef struct {
     int64_t quantile_bytes;
     /* The bytes in which a rank's workers may hold whole cells to select quantiles from. */
     int64_t spanning_bytes;
-    int ranks, threads; /* the second counts those of one rank */
+    int64_t scratch_bytes; /* the disk space that copies of inputs may take */
+    int ranks, threads;    /* the second counts those of one rank */
     /* All arrays are in the caller's memory, where one pass is better than saving arithmetic. */
     bool in_place;
     bool has_blocks; /* Some array is divided among the ranks. */

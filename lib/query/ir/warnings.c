@@ -51,6 +51,15 @@ bool hs_warn(hs_job *job, const char *format, ...)
     return add_warning(job, hs_arena_format(&job->arena, "%s", text));
 }
 
+bool hs_warn_of_scratch(hs_job *job, const hs_storage_layout *layout)
+{
+    return hs_warn(job,
+                   "the chunks of %s are decoded many times over, since the scratch folder has no "
+                   "room for a copy (%.0f MiB decoded): choose another with --scratch, or raise "
+                   "--memory",
+                   layout->name, ceil(layout->decoded_bytes / HS_MIB));
+}
+
 static bool note_warning(hs_job *job, hs_statement_state *state, const char *warning)
 {
     for (int32_t k = 0; k < state->input_warnings.count; k++)

@@ -21,4 +21,7 @@ bool hs_warn_of_inputs(hs_job *job, hs_statement_state *state);
 /* Warns of each statement that was probably meant as a clause of the one before it. */
 bool hs_warn_of_lost_clauses(hs_job *job);
 
+/* Warns that an input is decoded repeatedly, for lack of space for a decoded copy. */
+bool hs_warn_of_scratch(hs_job *job, const hs_storage_layout *layout);
+
 #endif

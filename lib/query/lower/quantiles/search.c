@@ -18,6 +18,7 @@
 #include "query/ir/sinks.h"
 #include "query/ir/state.h"
 #include "query/ir/submit.h"
+#include "query/lower/quantiles/copies.h"
 #include "query/lower/quantiles/narrowing.h"
 #include "query/lower/quantiles/results.h"
 #include "query/lower/quantiles/slab.h"
@@ -42,6 +43,7 @@ enum {
 
 typedef struct {
     hs_quantile_slab slab;
+    hs_input_copies copies;
     int64_t budget;
     /* The results are held whole, or else only those of the slab, which then go to the store. */
     bool held;
@@ -118,6 +120,14 @@ static bool conclude(hs_job *job, hs_statement_state *state)
         return false;
     state->more = search->digit_bits && narrowing->candidates > 0;
     return state->more || conclude_slab(job, state);
+}
+
+static bool conclude_copies(hs_job *job, hs_statement_state *state)
+{
+    (void)job;
+    quantile_search *search = state->plan;
+    state->conclude = conclude;
+    return hs_use_copies(&search->slab, &search->copies);
 }
 
 /* Gives each value a digit of its own, if the values are integers and the digits are few beside the
@@ -427,7 +437,10 @@ bool hs_start_quantile_search(hs_reduction *reduction)
     /* With weights, a digit and a candidate take nearly twice the bytes. */
     search->budget /= statement->weight ? 2 : 1;
     state->resume = resume;
-    state->conclude = conclude;
-    return search->narrowing.quantiles && allocate_slab(job, search) &&
-           place_results(job, search) && resume(job, state);
+    state->more = true;
+    if (!search->narrowing.quantiles || !allocate_slab(job, search) ||
+        !place_results(job, search) || !hs_submit_copies(&search->slab, &search->copies))
+        return false;
+    state->conclude = search->copies.count > 0 ? conclude_copies : conclude;
+    return search->copies.count > 0 || resume(job, state);
 }

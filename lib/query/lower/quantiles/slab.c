@@ -1,14 +1,11 @@
 /* Cuts a statement's cells into slabs, and restricts its expressions to one. */
 #include "query/lower/quantiles/slab.h"
 
-#include "query/bind/terms/remap.h"
 #include "query/ir/sinks.h"
 #include "query/ir/submit.h"
 #include "query/lower/quantiles/values.h"
 
-/* Makes the slab the largest box of kept axes that starts at the cell `first` and is consecutive in
- * C order. Returns the mapping from the slab's elements to the statement's. */
-static hs_mapping cut_slab(hs_quantile_slab *slab)
+hs_mapping hs_cut_quantile_slab(hs_quantile_slab *slab)
 {
     const hs_sink *whole = slab->reduction->sink;
     hs_mapping mapping = hs_identity_mapping();
@@ -92,7 +89,7 @@ static bool submit_tallies(hs_quantile_slab *slab, const hs_reducer *reducer,
 bool hs_start_quantile_slab(hs_quantile_slab *slab)
 {
     hs_graph *graph = &slab->reduction->job->graph;
-    hs_mapping mapping = cut_slab(slab);
+    hs_mapping mapping = hs_cut_quantile_slab(slab);
     hs_reducer reducer = slab->reduction->sink->reducer;
     reducer.where = hs_remap_node(graph, &mapping, reducer.where);
     reducer.present = hs_remap_node(graph, &mapping, reducer.present);

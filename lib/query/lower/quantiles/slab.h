@@ -3,6 +3,7 @@
 #ifndef HS_QUERY_LOWER_QUANTILES_SLAB_H
 #define HS_QUERY_LOWER_QUANTILES_SLAB_H
 
+#include "query/bind/terms/remap.h"
 #include "query/lower/reduction.h"
 
 typedef struct {
@@ -19,7 +20,10 @@ typedef struct {
     hs_sink *tally, *invalid_tally; /* either may be NULL */
 } hs_quantile_slab;
 
-/* Sets up the slab that starts at the cell `first`, and submits the sinks for its tallies. */
+/* Makes the slab the largest box of cells that starts at the cell `first` and is consecutive in C
+ * order. Returns the mapping from the slab's elements to the statement's. */
+hs_mapping hs_cut_quantile_slab(hs_quantile_slab *slab);
+/* Does that, restricts the statement's nodes to the slab, and submits the sinks for its tallies. */
 bool hs_start_quantile_slab(hs_quantile_slab *slab);
 /* Adds the results of those sinks to the reduction's tallies. */
 void hs_add_slab_tallies(hs_quantile_slab *slab);
