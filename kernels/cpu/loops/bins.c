@@ -26,6 +26,16 @@ HS_INLINE float rough_log2(float x)
     return (float)((int32_t)shifted >> 23) + (series + 2.88539008F) * s;
 }
 
+/* Returns the width of the bins if it gives each lower edge exactly, and otherwise 0. */
+static double exact_width(const hs_bins *bins)
+{
+    double width = (bins->high - bins->low) / bins->count;
+    bool exact = bins->spacing == HS_SPACING_LINEAR;
+    for (int32_t k = 0; exact && k < bins->count; k++)
+        exact = bins->edges[k] == k * width + bins->low;
+    return exact ? width : 0;
+}
+
 static void prepare(hs_bin_method *binning, const hs_bins *bins)
 {
     *binning = (hs_bin_method){.bins = bins};
@@ -41,7 +51,8 @@ static void prepare(hs_bin_method *binning, const hs_bins *bins)
         logarithmic ? 16 + fmax(fabs(bins->origin), fabs(hs_log2(bins->high))) : magnitude;
     double margin = bins->margin + 0x1p-23 * (operand * bins->scale + 3 * (bins->count + 2.0));
     if (margin < 0.02)
-        *binning = (hs_bin_method){bins, (float)bins->origin, (float)bins->scale, (float)margin};
+        *binning = (hs_bin_method){bins, (float)bins->origin, (float)bins->scale, (float)margin,
+                                   exact_width(bins)};
 }
 
 /* Adding the margin to an estimate makes its whole part the number of any edge that it is close
@@ -69,13 +80,37 @@ DEFINE_ESTIMATE(log_doubles_roughly, double, float, rough_log2(x))
 DEFINE_ESTIMATE(linear_doubles, double, double, x)
 DEFINE_ESTIMATE(log_doubles, double, double, hs_log2(x))
 
-/* Compares each flagged value with the edge that it is close to, and corrects its code. */
-static void correct_near_edges(int32_t *codes, const void *values, hs_type type, int count,
-                               const hs_bins *bins, const hs_bin_scratch *scratch)
+/* Corrects all codes, flagged or not. Those that are right stay as they are. */
+HS_INLINE void correct_all(int32_t *codes, const void *values, hs_type type, int count,
+                           hs_bins bins, double width)
 {
+    HS_EACH (i, count) {
+        double x = type == HS_F32 ? ((const float *)values)[i] : ((const double *)values)[i];
+        int32_t code = codes[i];
+        int32_t lower = code - ((code >= 0) & (x < code * width + bins.low));
+        codes[i] = (code == HS_BIN_OVERFLOW) & (x <= bins.high) ? bins.count - 1 : lower;
+    }
+}
+
+/* Compares each flagged value with the edge that it is close to, and corrects its code. Whole
+ * numbers often all lie on edges, and are then quicker to correct without a list. */
+static void correct_near_edges(int32_t *codes, const void *values, hs_type type, int count,
+                               const hs_bin_method *binning, const hs_bin_scratch *scratch)
+{
+    const hs_bins *bins = binning->bins;
     hs_selection_vector close = {.indices = scratch->indices};
     if (!memchr(scratch->flags, 1, count))
         return;
+    uint16_t flagged = 0;
+    HS_EACH (i, count)
+        flagged = (uint16_t)(flagged + scratch->flags[i]);
+    if (binning->width != 0 && flagged > count / 8) {
+        if (type == HS_F32)
+            correct_all(codes, values, HS_F32, count, *bins, binning->width);
+        else
+            correct_all(codes, values, HS_F64, count, *bins, binning->width);
+        return;
+    }
     HS_IN_ISA(hs_moves).list_selected(&close, scratch->flags, count);
     for (int k = 0; k < close.count; k++) {
         int i = close.indices[k];
@@ -163,7 +198,7 @@ static void bin(int32_t *codes, const void *values, hs_type type, int count,
         search(codes, values, count, bins);
         return;
     }
-    correct_near_edges(codes, values, type, count, bins, scratch);
+    correct_near_edges(codes, values, type, count, binning, scratch);
 }
 
 const hs_bin_loops HS_IN_ISA(hs_bins) = {prepare, bin};

@@ -9,6 +9,7 @@
 typedef struct {
     const hs_bins *bins;
     float origin, scale, margin;
+    double width; /* Unless this is 0, edge k is k * width + low, which saves loading it. */
 } hs_bin_method;
 
 /* Temporary vectors for the loop. */
