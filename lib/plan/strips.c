@@ -9,7 +9,7 @@ enum {
     HALO_SHARE = 8,   /* A strip is this many times as deep as the overlap of shifted slices. */
     LEAST_BLOCKS = 8, /* Where strips jump about in a chunk, the blocks at their ends are decoded
                          twice. */
-    MOST_PASSED_BYTES = 16, /* of cells for each element, if they are passed on after a stack */
+    MOST_PASSED_BYTES = 6,  /* of cells for each element, if they are passed on after a stack */
     MOST_ELEMENT_BYTES = 64 /* No strip is made smaller for cells or records that take more. */
 };
 

@@ -497,7 +497,8 @@ HS_NARROW_ADDENDS(VERTICAL)
 
 HS_INLINE void merge_cells(hs_fold fold, hs_fold_span into, hs_fold_span from, int64_t cells)
 {
-    if (into.stride == 1 && (fold.kind <= HS_FOLD_SUM_FLOAT || fold.kind == HS_FOLD_SUM_PAIR)) {
+    if (into.stride == 1 && (fold.kind <= HS_FOLD_SUM_FLOAT || fold.kind == HS_FOLD_SUM_PAIR ||
+                             fold.kind == HS_FOLD_MAX)) {
         HS_EACH (i, cells)
             hs_fold_merge(&fold, into.words + i, into.plane, from.words + i, from.plane);
     } else {
@@ -516,6 +517,8 @@ static void merge(const hs_fold *fold, hs_fold_span into, hs_fold_span from, int
         merge_cells((hs_fold){.kind = HS_FOLD_SUM_FLOAT}, into, from, cells);
     else if (fold->kind == HS_FOLD_SUM_PAIR)
         merge_cells((hs_fold){.kind = HS_FOLD_SUM_PAIR}, into, from, cells);
+    else if (fold->kind == HS_FOLD_MAX || fold->kind == HS_FOLD_MIN)
+        merge_cells((hs_fold){.kind = HS_FOLD_MAX}, into, from, cells);
     else
         merge_cells(*fold, into, from, cells);
 }
