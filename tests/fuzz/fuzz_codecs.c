@@ -6,10 +6,31 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
+#include "input/codec/blocks.h"
 #include "input/codec/bytes.h"
 #include "input/codec/codecs.h"
 
 enum { FILTERS = 3, HEADER = 5 + FILTERS };
+
+/* Decodes each block into a buffer of its own, as a reader of strips does, even after a damaged
+ * one.
+ */
+static void decode_blocks_apart(hs_decoder *decoder, const hs_filter *filter,
+                                const hs_codec_buffers *coded)
+{
+    hs_blocks blocks;
+    if (!hs_usual_block_bytes(filter) || !hs_open_blocks(filter, coded, &blocks))
+        return;
+    for (int64_t number = 0, at = blocks.first; number < blocks.count; number++) {
+        int64_t next = hs_skip_block(&blocks, number, at);
+        if (next == HS_NONE)
+            return;
+        uint8_t *block = hs_allocate(hs_block_length(&blocks, number), 1);
+        (void)hs_decode_block(decoder, &blocks, number, at, block);
+        free(block);
+        at = next;
+    }
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -34,6 +55,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     if (count > 0 && hs_decoded_length(filters, coded.from, coded.bytes) < 0)
         abort();
+    if (count > 0)
+        decode_blocks_apart(&decoder, filters, &coded);
     hs_decoder_free(&decoder);
     free(coded.to);
     return 0;
