@@ -1,6 +1,8 @@
 /* A reducer's state between `begin` and `end`: its layout, its replicas, and merging. */
 #include "cpu/accumulator.h"
 
+#include "cpu/bundles.h"
+#include "cpu/reduce/presence.h"
 #include "cpu/value_counter.h"
 
 enum {
@@ -15,7 +17,6 @@ enum {
 static hs_addend addend_of(const hs_fold *fold, const hs_fold_source *source)
 {
     hs_type type = source->type;
-    bool is_product = source->second != HS_NONE;
     switch (fold->kind) {
     case HS_FOLD_COUNT:
         return HS_ADD_ONE;
@@ -26,11 +27,9 @@ static hs_addend addend_of(const hs_fold *fold, const hs_fold_source *source)
             return HS_ADD_U32;
         return hs_type_size(type) == 1 ? HS_ADD_BOOL : type == HS_I32 ? HS_ADD_I32 : HS_ADD_I64;
     case HS_FOLD_SUM_FLOAT:
-        return is_product ? HS_ADD_PRODUCT : type == HS_F32 ? HS_ADD_F32 : HS_ADD_F64;
+        return HS_ADD_F64;
     case HS_FOLD_SUM_PAIR:
-        return is_product       ? HS_ADD_PAIR_PRODUCT
-               : type == HS_F32 ? HS_ADD_PAIR_F32
-                                : HS_ADD_PAIR_F64;
+        return HS_ADD_PAIR;
     case HS_FOLD_SUM_EXACT:
         return HS_ADD_EXACT;
     default:
@@ -38,26 +37,56 @@ static hs_addend addend_of(const hs_fold *fold, const hs_fold_source *source)
     }
 }
 
-/* Finds a fold that can stand in for a test for NaN, and moves that test to the end. */
-static int choose_sentinel(hs_accumulator *accumulator)
+static bool has_factor(const hs_fold_source *source, int32_t value)
 {
-    hs_presence_tests *tests = &accumulator->presence;
-    for (int k = 0; k < accumulator->reducer->fold_count && !accumulator->reducer->bin_axes; k++) {
-        hs_addend addend = accumulator->addends[k];
+    bool found = false;
+    for (int f = 0; f < source->factor_count; f++)
+        found |= source->factors[f] == value;
+    return found;
+}
+
+/* A loop may prefetch for itself only if it is about as slow as the memory. That rules out the
+ * quick loops that prepare a scatter, and sums of integers that follow a pass to apply a mask. */
+static void plan_prefetching(hs_accumulator *accumulator)
+{
+    const hs_reducer *reducer = accumulator->reducer;
+    bool has_mask = reducer->where != HS_NONE;
+    for (int test = 0; test < accumulator->presence.count; test++)
+        has_mask |= accumulator->presence.types[test] == HS_BOOL;
+    for (int k = 0; k < reducer->fold_count && !reducer->bin_axes; k++) {
         const hs_fold_source *source = &accumulator->sources[k];
-        if (!hs_is_float(source->type) || (addend > HS_ADD_F64 && addend < HS_ADD_KEY))
-            continue;
-        for (int test = 0, last = tests->count - 1; test <= last; test++) {
-            if (tests->values[test] != source->value)
-                continue;
-            tests->values[test] = tests->values[last];
-            tests->types[test] = tests->types[last];
-            tests->values[last] = source->value;
-            tests->types[last] = source->type;
-            return k;
+        if (!has_mask || accumulator->addends[k] >= HS_ADD_F64)
+            accumulator->prefetching |= 1U << k;
+        for (int f = 0; f < source->factor_count; f++) {
+            unsigned readers = 0;
+            for (int other = 0; other < reducer->fold_count; other++)
+                readers |= (unsigned)has_factor(&accumulator->sources[other], source->factors[f])
+                           << other;
+            int shift = 31 - __builtin_clz(__builtin_popcount(readers));
+            int earlier = __builtin_popcount(readers & ((1U << k) - 1));
+            accumulator->turns[k][f] =
+                (hs_prefetch_turn){(uint8_t)(earlier % (1 << shift)), (uint8_t)shift};
         }
     }
-    return HS_NONE;
+}
+
+static bool plan_folds(hs_executor *executor, hs_accumulator *accumulator)
+{
+    const hs_reducer *reducer = accumulator->reducer;
+    const hs_presence_tests tests = hs_presence_tests_of(executor->scan, reducer);
+    double **summands = &executor->scratch.summands;
+    for (int k = 0; k < reducer->fold_count; k++) {
+        accumulator->sources[k] = hs_fold_source_of(executor->scan, &tests, &reducer->folds[k]);
+        accumulator->addends[k] = addend_of(&reducer->folds[k], &accumulator->sources[k]);
+        accumulator->exact |= accumulator->addends[k] == HS_ADD_EXACT;
+        if (accumulator->sources[k].factor_count && !*summands &&
+            !(*summands = hs_executor_allocate(executor, executor->slot_length,
+                                               (HS_BUNDLE_SUMS + 1) * sizeof(double))))
+            return false;
+    }
+    hs_plan_presence(accumulator, &tests);
+    plan_prefetching(accumulator);
+    return true;
 }
 
 /* Returns the most that one element can add to fold k, or 0 if the fold cannot use 32-bit sums. */
@@ -99,13 +128,8 @@ bool hs_accumulator_open(hs_executor *executor, hs_accumulator *accumulator,
     int64_t bins = hs_cell_count(reducer, NULL, 0);
     accumulator->reducer = reducer;
     accumulator->bin_count = (int32_t)hs_min(bins, INT32_MAX);
-    for (int k = 0; k < reducer->fold_count; k++) {
-        accumulator->sources[k] = hs_fold_source_of(executor->scan, &reducer->folds[k]);
-        accumulator->addends[k] = addend_of(&reducer->folds[k], &accumulator->sources[k]);
-        accumulator->exact |= accumulator->addends[k] == HS_ADD_EXACT;
-    }
-    accumulator->presence = hs_presence_tests_of(executor->scan, reducer);
-    accumulator->sentinel = choose_sentinel(accumulator);
+    if (!plan_folds(executor, accumulator))
+        return false;
     if (reducer->bin_axes && reducer->kept_axes && bins <= MAX_STRIP_BINS) {
         for (accumulator->strip = HS_MAX_WIDTH; accumulator->strip * bins > HS_STRIP_WORDS;)
             accumulator->strip /= 2;
@@ -145,6 +169,7 @@ bool hs_accumulator_begin(hs_executor *executor, hs_accumulator *accumulator, co
                        (long long)state->cells);
     /* A run that failed may have left additions pending, which must not reach this state. */
     clear_replicas(accumulator);
+    hs_clear_bundles(accumulator);
     hs_value_counter_begin(executor, &accumulator->counter);
     accumulator->state = *state;
     memset(state->words, 0, state->cells * reducer->words * sizeof *state->words);

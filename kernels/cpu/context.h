@@ -36,6 +36,20 @@ typedef struct {
     bool active;      /* whether the current tile is counted in this way */
 } hs_value_counter;
 
+/* Sums that are scattered side by side; see bundles.h. */
+typedef struct {
+    hs_sum_bundle *sums; /* all zeros when nothing is pending */
+    int32_t capacity;    /* the most cells in a state that they can serve */
+    int32_t pending;     /* the state's cells if they are in use, and otherwise 0 */
+    uint8_t folds[HS_MAX_FOLDS], fold_count;
+} hs_bundles;
+
+/* Folds that read the same column each prefetch one of its 2^shift parts, so that the prefetches
+ * are spread over all of their loops. */
+typedef struct {
+    uint8_t part, shift;
+} hs_prefetch_turn;
+
 /* Between the backend's `begin` and `end`, a state's words may be rearranged to suit its tiles.
  *
  * The vertical layout serves tiles whose rows run along a kept axis, as in a mean over time.
@@ -56,11 +70,14 @@ typedef struct {
     hs_addend addends[HS_MAX_FOLDS];
     hs_fold_source sources[HS_MAX_FOLDS];
     hs_presence_tests presence;
-    /* A fold whose loops notice a NaN at almost no cost, or HS_NONE. Its value is that of the last
-     * presence test, which is left to it for as long as the vectors have nothing missing. */
-    int sentinel;
-    bool had_missing; /* whether the previous vector had */
-    bool exact;       /* whether any fold is an exact sum */
+    /* The last `deferred_tests` of those are left to the fold `sentinel`, as reduce/presence.h
+     * explains. Bit f of `tested_factors` says that they test its factor f. */
+    int deferred_tests, sentinel;
+    unsigned tested_factors;
+    bool had_missing;     /* whether the previous vector failed one of them */
+    bool exact;           /* whether any fold is an exact sum */
+    unsigned prefetching; /* bit k: the loops of fold k prefetch the columns that they read */
+    hs_prefetch_turn turns[HS_MAX_FOLDS][HS_MAX_FACTORS];
     hs_tallies tallies;
 
     hs_state state;
@@ -81,6 +98,7 @@ typedef struct {
     int64_t origin;
 
     hs_replicas replicas;
+    hs_bundles bundles;
     hs_value_counter counter;
 } hs_accumulator;
 
@@ -89,6 +107,10 @@ typedef struct {
     hs_BOOL *mask, *flags;
     int32_t *indices, *selected, *bins, *cells;
     int64_t *values, *kept, *positions;
+    /* HS_BUNDLE_SUMS + 1 slots for the summands of floats, and a vector of 1 for bundled counts.
+     * Each is NULL if no reducer needs it. */
+    double *summands;
+    const double *ones;
     hs_row_block *blocks; /* where the vector lies in a column */
     hs_row_block *cell_blocks, *bin_runs;
     uint64_t *strip; /* HS_STRIP_WORDS long, for transposing a strip; NULL if none has strips */
@@ -97,8 +119,10 @@ typedef struct {
 enum { HS_STRIP_WORDS = 1 << 15 };
 
 typedef struct {
+    int32_t column;
+    int bytes, share; /* in a vector, and in one installment */
+    int left;         /* bytes still to prefetch, from `next` on */
     const char *next;
-    int left, share; /* bytes still to prefetch, and bytes in one installment */
 } hs_prefetch_span;
 
 /* The most columns that prefetch.h follows. */
@@ -106,10 +130,13 @@ enum { HS_MAX_FETCHED = 8 };
 
 typedef struct {
     int32_t columns[HS_MAX_FETCHED];
-    /* `installments` is the number of calls of hs_prefetch_some for each vector. */
-    int column_count, installments;
+    int column_count;
+    unsigned left_to_folds; /* bit k: a fold prefetches columns[k] if it is contiguous */
     hs_prefetch_span spans[HS_MAX_FETCHED];
     int span_count;
+    int part;                   /* elements between two installments, in a loop that is cut */
+    int cut_loops, whole_loops; /* that have run on this vector */
+    uint64_t planned_for;       /* those two and the vector's length, when `part` was chosen */
 } hs_prefetcher;
 
 typedef struct {

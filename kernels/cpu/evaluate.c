@@ -1,8 +1,6 @@
 /* Runs steps over a vector, or over the rows that a selector keeps of it. */
 #include "cpu/evaluate.h"
 
-#include <stdlib.h>
-
 #include "cpu/prefetch.h"
 
 static int find_blocks(hs_executor *executor, int32_t column)
@@ -16,39 +14,55 @@ static bool is_one_run(const hs_executor *executor)
     return executor->scratch.blocks[0].length == executor->count;
 }
 
+void hs_run_in_parts(hs_executor *executor, hs_operation *operation, void *out,
+                     const void *const *operands, const uint8_t *sizes)
+{
+    if (!executor->prefetcher.span_count) {
+        operation(out, operands[0], operands[1], operands[2], executor->count);
+        return;
+    }
+    for (int done = 0, part = hs_prefetch_part(executor); done < executor->count; done += part) {
+        operation((char *)out + done * sizes[0], (const char *)operands[0] + done * sizes[1],
+                  (const char *)operands[1] + done * sizes[2],
+                  (const char *)operands[2] + done * sizes[3],
+                  (int)hs_min(part, executor->count - done));
+        hs_prefetch_installment(&executor->prefetcher);
+    }
+}
+
+/* Selected rows are few, and their columns are not prefetched. */
+static void run_loop(hs_executor *executor, hs_operation *operation, void *out,
+                     const void *const *operands, const uint8_t *sizes,
+                     const hs_selection_vector *selection)
+{
+    if (selection)
+        operation(out, operands[0], operands[1], operands[2], selection->count);
+    else
+        hs_run_in_parts(executor, operation, out, operands, sizes);
+}
+
 const void *hs_stored(hs_executor *executor, void *buffer, int32_t column)
 {
+    const hs_move_loops *moves = executor->loops.moves;
     const hs_walk *walk = &executor->walks[column];
     const char *data = executor->views[column].data;
     int size = executor->scan->columns[column].size;
     int block_count = find_blocks(executor, column);
+    if (!is_one_run(executor)) {
+        moves->gather(buffer, data, walk->stride, executor->scratch.blocks, block_count, size);
+        hs_prefetch_some(executor);
+        return buffer;
+    }
     const char *start = data + executor->scratch.blocks[0].offset;
-    if (is_one_run(executor) && walk->stride[0] == size && ((uintptr_t)start & (size - 1)) == 0)
+    if (walk->stride[0] == size && ((uintptr_t)start & (size - 1)) == 0)
         return start;
-    executor->loops.moves->gather(buffer, data, walk->stride, executor->scratch.blocks, block_count,
-                                  size);
+    for (int done = 0, part = hs_prefetch_part(executor); done < executor->count; done += part) {
+        hs_row_block block = {done * walk->stride[0], done, 1,
+                              (int)hs_min(part, executor->count - done)};
+        moves->gather(buffer, start, walk->stride, &block, 1, size);
+        hs_prefetch_installment(&executor->prefetcher);
+    }
     return buffer;
-}
-
-const void *hs_upcoming_stored(const hs_executor *executor, int32_t column, const void *otherwise)
-{
-    const hs_walk *walk = &executor->walks[column];
-    int64_t stride = walk->stride[0];
-    if (llabs(stride) != executor->scan->columns[column].size)
-        return otherwise;
-    hs_row_block block;
-    hs_walk_blocks(walk, executor->upcoming, 1, &block);
-    return (const char *)executor->views[column].data + block.offset +
-           hs_min(stride, 0) * (executor->count - 1);
-}
-
-const void *hs_upcoming(const hs_executor *executor, int32_t value)
-{
-    const hs_instruction *instruction = &executor->scan->instructions[value];
-    if (instruction->op != HS_OP_LOAD ||
-        executor->scan->columns[instruction->entry].size != hs_type_size(instruction->type))
-        return executor->registers[value];
-    return hs_upcoming_stored(executor, instruction->entry, executor->registers[value]);
 }
 
 void hs_take_stored(hs_executor *executor, void *to, int32_t column,
@@ -85,11 +99,14 @@ static const void *stored_rows(hs_executor *executor, void *buffer, int32_t colu
 const void *hs_load(hs_executor *executor, void *buffer, int32_t column,
                     const hs_selection_vector *selection)
 {
-    hs_operation *widen = executor->loops.operations->widen[executor->scan->columns[column].type];
+    hs_column stored = executor->scan->columns[column];
+    hs_operation *widen = executor->loops.operations->widen[stored.type];
     if (!widen)
         return stored_rows(executor, buffer, column, selection);
-    widen(buffer, stored_rows(executor, executor->scratch.values, column, selection), NULL, NULL,
-          selection ? selection->count : executor->count);
+    const void *rows = stored_rows(executor, executor->scratch.values, column, selection);
+    const uint8_t sizes[4] = {(uint8_t)hs_type_size(hs_loaded_type(stored.type)),
+                              (uint8_t)stored.size};
+    run_loop(executor, widen, buffer, (const void *[]){rows, rows, rows}, sizes, selection);
     return buffer;
 }
 
@@ -136,9 +153,11 @@ static const void *run_special(hs_executor *executor, const hs_vector_step *step
         executor->loops.moves->take(slot, operand, step->size, selection, step->size);
     } else if (step->choice.column != HS_NONE) {
         int32_t column = step->choice.column;
-        executor->loops.operations->in_range[executor->scan->columns[column].size](
-            slot, stored_rows(executor, executor->scratch.values, column, selection),
-            &step->choice.range, NULL, count);
+        const uint8_t sizes[4] = {sizeof(hs_BOOL), (uint8_t)executor->scan->columns[column].size};
+        const void *rows = stored_rows(executor, executor->scratch.values, column, selection);
+        run_loop(executor, executor->loops.operations->in_range[sizes[1]], slot,
+                 (const void *[]){rows, &step->choice.range, rows}, sizes, selection);
+        return slot;
     } else if (instruction->op == HS_OP_LOAD) {
         return hs_load(executor, slot, instruction->entry, selection);
     } else if (instruction->op == HS_OP_POSITION) {
@@ -162,6 +181,7 @@ static const void *run_special(hs_executor *executor, const hs_vector_step *step
     } else {
         find_members(slot, executor->scan->tables[instruction->entry], operand, count);
     }
+    hs_prefetch_some(executor);
     return slot;
 }
 
@@ -169,18 +189,18 @@ void hs_evaluate(hs_executor *executor, int32_t segment, const hs_selection_vect
 {
     const hs_program *program = &executor->program;
     const void **registers = executor->registers;
-    int count = selection ? selection->count : executor->count;
     for (int32_t index = program->starts[segment]; index < program->starts[segment + 1]; index++) {
         const hs_vector_step *step = &program->steps[index];
         void *slot = executor->slots + (int64_t)step->slot * executor->slot_length;
         if (step->choice.operation) {
-            step->choice.operation(slot, registers[step->choice.operands[0]],
-                                   registers[step->choice.operands[1]],
-                                   registers[step->choice.operands[2]], count);
+            const int32_t *operands = step->choice.operands;
+            run_loop(executor, step->choice.operation, slot,
+                     (const void *[]){registers[operands[0]], registers[operands[1]],
+                                      registers[operands[2]]},
+                     step->sizes, selection);
             registers[step->result] = slot;
         } else {
             registers[step->result] = run_special(executor, step, slot, selection);
         }
-        hs_prefetch_some(executor);
     }
 }

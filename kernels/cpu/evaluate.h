@@ -8,18 +8,16 @@
 
 /* Runs the steps of one segment, and leaves their results in the executor's registers. */
 void hs_evaluate(hs_executor *executor, int32_t segment, const hs_selection_vector *selection);
+/* Runs an elementwise loop over the whole vector, in parts that pace the prefetches. `sizes` are
+ * those of the result's elements and then of each operand's, with 0 for one that is no vector. */
+void hs_run_in_parts(hs_executor *executor, hs_operation *operation, void *out,
+                     const void *const *operands, const uint8_t *sizes);
 /* Returns the vector's elements of a column, in their stored type. They are used in place if
  * they are contiguous and aligned, and are otherwise gathered into `buffer`. */
 const void *hs_stored(hs_executor *executor, void *buffer, int32_t column);
 /* Like hs_stored, but converts the elements to hs_loaded_type. It overwrites scratch.values. */
 const void *hs_load(hs_executor *executor, void *buffer, int32_t column,
                     const hs_selection_vector *selection);
-/* Returns an address to prefetch for a value. If the value is a contiguous column, that is its
- * place in the upcoming vector. Otherwise it is the current vector, which is harmless to
- * prefetch. */
-const void *hs_upcoming(const hs_executor *executor, int32_t value);
-/* Does the same for a column as it is stored, and returns `otherwise` if that is not contiguous. */
-const void *hs_upcoming_stored(const hs_executor *executor, int32_t column, const void *otherwise);
 /* Writes the values of a POSITION's column. With a selection, it overwrites scratch.positions. */
 void hs_find_positions(hs_executor *executor, int64_t *to, int32_t column,
                        const hs_selection_vector *selection);

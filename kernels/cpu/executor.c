@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cpu/accumulator.h"
+#include "cpu/bundles.h"
 #include "cpu/evaluate.h"
 #include "cpu/prefetch.h"
 #include "cpu/reduce.h"
@@ -93,7 +94,7 @@ static bool prepare(hs_executor *executor)
         if (!hs_accumulator_open(executor, &executor->accumulators[r], &scan->reducers[r]))
             return false;
     hs_prefetch_open(executor);
-    return hs_value_counters_open(executor);
+    return hs_bundles_open(executor) && hs_value_counters_open(executor);
 }
 
 hs_executor *hs_executor_open(const hs_scan *scan, const hs_loops *loops)
@@ -178,6 +179,7 @@ void hs_executor_run(hs_executor *executor, const hs_tile *tile)
             executor->turned_views[column] = hs_turn_view(&tile->views[column], &order);
         hs_walk_start(&executor->walks[column], &order, executor->views[column].strides);
     }
+    hs_prefetch_enter(executor);
     for (int32_t s = 0; s < scan->selector_count; s++)
         executor->kept[s] = 0;
     int length = vector_length(executor, &order);
@@ -188,12 +190,14 @@ void hs_executor_run(hs_executor *executor, const hs_tile *tile)
     for (int64_t plane_start = 0; plane_start < elements; plane_start += rows * run) {
         for (int64_t start = 0; start < run; start += length) {
             for (int64_t row = 0; row < rows; row++) {
-                int64_t later = row + (order.interleaved ? rows : LOOKAHEAD);
                 executor->first = plane_start + row * run + start;
                 executor->count = (int)hs_min(length, run - start);
-                executor->upcoming =
-                    plane_start + later % rows * run + start + later / rows * length;
-                executor->upcoming = hs_min(executor->upcoming, elements - 1);
+                executor->upcoming = executor->first + length;
+                if (rows == 1)
+                    executor->upcoming += (LOOKAHEAD - 1) * length;
+                else if (!order.interleaved)
+                    executor->upcoming += row + LOOKAHEAD < rows ? LOOKAHEAD * run - length
+                                                                 : (LOOKAHEAD - rows) * run;
                 run_vector(executor, tile);
             }
         }

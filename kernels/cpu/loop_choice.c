@@ -18,23 +18,87 @@ static int32_t narrow_column(const hs_scan *scan, int32_t value)
                                                                                : HS_NONE;
 }
 
-/* Returns the float32 of which a value is the widening, or HS_NONE. */
-static int32_t single_under(const hs_scan *scan, int32_t value)
+/* Returns the float32 or int32 of which a value is the widening, or else the value. */
+static int32_t unwidened(const hs_scan *scan, int32_t value)
 {
     const hs_instruction *instruction = &scan->instructions[value];
-    return instruction->op == HS_OP_TO_F64_F32 ? instruction->operands[0] : HS_NONE;
+    return instruction->op == HS_OP_TO_F64_F32 || instruction->op == HS_OP_TO_F64_I32
+               ? instruction->operands[0]
+               : value;
 }
 
-static void absorb_widening(hs_fold_source *source, const hs_scan *scan)
+/* Says whether a value is a product that is worth taking apart. One that is tested for NaN has to
+ * be computed anyway. */
+static bool is_product(const hs_scan *scan, const hs_presence_tests *tests, int32_t value)
 {
-    const hs_instruction *last = &scan->instructions[source->value];
-    if (last->op == HS_OP_TO_F64_F32) {
-        source->value = last->operands[0];
-    } else if (last->op == HS_OP_MULTIPLY_F64 && single_under(scan, last->operands[0]) != HS_NONE &&
-               single_under(scan, last->operands[1]) != HS_NONE) {
-        source->value = single_under(scan, last->operands[0]);
-        source->second = single_under(scan, last->operands[1]);
+    for (int k = 0; k < tests->count; k++)
+        if (tests->values[k] == value)
+            return false;
+    return scan->instructions[value].op == HS_OP_MULTIPLY_F64;
+}
+
+/* Lists the factors of a product or of its error. One of its operands may be a product itself. */
+static void list_factors(hs_fold_source *source, const hs_scan *scan,
+                         const hs_presence_tests *tests, const int32_t *operands)
+{
+    bool swap = !is_product(scan, tests, operands[0]);
+    if (is_product(scan, tests, operands[swap]))
+        for (int k = 0; k < 2; k++)
+            source->factors[source->factor_count++] =
+                unwidened(scan, scan->instructions[operands[swap]].operands[k]);
+    else
+        source->factors[source->factor_count++] = unwidened(scan, operands[swap]);
+    source->factors[source->factor_count++] = unwidened(scan, operands[!swap]);
+}
+
+/* Returns the other operand of an instruction that has this one, or HS_NONE. */
+static int32_t other_operand(const hs_instruction *instruction, int32_t operand)
+{
+    const int32_t *operands = instruction->operands;
+    return operands[0] == operand ? operands[1] : operands[1] == operand ? operands[0] : HS_NONE;
+}
+
+/* Says whether `rest` is error(a, b) * c, given that `error` is error(a * b, c) and that `product`
+ * is its operand a * b. */
+static bool is_first_error(const hs_scan *scan, const hs_instruction *rest,
+                           const hs_instruction *error, int32_t product)
+{
+    int32_t first = other_operand(rest, other_operand(error, product));
+    const int32_t *factors = scan->instructions[product].operands;
+    return rest->op == HS_OP_MULTIPLY_F64 && first != HS_NONE &&
+           scan->instructions[first].op == HS_OP_PRODUCT_ERROR_F64 &&
+           other_operand(&scan->instructions[first], factors[0]) == factors[1];
+}
+
+/* Returns the operands of the last product, if a sum is the two errors of three factors, as
+ * weighted moments have it. Otherwise it returns NULL. */
+static const int32_t *both_errors_of(const hs_scan *scan, const hs_presence_tests *tests,
+                                     const hs_instruction *sum)
+{
+    for (int k = 0; k < 2 && sum->op == HS_OP_ADD_F64; k++) {
+        const hs_instruction *error = &scan->instructions[sum->operands[k]];
+        if (error->op != HS_OP_PRODUCT_ERROR_F64)
+            continue;
+        int32_t product = error->operands[!is_product(scan, tests, error->operands[0])];
+        if (is_product(scan, tests, product) &&
+            is_first_error(scan, &scan->instructions[sum->operands[!k]], error, product))
+            return error->operands;
     }
+    return NULL;
+}
+
+static void absorb_products(hs_fold_source *source, const hs_scan *scan,
+                            const hs_presence_tests *tests, int32_t value)
+{
+    const hs_instruction *last = &scan->instructions[value];
+    const int32_t *operands = both_errors_of(scan, tests, last);
+    source->form = operands                              ? HS_SUMMAND_BOTH_ERRORS
+                   : last->op == HS_OP_PRODUCT_ERROR_F64 ? HS_SUMMAND_LAST_ERROR
+                                                         : HS_SUMMAND_PRODUCT;
+    if (source->form != HS_SUMMAND_PRODUCT || is_product(scan, tests, value))
+        list_factors(source, scan, tests, operands ? operands : last->operands);
+    else
+        source->factors[source->factor_count++] = unwidened(scan, value);
 }
 
 static void absorb_position(hs_fold_source *source, const hs_scan *scan, int32_t position)
@@ -43,7 +107,7 @@ static void absorb_position(hs_fold_source *source, const hs_scan *scan, int32_t
     if (scan->instructions[position].op == HS_OP_POSITION)
         source->positions = scan->instructions[position].entry;
     else
-        source->second = position;
+        source->position = position;
     if ((last->op != HS_OP_ADD_F32 && last->op != HS_OP_ADD_F64) ||
         !is_constant(scan, last->operands[1]))
         return;
@@ -52,14 +116,15 @@ static void absorb_position(hs_fold_source *source, const hs_scan *scan, int32_t
     source->value = source->ties_zeros ? last->operands[0] : source->value;
 }
 
-hs_fold_source hs_fold_source_of(const hs_scan *scan, const hs_fold *fold)
+hs_fold_source hs_fold_source_of(const hs_scan *scan, const hs_presence_tests *tests,
+                                 const hs_fold *fold)
 {
-    hs_fold_source source = {HS_NONE, HS_NONE, HS_BOOL, HS_NONE, HS_NONE, false};
-    if (fold->kind == HS_FOLD_COUNT)
+    hs_fold_source source = {HS_NONE, HS_NONE, HS_F64, .position = HS_NONE, .positions = HS_NONE};
+    if (fold->kind == HS_FOLD_SUM_FLOAT || fold->kind == HS_FOLD_SUM_PAIR)
+        absorb_products(&source, scan, tests, fold->value);
+    if (fold->kind == HS_FOLD_COUNT || source.factor_count)
         return source;
     source.value = fold->value;
-    if (fold->kind == HS_FOLD_SUM_FLOAT || fold->kind == HS_FOLD_SUM_PAIR)
-        absorb_widening(&source, scan);
     if (fold->kind >= HS_FOLD_ARGMAX)
         absorb_position(&source, scan, fold->position);
     const hs_instruction *last = &scan->instructions[source.value];
@@ -91,6 +156,8 @@ static void list_tests(hs_presence_tests *tests, const hs_scan *scan, int32_t va
         if (negated->op == HS_OP_ISNAN_F32 || negated->op == HS_OP_ISNAN_F64)
             value = negated->operands[0];
     }
+    if (scan->instructions[value].op == HS_OP_TO_F64_F32)
+        value = unwidened(scan, value);
     tests->values[tests->count] = value;
     tests->types[tests->count++] = scan->instructions[value].type;
 }

@@ -22,17 +22,32 @@ hs_loop_choice hs_choose_loop(const hs_scan *scan, const hs_operation_loops *loo
 /* What a fold's loops read. They do the last step or two of its value themselves, where that saves
  * a pass over the vector or lets them work on a narrower type. */
 typedef struct {
-    /* One of these two is HS_NONE, or both for a count. A column is read as it is stored. */
+    /* At most one of these two is not HS_NONE. A column is read as it is stored. */
     int32_t value, column;
     hs_type type;
-    /* HS_NONE, or a second value: the factor of a product, or the position of an extreme. */
-    int32_t second;
-    /* In place of `second`, the column of a POSITION, which is computed only where it is needed. */
+    /* A plain or compensated sum of floats has factors instead, as loops/sums.h takes them. */
+    int32_t factors[HS_MAX_FACTORS];
+    int factor_count;
+    hs_summand_form form;
+    int32_t position; /* HS_NONE, or a value that is the position of an extreme */
+    /* In its place, the column of a POSITION, which is computed only where it is needed. */
     int32_t positions;
     bool ties_zeros; /* the fold's value is this one plus 0 */
 } hs_fold_source;
 
-hs_fold_source hs_fold_source_of(const hs_scan *scan, const hs_fold *fold);
+hs_fold_source hs_fold_source_of(const hs_scan *scan, const hs_presence_tests *tests,
+                                 const hs_fold *fold);
+
+/* Returns the column that a value loads without converting it, or HS_NONE. `value` may be HS_NONE.
+ */
+static inline int32_t hs_column_in_place(const hs_scan *scan, int32_t value)
+{
+    const hs_instruction *load = value == HS_NONE ? NULL : &scan->instructions[value];
+    return load && load->op == HS_OP_LOAD && scan->columns[load->entry].type == load->type &&
+                   load->type != HS_BOOL
+               ? load->entry
+               : HS_NONE;
+}
 
 /* Takes a reducer's `present` apart, so that tests for NaN need not be made into conditions. */
 hs_presence_tests hs_presence_tests_of(const hs_scan *scan, const hs_reducer *reducer);

@@ -14,6 +14,7 @@
 #include "cpu/loops/moves.h"
 #include "cpu/loops/operations.h"
 #include "cpu/loops/order.h"
+#include "cpu/loops/sums.h"
 #include "cpu/loops/vector.h"
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     const hs_bin_loops *bins;
     const hs_mask_loops *masks;
     const hs_fold_loops *folds;
+    const hs_sum_loops *sums;
     const hs_extreme_loops *extremes;
     const hs_order_loops *order;
     const hs_finish_loops *finish;

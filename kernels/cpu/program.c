@@ -61,9 +61,11 @@ static void require_for_reducer(const builder *b, const hs_reducer *reducer, int
     for (int axis = 0; axis < reducer->bin_axes; axis++)
         require_for_sink(b, reducer->bin_codes[axis], segment);
     for (int k = 0; k < reducer->fold_count; k++) {
-        hs_fold_source source = hs_fold_source_of(b->scan, &reducer->folds[k]);
+        hs_fold_source source = hs_fold_source_of(b->scan, &tests, &reducer->folds[k]);
         require_for_sink(b, source.value, segment);
-        require_for_sink(b, source.second, segment);
+        require_for_sink(b, source.position, segment);
+        for (int f = 0; f < source.factor_count; f++)
+            require_for_sink(b, source.factors[f], segment);
     }
 }
 
@@ -116,10 +118,13 @@ static void add_step(builder *b, int32_t value, int32_t segment)
     const hs_instruction *instruction = &b->scan->instructions[value];
     hs_vector_step step = {.instruction = instruction,
                            .choice = hs_choose_loop(b->scan, b->loops, b->uses, value),
+                           .sizes = {(uint8_t)hs_type_size(instruction->type)},
                            .result = value,
                            .size = hs_type_size(instruction->type)};
     for (int k = 0; k < 3; k++) {
         int32_t *operand = &step.choice.operands[k];
+        if (*operand != HS_NONE && !(step.choice.scalars >> k & 1))
+            step.sizes[1 + k] = (uint8_t)hs_type_size(b->scan->instructions[*operand].type);
         if (*operand == HS_NONE)
             *operand = hs_auxiliary_register(b->scan, value);
         else if (step.choice.scalars >> k & 1)

@@ -18,6 +18,7 @@ typedef struct {
     /* NULL for a step that compacts operand 0 to the selected rows */
     const hs_instruction *instruction;
     hs_loop_choice choice; /* its operands are registers here */
+    uint8_t sizes[4];      /* for hs_run_in_parts */
     int32_t result;
     int32_t size; /* bytes in one element of the result */
     int32_t slot; /* the result's slot starts at this times the executor's `slot_length` */

@@ -10,7 +10,7 @@ static void append_value(const hs_executor *executor, void *to, const hs_output 
     int size = hs_type_size(executor->scan->instructions[output->value].type);
     const char *from = executor->registers[output->value];
     from += __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? size - output->size : 0;
-    if (only_kept_rows)
+    if (only_kept_rows || !selection->mask)
         executor->loops.moves->gather(to, from, (const int64_t[]){size, 0},
                                       &(hs_row_block){0, 0, 1, selection->count}, 1, output->size);
     else
@@ -32,9 +32,12 @@ void hs_finish_copies(hs_executor *executor)
 /* When few rows are kept of a column that nothing else reads, each is a cache miss. So they are
  * prefetched here, and copied one vector later. */
 static void append_stored(hs_executor *executor, char *to, int32_t column,
-                          const hs_selection_vector *selection)
+                          hs_selection_vector *selection)
 {
     const hs_walk *walk = &executor->walks[column];
+    if (!selection->mask)
+        executor->loops.moves->list_selected(
+            selection, memset(executor->scratch.mask, 1, executor->count), executor->count);
     if (selection->count > selection->total / 32 ||
         executor->copy_count + selection->count > HS_MAX_COPIES ||
         executor->first + executor->count > walk->extent[0]) {
@@ -54,7 +57,7 @@ static void append_stored(hs_executor *executor, char *to, int32_t column,
 }
 
 static void append_outputs(hs_executor *executor, int32_t index, const hs_rows *rows,
-                           const hs_selection_vector *selection)
+                           hs_selection_vector *selection)
 {
     const hs_selector *selector = &executor->scan->selectors[index];
     int32_t segment = hs_selector_segment(executor->scan, index) + 1;
@@ -70,21 +73,23 @@ static void append_outputs(hs_executor *executor, int32_t index, const hs_rows *
     }
 }
 
+/* Without a condition the selection has no mask, and its rows are listed only if that is needed. */
 void hs_select_vector(hs_executor *executor, int32_t selector, const hs_rows *rows)
 {
     int32_t where = executor->scan->selectors[selector].where;
     hs_evaluate(executor, hs_selector_segment(executor->scan, selector), NULL);
-    hs_selection_vector selection = {.indices = executor->scratch.selected};
-    const hs_BOOL *mask = where == HS_NONE ? memset(executor->scratch.mask, 1, executor->count)
-                                           : executor->registers[where];
-    executor->loops.moves->list_selected(&selection, mask, executor->count);
+    hs_selection_vector selection = {NULL, executor->scratch.selected, executor->count,
+                                     executor->count};
+    if (where != HS_NONE)
+        executor->loops.moves->list_selected(&selection, executor->registers[where],
+                                             executor->count);
     if (selection.count == 0)
         return;
     append_outputs(executor, selector, rows, &selection);
     if (rows->offsets) {
         int32_t *offsets = rows->offsets + executor->kept[selector];
         for (int k = 0; k < selection.count; k++)
-            offsets[k] = (int32_t)executor->first + selection.indices[k];
+            offsets[k] = (int32_t)executor->first + (selection.mask ? selection.indices[k] : k);
     }
     executor->kept[selector] += selection.count;
 }

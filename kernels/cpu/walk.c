@@ -111,10 +111,14 @@ void hs_order_tile(hs_axis_order *order, const hs_scan *scan, const hs_tile *til
     order->backwards = 0;
     bool sums_rows = order->axes > 0 && order->extent[0] > SHORT_ROW &&
                      !hs_has_axis(all.kept_by_any, order->axis[0]);
-    for (int k = 0; k < order->axes && strides && !all.has_positions; k++)
-        if (strides[order->axis[k]] < 0 &&
-            (sums_rows || !hs_has_axis(all.kept_by_any, order->axis[k])))
+    for (int k = 0; k < order->axes && strides && !all.has_positions; k++) {
+        if (strides[order->axis[k]] >= 0)
+            continue;
+        if (sums_rows || !hs_has_axis(all.kept_by_any, order->axis[k]))
             order->backwards |= 1U << order->axis[k];
+        else if (k == 0 && order->extent[0] < LONG_ROW)
+            break; /* Short rows that stay reversed may join up, if the outer axes stay so too. */
+    }
 }
 
 hs_view hs_turn_view(const hs_view *view, const hs_axis_order *order)

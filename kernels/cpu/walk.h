@@ -41,6 +41,17 @@ hs_view hs_turn_view(const hs_view *view, const hs_axis_order *order);
 /* Sets up the walk of an array that has these strides along the tile's axes. */
 void hs_walk_start(hs_walk *walk, const hs_axis_order *order, const int64_t *strides);
 
+/* Returns the offset of a step. Past the end of the walk it goes on along the outermost axis, where
+ * the next tile often lies. */
+static inline int64_t hs_walk_offset(const hs_walk *walk, int64_t step)
+{
+    int last = walk->extent[1] == 1 ? 0 : walk->axes - 1;
+    int64_t offset = 0;
+    for (int axis = 0; axis < last; step /= walk->extent[axis++])
+        offset += step % walk->extent[axis] * walk->stride[axis];
+    return offset + step * walk->stride[last];
+}
+
 /* Describes `count` elements, from step `first` of the walk, as row blocks. Returns the number
  * of blocks, which is at most `count`. */
 int hs_walk_blocks(const hs_walk *walk, int64_t first, int count, hs_row_block *blocks);

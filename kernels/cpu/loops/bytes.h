@@ -31,6 +31,22 @@ HS_INLINE uint64_t byte_signs(bytes vector)
 #endif
 }
 
+/* Exchanges the 64-bit words whose numbers differ by `apart`, a power of two. */
+HS_INLINE bytes swap_words(bytes vector, int apart)
+{
+    typedef int64_t words __attribute__((vector_size(HS_REGISTER_BYTES)));
+#ifdef __AVX512F__
+    return (bytes)_mm512_permutexvar_epi64((__m512i)((words){0, 1, 2, 3, 4, 5, 6, 7} ^ apart),
+                                           (__m512i)vector);
+#elif defined(__AVX2__)
+    words all = (words)vector;
+    return (bytes)(words){all[apart], all[1 ^ apart], all[2 ^ apart], all[3 ^ apart]};
+#else
+    (void)apart;
+    return (bytes)(words){((words)vector)[1], ((words)vector)[0]};
+#endif
+}
+
 #if defined(__AVX2__) && !defined(__AVX512F__)
 #define HS_LANE_MASKS
 

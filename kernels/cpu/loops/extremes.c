@@ -76,10 +76,21 @@ static uint64_t loser(const hs_extreme_input *input)
 #define GREATER_float(a, b) GREATER(ps, , a, b)
 #define GREATER_double(a, b) GREATER(pd, d, a, b)
 
+/* Moves each byte this far, within a part of the register that is at least twice as long. Combining
+ * a register with that, for ever shorter distances, brings all of its lanes together. */
+HS_INLINE bytes move_lanes(bytes vector, int distance)
+{
+    typedef uint64_t words __attribute__((vector_size(HS_REGISTER_BYTES)));
+    if (distance >= 8)
+        return swap_words(vector, distance / 8);
+    return (bytes)((words)vector >> 8 * distance | (words)vector << (64 - 8 * distance));
+}
+
 /* Defines two functions on a row, for lanes of type T that have the bits of a Word.
  *
  * greatest_T returns the bits of the greatest element after flipping, and `lowest` if there is
- * none. The row's last register may overlap the one before, since a repeat changes no maximum.
+ * none. The row's last register may overlap the one before, since a repeat changes no maximum. A
+ * NaN shows in the sum of the elements, which is cheaper than testing each.
  *
  * find_T returns the index of the first element that has the wanted bits among those that matter,
  * or `count`. */
@@ -94,7 +105,7 @@ static uint64_t loser(const hs_extreme_input *input)
         const bytes flips = (bytes)((words){0} + (Word)flip);                                    \
         const lanes none = (lanes){0} + (T)(lowest);                                             \
         lanes best[] = {none, none, none, none};                                                 \
-        bytes nans = {0};                                                                        \
+        lanes probes[] = {{0}, {0}};                                                             \
         int i = 0;                                                                               \
         for (; i + 4 * LANES <= count; i += 4 * LANES) {                                         \
             for (int byte = 0; byte < 4 * HS_REGISTER_BYTES; byte += HS_LINE_BYTES)              \
@@ -103,7 +114,8 @@ static uint64_t loser(const hs_extreme_input *input)
             {                                                                                    \
                 lanes x = (lanes)(load_bytes(values + i + way * LANES) ^ flips);                 \
                 best[way] = GREATER_##T(x, best[way]);                                           \
-                nans |= met_nan ? (bytes)(x != x) : nans;                                        \
+                if (met_nan)                                                                     \
+                    probes[way % 2] += x;                                                        \
             }                                                                                    \
         }                                                                                        \
         for (; i < count; i += LANES) {                                                          \
@@ -115,20 +127,20 @@ static uint64_t loser(const hs_extreme_input *input)
                 memcpy(&last, values, count * sizeof(T));                                        \
             lanes x = (lanes)((bytes)last ^ flips);                                              \
             best[0] = GREATER_##T(x, best[0]);                                                   \
-            nans |= (bytes)(x != x);                                                             \
+            if (met_nan)                                                                         \
+                probes[0] += x;                                                                  \
         }                                                                                        \
-        if (met_nan && byte_signs(nans))                                                         \
+        if (met_nan && byte_signs((bytes)((probes[0] != probes[0]) | (probes[1] != probes[1])))) \
             *met_nan = true;                                                                     \
         best[0] = GREATER_##T(best[0], best[1]);                                                 \
         best[2] = GREATER_##T(best[2], best[3]);                                                 \
         best[0] = GREATER_##T(best[0], best[2]);                                                 \
-        T each[LANES];                                                                           \
-        memcpy(each, best, sizeof each);                                                         \
-        T greatest = (T)(lowest);                                                                \
-        HS_EACH_LANE (lane, LANES)                                                               \
-            greatest = each[lane] > greatest ? each[lane] : greatest;                            \
-        Word bits = 0;                                                                           \
-        memcpy(&bits, &greatest, sizeof bits);                                                   \
+        _Pragma("GCC unroll 8") for (int step = 1; step <= __builtin_ctz(LANES); step++)         \
+        {                                                                                        \
+            lanes moved = (lanes)move_lanes((bytes)best[0], HS_REGISTER_BYTES >> step);          \
+            best[0] = GREATER_##T(moved, best[0]);                                               \
+        }                                                                                        \
+        Word bits = ((words)best[0])[0];                                                         \
         return (Word)(bits ^ flip);                                                              \
     }                                                                                            \
     static int find_##T(const void *row, int count, uint64_t wanted, uint64_t matter)            \
@@ -137,18 +149,19 @@ static uint64_t loser(const hs_extreme_input *input)
         enum { LANES = HS_REGISTER_BYTES / sizeof(T) };                                          \
         const char *values = row;                                                                \
         int i = 0;                                                                               \
-        for (; i + LANES <= count; i += LANES) {                                                 \
-            words x = (words)load_bytes(values + i * sizeof(T));                                 \
+        for (; i < count && count >= LANES; i += LANES) {                                        \
+            int at = (int)hs_min(i, count - LANES);                                              \
+            words x = (words)load_bytes(values + at * sizeof(T));                                \
             uint64_t found = byte_signs((bytes)((x & (Word)matter) == (Word)(wanted & matter))); \
             if (found)                                                                           \
-                return i + __builtin_ctzll(found) / (int)sizeof(T);                              \
+                return at + __builtin_ctzll(found) / (int)sizeof(T);                             \
         }                                                                                        \
         for (Word x = 0; i < count; i++) {                                                       \
             memcpy(&x, values + i * sizeof(T), sizeof x);                                        \
             if (!(Word)((x ^ wanted) & matter))                                                  \
                 break;                                                                           \
         }                                                                                        \
-        return i;                                                                                \
+        return (int)hs_min(i, count);                                                            \
     }
 /* NOLINTBEGIN(misc-redundant-expression): x != x tests the lanes for NaN. */
 DEFINE_ROW_LOOPS(int8_t, uint8_t, INT8_MIN)

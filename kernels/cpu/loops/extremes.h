@@ -23,7 +23,7 @@ typedef struct {
      * than their values. */
     bool full;
     const char *upcoming; /* the values of a later vector, to prefetch */
-    bool *met_nan;        /* if not NULL, this is set when there is a NaN among the values */
+    bool *met_nan;        /* if not NULL, this is set when the values may have a NaN */
     /* ARGMAX, ARGMIN: the position of a block's first element, and the steps along a row and from
      * row to row. The first step is positive in a horizontal loop, and 0 in a vertical one. */
     uint64_t position, steps[2];

@@ -10,10 +10,8 @@ typedef struct {
     uint64_t *words;
     int64_t plane;
     const void *values;
-    const void *second;   /* the factors of a product, or the positions of an extreme */
-    const char *upcoming; /* for sums: the values of a later vector, to prefetch */
-    /* If this is not NULL, F32 and F64 skip any NaN, and then set it. The rows must be long. */
-    bool *met_nan;
+    const int64_t *positions; /* of an extreme's values */
+    const char *upcoming;     /* the values of a later vector, to prefetch, or else `values` */
 } hs_fold_input;
 
 #endif

@@ -4,11 +4,10 @@
  * it for each constant addend, so the compiler removes the tests on that argument. */
 #include "cpu/loops/folds.h"
 
-#include "cpu/loops/doubles.h"
 #include "cpu/loops/exact.h"
 
-/* Enough partial sums to hide the latency of an addition. */
-enum { LANES = 4 * DOUBLES };
+/* A loop over integers prefetches once for this many bytes. */
+enum { CHUNK_BYTES = 1024 };
 /* For shorter rows, the final sum of a register's lanes costs more than SIMD saves. */
 enum { LONG_ROW = 16 };
 
@@ -31,40 +30,44 @@ HS_INLINE int64_t integer_at(hs_addend addend, const void *values, int64_t i)
     return addend == HS_ADD_I64 ? ((const int64_t *)values)[i] : ((const int32_t *)values)[i];
 }
 
-HS_INLINE bool is_product(hs_addend addend)
+HS_INLINE int size_of(hs_addend addend)
 {
-    return addend == HS_ADD_PRODUCT || addend == HS_ADD_PAIR_PRODUCT;
+    if (addend == HS_ADD_BOOL || addend == HS_ADD_NARROW_BOOL || addend == HS_ADD_NARROW_REJECTED)
+        return 1;
+    if (addend == HS_ADD_I16 || addend == HS_ADD_NARROW_I16 || addend == HS_ADD_U16 ||
+        addend == HS_ADD_NARROW_U16)
+        return 2;
+    return addend >= HS_ADD_I64 && addend <= HS_ADD_ARG ? 8 : 4;
 }
 
-HS_INLINE bool is_plain_sum(hs_addend addend)
+/* Prefetches for some elements. */
+HS_INLINE void prefetch(hs_addend addend, const hs_fold_input *to, int64_t first, int64_t count)
 {
-    return addend >= HS_ADD_F32 && addend <= HS_ADD_PRODUCT;
+    int64_t bytes = to->upcoming == to->values ? 0 : count * size_of(addend);
+    for (int64_t byte = 0; byte < bytes; byte += HS_LINE_BYTES)
+        hs_prefetch(to->upcoming, first * size_of(addend) + byte);
 }
 
-HS_INLINE bool is_pair(hs_addend addend)
+/* Returns how many elements of a row to add between prefetches. */
+HS_INLINE int chunk_length(hs_addend addend, const hs_fold_input *to)
 {
-    return addend >= HS_ADD_PAIR_F32 && addend <= HS_ADD_PAIR_PRODUCT;
+    return to->upcoming == to->values ? HS_MAX_WIDTH : CHUNK_BYTES / size_of(addend);
 }
 
-HS_INLINE bool takes_singles(hs_addend addend)
+/* hs_pair_add for one term. With AVX2 it keeps the multipliers busy, as doubles.h explains. */
+HS_INLINE void add_to_pair(uint64_t *words, int64_t plane, double x)
 {
-    return addend == HS_ADD_F32 || addend == HS_ADD_PAIR_F32 || is_product(addend);
-}
-
-HS_INLINE double float_at(hs_addend addend, const hs_fold_input *to, int64_t i)
-{
-    if (!takes_singles(addend))
-        return ((const double *)to->values)[i];
-    double x = ((const float *)to->values)[i];
-    return is_product(addend) ? x * ((const float *)to->second)[i] : x;
-}
-
-HS_INLINE void prefetch(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
-{
-    int size = takes_singles(addend) ? sizeof(float) : sizeof(double);
-    if (is_plain_sum(addend) || is_pair(addend))
-        for (int byte = 0; byte < count * size; byte += HS_LINE_BYTES)
-            hs_prefetch(to->upcoming, first * size + byte);
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    double one = 1;
+    __asm__("" : "+x"(one));
+    double before = hs_f64_from_bits(*words);
+    double sum = before + x;
+    double taken = fma(sum, one, -before);
+    *words = hs_f64_bits(sum);
+    hs_float_add(words + plane, fma(before, one, -fma(sum, one, -taken)) + fma(x, one, -taken));
+#else
+    hs_pair_add(words, plane, x, -0.0);
+#endif
 }
 
 /* hs_arg_add without its branch. */
@@ -85,19 +88,20 @@ HS_INLINE void add(hs_addend addend, const hs_fold_input *to, int64_t cell, int6
         return;
     }
     uint64_t *words = to->words + cell;
+    const double *reals = to->values;
     const uint64_t *keys = to->values;
     if (addend <= HS_ADD_I64)
         *words += (uint64_t)integer_at(addend, to->values, i);
-    else if (is_plain_sum(addend))
-        hs_float_add(words, float_at(addend, to, i));
-    else if (is_pair(addend))
-        add_to_pair(words, to->plane, float_at(addend, to, i));
+    else if (addend == HS_ADD_F64)
+        hs_float_add(words, reals[i]);
+    else if (addend == HS_ADD_PAIR)
+        add_to_pair(words, to->plane, reals[i]);
     else if (addend == HS_ADD_EXACT)
-        exact_add(to->fold, words, to->plane, float_at(addend, to, i));
+        exact_add(to->fold, words, to->plane, reals[i]);
     else if (addend == HS_ADD_KEY)
         hs_max_add(words, keys[i]);
     else
-        arg_select(words, to->plane, keys[i], ~((const uint64_t *)to->second)[i]);
+        arg_select(words, to->plane, keys[i], ~(uint64_t)to->positions[i]);
 }
 
 /* ---- A long row to one cell ---- */
@@ -138,18 +142,19 @@ HS_INLINE uint64_t sum_bytes(const uint8_t *values, int count)
 {
     uint32_t sum = 0;
     int i = 0;
-#ifdef __AVX512BW__
-    __m512i wide = _mm512_setzero_si512();
-    for (; i + 64 <= count; i += 64)
-        wide += _mm512_sad_epu8(_mm512_loadu_si512(values + i), _mm512_setzero_si512());
-    sum = (uint32_t)_mm512_reduce_add_epi64(wide);
-#endif
-#ifdef __SSE2__
+#ifdef __AVX512F__
+    __m512i sums = _mm512_setzero_si512();
+    for (; i < count; i += 64) {
+        __mmask64 lanes = _bzhi_u64(UINT64_MAX, (unsigned)hs_min(count - i, 64));
+        sums += _mm512_sad_epu8(_mm512_maskz_loadu_epi8(lanes, values + i), _mm512_setzero_si512());
+    }
+    sum = (uint32_t)_mm512_reduce_add_epi64(sums);
+#elif defined(__SSE2__)
     __m128i sums = _mm_setzero_si128();
     for (; i + 16 <= count; i += 16)
         sums = _mm_add_epi64(sums, _mm_sad_epu8(_mm_loadu_si128((const __m128i *)(values + i)),
                                                 _mm_setzero_si128()));
-    sum += (uint32_t)(sums[0] + sums[1]);
+    sum = (uint32_t)(sums[0] + sums[1]);
 #endif
     for (; i < count; i++)
         sum += values[i];
@@ -172,109 +177,17 @@ HS_INLINE uint64_t sum_integers(hs_addend addend, const hs_fold_input *to, int f
     return sum;
 }
 
-HS_INLINE doubles load(hs_addend addend, const hs_fold_input *to, int64_t first)
-{
-    if (!takes_singles(addend))
-        return load_doubles((const double *)to->values + first);
-    doubles x = load_singles((const float *)to->values + first);
-    return is_product(addend) ? x * load_singles((const float *)to->second + first) : x;
-}
-
-HS_INLINE doubles load_last(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
-{
-    if (!takes_singles(addend))
-        return load_partial((const double *)to->values + first, false, count);
-    doubles x = load_partial((const float *)to->values + first, true, count);
-    return is_product(addend) ? x * load_partial((const float *)to->second + first, true, count)
-                              : x;
-}
-
-HS_INLINE double sum_floats(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
-{
-    int64_t end = first + count;
-    doubles sum = {0};
-    if (count >= LANES) {
-        doubles sums[] = {sum, sum, sum, sum};
-        for (; first + LANES <= end; first += LANES) {
-            prefetch(addend, to, first, LANES);
-            sums[0] += load(addend, to, first);
-            sums[1] += load(addend, to, first + DOUBLES);
-            sums[2] += load(addend, to, first + 2 * DOUBLES);
-            sums[3] += load(addend, to, first + 3 * DOUBLES);
-        }
-        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    }
-    prefetch(addend, to, first, (int)(end - first));
-    for (; first + DOUBLES <= end; first += DOUBLES)
-        sum += load(addend, to, first);
-    return sum_lanes(sum + load_last(addend, to, first, (int)(end - first)));
-}
-
-/* Says whether a sum that is NaN is to be made again without the NaN among its terms. */
-HS_INLINE bool skips_nan(hs_addend addend, const hs_fold_input *to)
-{
-    return addend != HS_ADD_PRODUCT && to->met_nan;
-}
-
-/* Loads up to a register of terms, with 0 for each NaN. */
-HS_INLINE doubles load_present(hs_addend addend, const hs_fold_input *to, int64_t first,
-                               int64_t count)
-{
-    doubles x =
-        count < DOUBLES ? load_last(addend, to, first, (int)count) : load(addend, to, first);
-    return zero_nan(x);
-}
-
-HS_INLINE double sum_present(hs_addend addend, const hs_fold_input *to, int64_t first, int count)
-{
-    doubles sum = {0};
-    for (int i = 0; i < count; i += DOUBLES)
-        sum += load_present(addend, to, first + i, count - i);
-    *to->met_nan = true;
-    return sum_lanes(sum);
-}
-
-/* Compensated summation, with a sum and an error term in each lane of two SIMD registers. */
-HS_INLINE void pair_horizontal(hs_addend addend, const hs_fold_input *to, uint64_t *words,
-                               int64_t first, int count)
-{
-    int64_t end = first + count;
-    pairs even = {{0}, {0}};
-    pairs odd = even;
-    for (; first + 2 * DOUBLES <= end; first += 2 * DOUBLES) {
-        prefetch(addend, to, first, 2 * DOUBLES);
-        even = add_to_pairs(even, load(addend, to, first));
-        odd = add_to_pairs(odd, load(addend, to, first + DOUBLES));
-    }
-    if (first + DOUBLES <= end) {
-        even = add_to_pairs(even, load(addend, to, first));
-        first += DOUBLES;
-    }
-    odd = add_to_pairs(odd, load_last(addend, to, first, (int)(end - first)));
-    even.low += odd.low;
-    even = add_to_pairs(even, odd.high);
-    uint64_t pair[2] = {words[0], words[to->plane]};
-    for (int lane = 0; lane < DOUBLES; lane++)
-        hs_pair_add(pair, 1, even.high[lane], even.low[lane]);
-    words[0] = pair[0];
-    words[to->plane] = pair[1];
-}
-
 HS_INLINE void add_row(hs_addend addend, const hs_fold_input *to, int64_t cell, int first,
                        int count)
 {
-    uint64_t *words = to->words + cell;
-    if (addend <= HS_ADD_I64) {
-        *words += sum_integers(addend, to, first, count);
-    } else if (is_plain_sum(addend)) {
-        double sum = sum_floats(addend, to, first, count);
-        hs_float_add(words, isnan(sum) && skips_nan(addend, to)
-                                ? sum_present(addend, to, first, count)
-                                : sum);
-    } else if (is_pair(addend)) {
-        pair_horizontal(addend, to, words, first, count);
-    } else {
+    if (addend == HS_ADD_EXACT) {
         exact_horizontal(to, cell, first, count);
+        return;
+    }
+    for (int done = 0, most = chunk_length(addend, to); done < count; done += most) {
+        int length = (int)hs_min(most, count - done);
+        prefetch(addend, to, first + done, length);
+        to->words[cell] += sum_integers(addend, to, first + done, length);
     }
 }
 
@@ -296,10 +209,11 @@ HS_INLINE void add_short_row(hs_addend addend, const hs_fold_input *to, int64_t 
 HS_INLINE void add_short_rows(hs_addend addend, const hs_fold_input *to, hs_row_block block,
                               int length)
 {
-    for (int64_t start = 0; start < block.rows; start += 2 * LANES) {
+    enum { ROWS = 64 };
+    for (int64_t start = 0; start < block.rows; start += ROWS) {
         int64_t first = block.first + start * length;
-        int64_t rows = hs_min(2 * LANES, block.rows - start);
-        prefetch(addend, to, first, 2 * LANES * length);
+        int64_t rows = hs_min(ROWS, block.rows - start);
+        prefetch(addend, to, first, rows * length);
         HS_EACH (row, rows)
             add_short_row(addend, to, block.offset + start + row, first + row * length, length);
     }
@@ -308,15 +222,15 @@ HS_INLINE void add_short_rows(hs_addend addend, const hs_fold_input *to, hs_row_
 HS_INLINE void horizontal(hs_addend addend, hs_fold_input to, hs_row_block block,
                           int64_t row_stride)
 {
-    bool shuffles = row_stride == 1 && addend <= HS_ADD_PRODUCT && !to.met_nan;
+    bool shuffles = row_stride == 1 && addend <= HS_ADD_F64;
+    bool sums_rows = addend <= HS_ADD_I64 || addend == HS_ADD_EXACT;
     if (shuffles && block.length == 2) {
         add_short_rows(addend, &to, block, 2);
     } else if (shuffles && block.length == 3) {
         add_short_rows(addend, &to, block, 3);
     } else if (shuffles && block.length == 4) {
         add_short_rows(addend, &to, block, 4);
-    } else if (addend >= HS_ADD_KEY || (block.length < LONG_ROW && !is_plain_sum(addend))) {
-        /* Long rows of extremes are mostly left to extremes.h. */
+    } else if (!sums_rows || block.length < LONG_ROW) {
         for (int i = 0; i < block.length; i++)
             for (int row = 0; row < block.rows; row++)
                 add(addend, &to, block.offset + row * row_stride,
@@ -328,89 +242,27 @@ HS_INLINE void horizontal(hs_addend addend, hs_fold_input to, hs_row_block block
     }
 }
 
-/* Adds the present terms of some rows to up to a register of cells. */
-HS_INLINE void add_present(hs_addend addend, const hs_fold_input *to, uint64_t *words,
-                           int64_t first, int64_t length, int rows, int64_t count)
-{
-    for (int row = 0; row < rows; row++) {
-        doubles terms = load_present(addend, to, first + row * length, count);
-        for (int lane = 0; lane < count && lane < DOUBLES; lane++)
-            hs_float_add(words + lane, terms[lane]);
-    }
-    *to->met_nan = true;
-}
-
-/* Adds the terms of 1 or 4 rows, which are `length` apart, to a register of cells, or to its first
- * `count` lanes. The rows are summed in registers, since the stores are the slowest part. */
-HS_INLINE void add_to_register(hs_addend addend, const hs_fold_input *to, uint64_t *words,
-                               int64_t first, int64_t length, int rows, int count)
-{
-    bool whole = count == DOUBLES;
-    pairs sum = {whole ? load_doubles((const double *)words) : load_partial(words, false, count),
-                 {0}};
-    if (is_pair(addend))
-        sum.low = whole ? load_doubles((const double *)words + to->plane)
-                        : load_partial(words + to->plane, false, count);
-    doubles terms[4];
-    _Pragma("GCC unroll 4") for (int row = 0; row < rows; row++)
-    {
-        terms[row] = whole ? load(addend, to, first + row * length)
-                           : load_last(addend, to, first + row * length, count);
-        if (is_pair(addend))
-            sum = add_to_pairs(sum, terms[row]);
-    }
-    if (!is_pair(addend)) {
-        doubles term = rows == 1 ? terms[0] : (terms[0] + terms[1]) + (terms[2] + terms[3]);
-        if (addend != HS_ADD_PRODUCT && __builtin_expect(has_nan(term), 0) && to->met_nan) {
-            add_present(addend, to, words, first, length, rows, count);
-            return;
-        }
-        sum.high += term;
-    }
-    store_some(words, sum.high, count);
-    if (is_pair(addend))
-        store_some(words + to->plane, sum.low, count);
-}
-
-HS_INLINE void add_float_rows(hs_addend addend, const hs_fold_input *to, int64_t cell,
-                              int64_t first, int64_t length, int rows)
-{
-    uint64_t *words = to->words + cell;
-    int64_t i = 0;
-    for (; i + 2 * DOUBLES <= length; i += 2 * DOUBLES) {
-        prefetch(addend, to, first + rows * i, rows * 2 * DOUBLES);
-        add_to_register(addend, to, words + i, first + i, length, rows, DOUBLES);
-        add_to_register(addend, to, words + i + DOUBLES, first + i + DOUBLES, length, rows,
-                        DOUBLES);
-    }
-    prefetch(addend, to, first + rows * i, rows * (int)(length - i));
-    for (; i < length; i += DOUBLES)
-        add_to_register(addend, to, words + i, first + i, length, rows,
-                        (int)hs_min(length - i, DOUBLES));
-}
-
 HS_INLINE void vertical(hs_addend addend, hs_fold_input to, hs_row_block block, int64_t row_stride)
 {
     if (addend == HS_ADD_EXACT && row_stride == 0 && block.rows >= 4) {
         exact_rows(&to, block);
         return;
     }
-    bool floats = is_plain_sum(addend) || is_pair(addend);
-    int64_t row = 0;
-    for (; floats && row_stride == 0 && row + 4 <= block.rows; row += 4)
-        add_float_rows(addend, &to, block.offset, block.first + row * block.length, block.length,
-                       4);
-    for (; row < block.rows; row++) {
+    /* Sums of floats are left to sums.h, so their loops here stay empty. */
+    for (int64_t row = 0; row < block.rows && addend != HS_ADD_F64 && addend != HS_ADD_PAIR;
+         row++) {
         int64_t cell = block.offset + row * row_stride;
         int64_t first = block.first + row * block.length;
         if (addend == HS_ADD_EXACT) {
             exact_vertical(to.fold, to.words + cell, to.plane, (const double *)to.values + first,
                            block.length);
-        } else if (floats) {
-            add_float_rows(addend, &to, cell, first, block.length, 1);
-        } else {
-            HS_EACH (i, block.length)
-                add(addend, &to, cell + i, first + i);
+            continue;
+        }
+        for (int done = 0, most = chunk_length(addend, &to); done < block.length; done += most) {
+            int length = (int)hs_min(most, block.length - done);
+            prefetch(addend, &to, first + done, length);
+            HS_EACH (i, length)
+                add(addend, &to, cell + done + i, first + done + i);
         }
     }
 }

@@ -1,6 +1,7 @@
 /* Loops that add a vector to one fold of a state. As usual in SIMD, a horizontal loop sums a row
  * into one cell, and a vertical loop adds each element of a row to a cell of its own. A scatter
- * takes any cell for each element. */
+ * takes any cell for each element. sums.h and extremes.h have the loops for most rows of their
+ * folds. */
 #ifndef HS_CPU_LOOPS_FOLDS_H
 #define HS_CPU_LOOPS_FOLDS_H
 
@@ -8,16 +9,15 @@
 #include "cpu/walk.h"
 
 /* An addend names a loop by what it adds, and to what. ONE counts elements, and BOOL sums any
- * unsigned bytes. PRODUCT multiplies two float32 in float64, which is exact. The PAIR addends add
- * to a compensated sum. KEY and ARG take ordered keys, which are already inverted for a minimum.
+ * unsigned bytes. F64 adds a float64 to a plain sum, and PAIR to a compensated one. KEY and ARG
+ * take ordered keys, which are already inverted for a minimum.
  *
  * The NARROW addends add to an array of 32-bit integers at the start of the fold's words.
  * NARROW_REJECTED subtracts 1 wherever a mask is clear. The code relies on the order of both
  * lists. */
 /* clang-format off */
 #define HS_ADDENDS(X) \
-    X(ONE) X(BOOL) X(I16) X(U16) X(I32) X(U32) X(I64) X(F32) X(F64) X(PRODUCT) \
-    X(PAIR_F32) X(PAIR_F64) X(PAIR_PRODUCT) X(EXACT) X(KEY) X(ARG)
+    X(ONE) X(BOOL) X(I16) X(U16) X(I32) X(U32) X(I64) X(F64) X(PAIR) X(EXACT) X(KEY) X(ARG)
 #define HS_NARROW_ADDENDS(X) \
     X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I16) X(NARROW_U16) X(NARROW_I32) X(NARROW_REJECTED)
 /* clang-format on */
@@ -43,7 +43,7 @@ enum { HS_INTERLEAVE = 4 };
 
 typedef struct {
     hs_block_fold *horizontal[HS_ADD_COUNT]; /* not for NARROW addends */
-    hs_block_fold *vertical[HS_ADD_COUNT];   /* for all addends */
+    hs_block_fold *vertical[HS_ADD_COUNT];   /* not for F64 and PAIR */
     /* Adds element i to cells[i]. Part p of the vector adds to the copy that lies p *
      * `copy_stride` cells further on. It is not built for NARROW addends. */
     void (*scatter[HS_ADD_COUNT])(const hs_fold_input *input, const int32_t *cells, int count,

@@ -13,8 +13,8 @@ static int count_set(const hs_BOOL *mask, int count)
 }
 
 /* Tests for NaN with integer arithmetic: a NaN's magnitude bits exceed those of infinity, so
- * subtracting them from infinity's sets the top bit. This is often the first loop to read the
- * values, so it prefetches half of the upcoming vector; the fold's loop prefetches the rest. */
+ * subtracting them from infinity's sets the top bit. This may be the only loop to read the
+ * values, so it prefetches. */
 #define DEFINE_HAS_NAN(name, Real, Bits, bits_of)                                                 \
     static bool name(const Real *values, int count, const void *upcoming)                         \
     {                                                                                             \
@@ -25,6 +25,7 @@ static int count_set(const hs_BOOL *mask, int count)
         int first = 0;                                                                            \
         for (; first + LANES <= count; first += LANES) {                                          \
             hs_prefetch(upcoming, first * sizeof(Real));                                          \
+            hs_prefetch(upcoming, first * sizeof(Real) + HS_LINE_BYTES);                          \
             HS_EACH_LANE (lane, LANES)                                                            \
                 borrows[lane] |= bits_of(INFINITY) - (bits_of(values[first + lane]) & magnitude); \
         }                                                                                         \
@@ -132,7 +133,7 @@ static void mask_and_tally(const hs_mask_input *request, const hs_BOOL *where, u
     else
         memset(request->mask, 1, count);
     request->tallies->missing += where ? count_set(where, count) : count;
-    for (int k = 0; k < request->test_count; k++)
+    for (int k = 0; k < request->presence->count; k++)
         if (failed >> k & 1)
             keep_present(request->mask, request->values[request->presence->values[k]],
                          request->presence->types[k], count);
@@ -147,30 +148,31 @@ static void mask_and_tally(const hs_mask_input *request, const hs_BOOL *where, u
                           count);
 }
 
-static hs_masked build_mask(const hs_mask_input *request)
+static void build_mask(hs_masked *masked, const hs_mask_input *request)
 {
     const hs_reducer *reducer = request->reducer;
     const void *const *values = request->values;
     int count = request->count;
     const hs_BOOL *where = reducer->where == HS_NONE ? NULL : values[reducer->where];
-    hs_masked masked = {where && memchr(where, 0, count) ? where : NULL, NULL, 0};
     unsigned outliers = 0;
     for (int axis = 0; axis < reducer->bin_axes; axis++)
         if (!all_within(values[reducer->bin_codes[axis]], reducer->bin_counts[axis], count))
             outliers |= 1U << axis;
-    for (int k = 0; k < request->test_count; k++)
+    /* An outlier that is missing must be tallied as missing, and no fold would see it. */
+    *masked = (hs_masked){.mask = where && memchr(where, 0, count) ? where : NULL,
+                          .test_count = outliers ? request->presence->count : request->test_count};
+    for (int k = 0; k < masked->test_count; k++)
         if (has_missing(values[request->presence->values[k]], request->presence->types[k], count,
                         request->upcoming[k]))
-            masked.failed |= 1U << k;
-    if (masked.failed || outliers) {
-        mask_and_tally(request, masked.mask, masked.failed, outliers);
-        masked.mask = request->mask;
+            masked->failed |= 1U << k;
+    if (masked->failed || outliers) {
+        mask_and_tally(request, masked->mask, masked->failed, outliers);
+        masked->mask = request->mask;
     }
     if (outliers)
-        masked.bins = flatten(request->bins, request->mask, reducer, values, count);
+        masked->bins = flatten(request->bins, request->mask, reducer, values, count);
     else if (reducer->bin_axes)
-        masked.bins = flatten_within(request->bins, reducer, values, count);
-    return masked;
+        masked->bins = flatten_within(request->bins, reducer, values, count);
 }
 
 static int count_equal(const int32_t *a, const int32_t *b, int count)

@@ -20,7 +20,7 @@ typedef struct {
     const void *const *values; /* by instruction */
     int count;
     const hs_presence_tests *presence;
-    int test_count; /* how many of those to apply */
+    int test_count; /* how many of those to apply, unless an element lies outside the bins */
     /* For each test, its value in a later vector, to prefetch. */
     const void *upcoming[HS_MAX_PRESENCE_TESTS];
     hs_BOOL *mask; /* buffers for the result's mask and bins */
@@ -34,12 +34,13 @@ typedef struct {
     /* Each element's bin, flattened over all bin axes, or HS_NONE if it is outside the bins. The
      * pointer is NULL if there are no bin axes. */
     const int32_t *bins;
+    int test_count;  /* of the presence tests that were applied */
     unsigned failed; /* bit k: some element fails presence test k */
 } hs_masked;
 
 typedef struct {
     /* Applies the rules of hs_reducer to a vector, and tallies the elements that are left out. */
-    hs_masked (*build_mask)(const hs_mask_input *request);
+    void (*build_mask)(hs_masked *masked, const hs_mask_input *request);
     /* Returns the number of positions at which the two vectors are equal. */
     int (*count_equal)(const int32_t *a, const int32_t *b, int count);
     /* Computes cells[i] = offsets[i] * bin_count + bins[i], where `bins` may be NULL. */

@@ -14,6 +14,26 @@ HS_INLINE void copy_spaced(char *to, int64_t to_stride, const char *from, int64_
         memcpy(to + i * to_stride, from + i * stride, size);
 }
 
+/* Takes every other byte or 16-bit integer, as the first half of a word twice its size. The last
+ * has no second half to read. */
+HS_INLINE void copy_alternate(char *to, const char *from, int count, int size)
+{
+    const int shift = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 8 * size : 0;
+    HS_EACH (i, count - 1) {
+        uint16_t bytes_2 = 0;
+        uint32_t bytes_4 = 0;
+        if (size == 1) {
+            memcpy(&bytes_2, from + 2 * i, sizeof bytes_2);
+            to[i] = (char)(bytes_2 >> shift);
+        } else {
+            memcpy(&bytes_4, from + 4 * i, sizeof bytes_4);
+            bytes_2 = (uint16_t)(bytes_4 >> shift);
+            memcpy(to + 2 * i, &bytes_2, sizeof bytes_2);
+        }
+    }
+    memcpy(to + (count - 1) * size, from + (count - 1) * 2 * size, size);
+}
+
 /* The common strides are spelled out as constants, so that the compiler can use SIMD shuffles. */
 HS_INLINE void gather_run(char *to, const char *from, int64_t stride, int count, int size)
 {
@@ -23,7 +43,9 @@ HS_INLINE void gather_run(char *to, const char *from, int64_t stride, int count,
         copy_spaced(to, size, from, 0, count, size);
     else if (stride == -size)
         copy_spaced(to, size, from, -size, count, size);
-    else if (stride == 2 * size && size >= 4)
+    else if (stride == 2 * size && size < 4)
+        copy_alternate(to, from, count, size);
+    else if (stride == 2 * size)
         copy_spaced(to, size, from, 2 * size, count, size);
     else if (stride == 3 * size && size >= 4)
         copy_spaced(to, size, from, 3 * size, count, size);

@@ -54,7 +54,7 @@ static hs_row_block locate_bin_run(const hs_accumulator *accumulator, int64_t ke
                           (int)hs_min(length, width - within)};
 }
 
-void hs_fold_bin_runs(const hs_vector_reduction *vector, int changes)
+void hs_fold_bin_runs(hs_vector_reduction *vector, int changes)
 {
     const hs_walk *walk = &vector->accumulator->walk;
     const int32_t *run_end = changes ? find_run_ends(vector) : &vector->executor->count;

@@ -8,6 +8,6 @@
  * time axis do. If so, it sets the number of times that the bin changes. */
 bool hs_has_long_runs(const hs_vector_reduction *vector, int *changes);
 /* Adds a vector for which hs_has_long_runs holds, and has found this many changes. */
-void hs_fold_bin_runs(const hs_vector_reduction *vector, int changes);
+void hs_fold_bin_runs(hs_vector_reduction *vector, int changes);
 
 #endif

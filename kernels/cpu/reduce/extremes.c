@@ -62,7 +62,7 @@ static void add_with_positions(const hs_vector_reduction *vector, int k, hs_extr
 }
 
 void hs_fold_extreme(const hs_vector_reduction *vector, int k, const hs_row_block *blocks,
-                     int block_count, int64_t row_stride, bool to_replicas)
+                     int block_count, int64_t row_stride, bool to_replicas, bool *met_nan)
 {
     hs_executor *executor = vector->executor;
     const hs_accumulator *accumulator = vector->accumulator;
@@ -74,9 +74,9 @@ void hs_fold_extreme(const hs_vector_reduction *vector, int k, const hs_row_bloc
                               .narrow = accumulator->layout == HS_LAYOUT_VERTICAL &&
                                         accumulator->narrow >> k & 1,
                               .full = accumulator->full,
-                              .met_nan = vector->met_nan};
+                              .met_nan = met_nan};
     input.words = hs_words_of_fold(accumulator, k, to_replicas, &input.plane);
-    input.values = hs_source_values(executor, source, &input.upcoming);
+    input.values = hs_source_values(vector, k, &input.upcoming);
     if (input.mask && !accumulator->walk.stride[0])
         input.values =
             hs_replace_rejected(vector, executor->scratch.values, input.values,

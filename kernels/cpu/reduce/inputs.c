@@ -2,6 +2,7 @@
 #include "cpu/reduce/inputs.h"
 
 #include "cpu/evaluate.h"
+#include "cpu/prefetch.h"
 
 uint64_t *hs_words_of_fold(const hs_accumulator *accumulator, int k, bool to_replicas,
                            int64_t *plane)
@@ -11,16 +12,56 @@ uint64_t *hs_words_of_fold(const hs_accumulator *accumulator, int k, bool to_rep
            accumulator->reducer->folds[k].word * *plane;
 }
 
-const void *hs_source_values(hs_executor *executor, const hs_fold_source *source,
-                             const char **upcoming)
+const void *hs_source_values(const hs_vector_reduction *vector, int k, const char **upcoming)
 {
-    if (source->column == HS_NONE) {
+    hs_executor *executor = vector->executor;
+    const hs_fold_source *source = &vector->accumulator->sources[k];
+    const void *values = source->column == HS_NONE
+                             ? executor->registers[source->value]
+                             : hs_stored(executor, executor->scratch.values, source->column);
+    if (!(vector->accumulator->prefetching >> k & 1))
+        *upcoming = values;
+    else if (source->column == HS_NONE)
         *upcoming = hs_upcoming(executor, source->value);
-        return executor->registers[source->value];
+    else
+        *upcoming = hs_upcoming_stored(executor, source->column, values);
+    return values;
+}
+
+void hs_prepare_summands(const hs_vector_reduction *vector, int k, bool *met_nan,
+                         hs_summands *summands)
+{
+    const hs_executor *executor = vector->executor;
+    const hs_accumulator *accumulator = vector->accumulator;
+    const hs_fold_source *source = &accumulator->sources[k];
+    summands->factor_count = source->factor_count;
+    summands->squares = source->factor_count > 1 && source->factors[0] == source->factors[1];
+    summands->form = source->form;
+    summands->mask = vector->masked.mask;
+    summands->skips_nan = met_nan ? accumulator->tested_factors : 0;
+    summands->met_nan = met_nan;
+    for (int f = 0; f < source->factor_count; f++) {
+        int32_t value = source->factors[f];
+        hs_prefetch_turn turn = accumulator->turns[k][f];
+        hs_factor_input *factor = &summands->factors[f];
+        factor->values = executor->registers[value];
+        factor->type = executor->scan->instructions[value].type;
+        factor->prefetch_shift = turn.shift;
+        factor->upcoming =
+            accumulator->prefetching >> k & 1 ? hs_upcoming(executor, value) : factor->values;
+        factor->upcoming += turn.part * executor->count * hs_type_size(factor->type) >> turn.shift;
     }
-    const void *stored = hs_stored(executor, executor->scratch.values, source->column);
-    *upcoming = hs_upcoming_stored(executor, source->column, stored);
-    return stored;
+}
+
+const double *hs_list_summands(const hs_executor *executor, const hs_summands *summands, int slot,
+                               int count)
+{
+    if (summands->factor_count == 1 && summands->factors[0].type == HS_F64 && !summands->mask &&
+        !summands->skips_nan)
+        return summands->factors[0].values;
+    double *listed = executor->scratch.summands + slot * executor->slot_length;
+    executor->loops.sums->list(listed, summands, count);
+    return listed;
 }
 
 /* Returns the ordered keys of an extreme's values, in scratch.values. */
@@ -50,20 +91,20 @@ int hs_prepare_fold_input(const hs_vector_reduction *vector, int k, bool to_repl
     hs_executor *executor = vector->executor;
     const hs_fold *fold = &vector->accumulator->reducer->folds[k];
     const hs_fold_source *source = &vector->accumulator->sources[k];
-    *input = (hs_fold_input){.fold = fold, .met_nan = vector->met_nan};
+    *input = (hs_fold_input){.fold = fold};
     input->words = hs_words_of_fold(vector->accumulator, k, to_replicas, &input->plane);
-    if (source->second != HS_NONE)
-        input->second = executor->registers[source->second];
+    if (source->position != HS_NONE)
+        input->positions = executor->registers[source->position];
     if (source->positions != HS_NONE) {
         hs_find_positions(executor, executor->scratch.positions, source->positions, NULL);
-        input->second = executor->scratch.positions;
+        input->positions = executor->scratch.positions;
     }
     if (fold->kind >= HS_FOLD_MAX) {
-        input->values = make_keys(executor, fold, source);
+        input->values = input->upcoming = make_keys(executor, fold, source);
         return sizeof(uint64_t);
     }
-    if (fold->kind != HS_FOLD_COUNT)
-        input->values = hs_source_values(executor, source, &input->upcoming);
+    if (fold->kind != HS_FOLD_COUNT && !source->factor_count)
+        input->values = hs_source_values(vector, k, &input->upcoming);
     return hs_type_size(source->type);
 }
 
@@ -79,8 +120,10 @@ const void *hs_replace_rejected(const hs_vector_reduction *vector, void *buffer,
                    [2].of_2 = (uint16_t)bits,
                    [4].of_4 = (uint32_t)bits,
                    [8].of_8 = bits};
-    vector->executor->loops.operations->where[size][HS_SECOND_SCALAR](
-        buffer, vector->masked.mask, values, &scalars[size], vector->executor->count);
+    hs_run_in_parts(vector->executor,
+                    vector->executor->loops.operations->where[size][HS_SECOND_SCALAR], buffer,
+                    (const void *[]){vector->masked.mask, values, &scalars[size]},
+                    (const uint8_t[]){(uint8_t)size, sizeof(hs_BOOL), (uint8_t)size, 0});
     return buffer;
 }
 
@@ -91,15 +134,14 @@ hs_addend hs_zero_rejected(const hs_vector_reduction *vector, hs_addend addend,
     if (!vector->masked.mask)
         return addend;
     if (addend == HS_ADD_ONE) {
-        input->values = vector->masked.mask;
+        input->values = input->upcoming = (const char *)vector->masked.mask;
         return HS_ADD_BOOL;
     }
-    bool is_square = input->second == input->values;
+    bool prefetches = input->upcoming != input->values;
     input->values = hs_replace_rejected(vector, scratch->values, input->values, size, 0);
-    if (is_square)
-        input->second = input->values;
-    else if (input->second)
-        input->second = hs_replace_rejected(vector, scratch->positions, input->second, size,
-                                            addend == HS_ADD_ARG ? UINT64_MAX : 0);
+    input->upcoming = prefetches ? input->upcoming : input->values;
+    if (input->positions)
+        input->positions =
+            hs_replace_rejected(vector, scratch->positions, input->positions, size, UINT64_MAX);
     return addend;
 }

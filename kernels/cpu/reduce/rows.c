@@ -2,32 +2,98 @@
 #include "cpu/reduce/rows.h"
 
 #include "cpu/accumulator.h"
+#include "cpu/prefetch.h"
 #include "cpu/reduce/extremes.h"
+#include "cpu/reduce/presence.h"
 
-void hs_fold_blocks(const hs_vector_reduction *vector, const hs_row_block *blocks, int block_count,
-                    int64_t row_stride, bool to_replicas)
+/* Shorter rows of floats are summed across the rows, as the lanes of a register would take longer
+ * to combine than to fill. */
+enum { LONG_PLAIN_ROW = 5, LONG_COMPENSATED_ROW = 16 };
+
+/* Row blocks, and where they are added. */
+typedef struct {
+    const hs_row_block *blocks;
+    int count;
+    int64_t row_stride;
+    bool to_replicas;
+} block_list;
+
+static void sum_floats(const hs_vector_reduction *vector, int k, const block_list *list,
+                       bool *met_nan)
+{
+    const hs_executor *executor = vector->executor;
+    const hs_accumulator *accumulator = vector->accumulator;
+    const hs_sum_loops *loops = executor->loops.sums;
+    bool compensated = accumulator->addends[k] == HS_ADD_PAIR;
+    bool vertical = accumulator->walk.stride[0];
+    hs_summands summands;
+    hs_prepare_summands(vector, k, met_nan, &summands);
+    hs_fold_span sum = {.stride = list->row_stride};
+    sum.words = hs_words_of_fold(accumulator, k, list->to_replicas, &sum.plane);
+    if (vertical ||
+        accumulator->walk.extent[0] >= (compensated ? LONG_COMPENSATED_ROW : LONG_PLAIN_ROW)) {
+        (vertical ? loops->vertical : loops->horizontal)[compensated](&summands, &sum, list->blocks,
+                                                                      list->count);
+        return;
+    }
+    const void *listed = hs_list_summands(executor, &summands, 0, executor->count);
+    hs_fold_input input = {.words = sum.words, .plane = sum.plane, .values = listed};
+    input.upcoming = listed == summands.factors[0].values ? summands.factors[0].upcoming : listed;
+    executor->loops.folds->horizontal[accumulator->addends[k]](&input, list->blocks, list->count,
+                                                               list->row_stride);
+}
+
+static void fold_other(const hs_vector_reduction *vector, int k, const block_list *list)
 {
     const hs_accumulator *accumulator = vector->accumulator;
     const hs_fold_loops *loops = vector->executor->loops.folds;
-    hs_block_fold *const *ways = accumulator->walk.stride[0] ? loops->vertical : loops->horizontal;
-    unsigned narrow = accumulator->layout == HS_LAYOUT_VERTICAL ? accumulator->narrow : 0;
-    for (int k = 0; k < accumulator->reducer->fold_count && block_count; k++) {
-        if (!(vector->folds >> k & 1))
+    if (accumulator->counted && accumulator->addends[k] == HS_ADD_ONE && !vector->masked.mask)
+        return;
+    hs_fold_input input;
+    int size = hs_prepare_fold_input(vector, k, list->to_replicas, &input);
+    hs_addend addend = hs_zero_rejected(vector, accumulator->addends[k], &input, size);
+    if (accumulator->counted && input.fold->kind == HS_FOLD_COUNT)
+        addend = HS_ADD_NARROW_REJECTED;
+    else if (accumulator->layout == HS_LAYOUT_VERTICAL && accumulator->narrow >> k & 1)
+        addend += HS_ADD_NARROW_ONE - HS_ADD_ONE;
+    (accumulator->walk.stride[0] ? loops->vertical : loops->horizontal)[addend](
+        &input, list->blocks, list->count, list->row_stride);
+}
+
+/* The sentinel applies the deferred tests if it meets a NaN, or beforehand if its loops would not
+ * notice one. */
+static void add_to_fold(hs_vector_reduction *vector, int k, const block_list *list)
+{
+    bool met_nan = false;
+    bool *watch = vector->defers && k == vector->accumulator->sentinel ? &met_nan : NULL;
+    if (vector->accumulator->sources[k].factor_count) {
+        sum_floats(vector, k, list, watch);
+    } else if (hs_compares_in_own_type(vector, k, list->to_replicas)) {
+        hs_fold_extreme(vector, k, list->blocks, list->count, list->row_stride, list->to_replicas,
+                        watch);
+    } else {
+        if (watch)
+            hs_apply_deferred_tests(vector);
+        fold_other(vector, k, list);
+    }
+    if (met_nan)
+        hs_apply_deferred_tests(vector);
+}
+
+void hs_fold_blocks(hs_vector_reduction *vector, const hs_row_block *blocks, int block_count,
+                    int64_t row_stride, bool to_replicas)
+{
+    const hs_accumulator *accumulator = vector->accumulator;
+    const block_list list = {blocks, block_count, row_stride, to_replicas};
+    if (!block_count || !accumulator->reducer->fold_count)
+        return;
+    add_to_fold(vector, accumulator->sentinel, &list);
+    for (int k = 0; k < accumulator->reducer->fold_count; k++) {
+        if (k == accumulator->sentinel)
             continue;
-        if (hs_compares_in_own_type(vector, k, to_replicas)) {
-            hs_fold_extreme(vector, k, blocks, block_count, row_stride, to_replicas);
-            continue;
-        }
-        hs_fold_input input;
-        int size = hs_prepare_fold_input(vector, k, to_replicas, &input);
-        hs_addend addend = hs_zero_rejected(vector, accumulator->addends[k], &input, size);
-        if (accumulator->counted && addend == HS_ADD_ONE)
-            continue;
-        if (accumulator->counted && input.fold->kind == HS_FOLD_COUNT)
-            addend = HS_ADD_NARROW_REJECTED;
-        else if (narrow >> k & 1)
-            addend += HS_ADD_NARROW_ONE - HS_ADD_ONE;
-        ways[addend](&input, blocks, block_count, row_stride);
+        if (accumulator->sources[k].factor_count)
+            hs_prefetch_some(vector->executor);
+        add_to_fold(vector, k, &list);
     }
 }
 
@@ -55,7 +121,7 @@ void hs_replicate_short_rows(hs_vector_reduction *vector)
     hs_fold_blocks(vector, long_rows, long_rows[1].length ? 2 : 1, 0, true);
 }
 
-bool hs_buffer_distant_cells(const hs_vector_reduction *vector)
+bool hs_buffer_distant_cells(hs_vector_reduction *vector)
 {
     const hs_walk *walk = &vector->accumulator->walk;
     if (walk->stride[1] != 0 || walk->extent[1] < 4 || vector->block_count > 2)

@@ -2,9 +2,19 @@
 #include "cpu/reduce/scatter.h"
 
 #include "cpu/accumulator.h"
+#include "cpu/bundles.h"
 #include "cpu/prefetch.h"
+#include "cpu/reduce/presence.h"
 
 enum { SAMPLE = 64 };
+
+/* The elements of a vector that are scattered. */
+typedef struct {
+    hs_selection_vector selection; /* Its mask is NULL if they are all of them. */
+    const int32_t *cells;          /* counted from `first_cell` */
+    int64_t first_cell;
+    const double *sentinel; /* the summands of that fold, if they have been listed */
+} scattered;
 
 /* Estimates from a sample whether the interleaved parts of a scatter often hit the same cell,
  * and so would wait for each other's stores. */
@@ -20,14 +30,60 @@ static void compact_input(hs_executor *executor, hs_fold_input *input, int size,
 {
     const hs_vector_scratch *scratch = &executor->scratch;
     int64_t *buffer = input->values == scratch->kept ? scratch->values : scratch->kept;
-    bool is_square = input->second == input->values;
     executor->loops.moves->take(buffer, input->values, size, selection, size);
     input->values = buffer;
-    if (input->second && !is_square) {
+    if (input->positions) {
         buffer = buffer == scratch->kept ? scratch->values : scratch->kept;
-        executor->loops.moves->take(buffer, input->second, size, selection, size);
+        executor->loops.moves->take(buffer, input->positions, size, selection, size);
+        input->positions = buffer;
     }
-    input->second = input->second ? buffer : NULL;
+}
+
+/* Returns the summands of the selected elements, for a sum of floats. */
+static const double *list_summands(const hs_vector_reduction *vector, int k,
+                                   const scattered *elements, int slot, bool *met_nan)
+{
+    if (k == vector->accumulator->sentinel && elements->sentinel)
+        return elements->sentinel;
+    hs_executor *executor = vector->executor;
+    const hs_vector_scratch *scratch = &executor->scratch;
+    const hs_selection_vector *selection = &elements->selection;
+    hs_summands summands;
+    hs_prepare_summands(vector, k, met_nan, &summands);
+    summands.mask = NULL;
+    /* A lone factor may be returned as it is, so it must go to the slot. */
+    bool is_summand = summands.factor_count == 1 && summands.factors[0].type == HS_F64;
+    void *buffers[HS_MAX_FACTORS] = {
+        is_summand ? (void *)(scratch->summands + slot * executor->slot_length) : scratch->values,
+        scratch->kept, scratch->positions};
+    for (int f = 0; f < summands.factor_count && f < HS_MAX_FACTORS && selection->mask; f++) {
+        hs_factor_input *factor = &summands.factors[f];
+        int size = hs_type_size(factor->type);
+        if (f != 1 || !summands.squares)
+            executor->loops.moves->take(buffers[f], factor->values, size, selection, size);
+        factor->values = buffers[f == 1 && summands.squares ? 0 : f];
+    }
+    return hs_list_summands(executor, &summands, slot, selection->count);
+}
+
+static void scatter_bundles(const hs_vector_reduction *vector, const scattered *elements)
+{
+    hs_executor *executor = vector->executor;
+    hs_accumulator *accumulator = vector->accumulator;
+    const hs_bundles *bundles = &accumulator->bundles;
+    for (int first = 0; first < bundles->fold_count; first += HS_BUNDLE_SUMS) {
+        const double *summands[HS_BUNDLE_SUMS];
+        for (int s = 0; s < HS_BUNDLE_SUMS; s++) {
+            summands[s] = executor->scratch.ones;
+            if (first + s < bundles->fold_count &&
+                accumulator->addends[bundles->folds[first + s]] == HS_ADD_PAIR)
+                summands[s] = list_summands(vector, bundles->folds[first + s], elements, s, NULL);
+            hs_prefetch_some(executor);
+        }
+        executor->loops.sums->scatter_bundles(hs_use_bundles(accumulator, first) +
+                                                  elements->first_cell,
+                                              summands, elements->cells, elements->selection.count);
+    }
 }
 
 /* The replicas are flushed whenever the kept cell changes, so they pay only if a kept cell takes
@@ -39,9 +95,13 @@ static bool may_replicate(const hs_accumulator *accumulator)
             accumulator->walk.extent[0] >= 4 * (int64_t)accumulator->replicas.capacity);
 }
 
-static void scatter_folds(const hs_vector_reduction *vector, const int32_t *cells,
-                          const hs_selection_vector *selection, int64_t first_cell, bool replicable)
+/* Scatters to the folds whose bits are set. */
+static void scatter_folds(const hs_vector_reduction *vector, const scattered *elements,
+                          unsigned folds, bool replicable)
 {
+    const hs_selection_vector *selection = &elements->selection;
+    const int32_t *cells = elements->cells;
+    int64_t first_cell = elements->first_cell;
     hs_executor *executor = vector->executor;
     hs_accumulator *accumulator = vector->accumulator;
     hs_replicas *replicas = &accumulator->replicas;
@@ -54,13 +114,15 @@ static void scatter_folds(const hs_vector_reduction *vector, const int32_t *cell
     }
     for (int k = 0; k < accumulator->reducer->fold_count; k++) {
         hs_prefetch_some(executor);
-        if (packed && k != replicas->packed)
+        if (!(folds >> k & 1) || (packed && k != replicas->packed))
             continue;
         hs_fold_input input;
         int size = hs_prepare_fold_input(vector, k, contended, &input);
         input.words += contended ? 0 : first_cell;
         hs_addend addend = accumulator->addends[k];
-        if (selection->mask && input.values)
+        if (accumulator->sources[k].factor_count)
+            input.values = list_summands(vector, k, elements, 0, NULL);
+        else if (selection->mask && input.values)
             compact_input(executor, &input, size, selection);
         if (packed)
             executor->loops.folds->scatter_counted[addend](&input, cells, selection->count,
@@ -89,7 +151,35 @@ static const hs_BOOL *worth_scattering(const hs_vector_reduction *vector)
     return executor->scratch.flags;
 }
 
-void hs_scatter_vector(const hs_vector_reduction *vector)
+/* Selects the elements that count. It is false if the sentinel then finds a NaN among them, which
+ * changes the mask. */
+static bool select_elements(hs_vector_reduction *vector, const int32_t *cells, scattered *elements)
+{
+    hs_executor *executor = vector->executor;
+    const hs_vector_scratch *scratch = &executor->scratch;
+    hs_selection_vector *selection = &elements->selection;
+    *selection = (hs_selection_vector){.indices = scratch->selected, .count = executor->count};
+    elements->cells = cells;
+    const hs_BOOL *mask = worth_scattering(vector);
+    if (mask) {
+        executor->loops.moves->list_selected(selection, mask, executor->count);
+        executor->loops.moves->take(scratch->indices, cells, sizeof *cells, selection,
+                                    sizeof *cells);
+        elements->cells = scratch->indices;
+    }
+    if (!vector->defers)
+        return true;
+    bool met_nan = false;
+    const double *summands =
+        list_summands(vector, vector->accumulator->sentinel, elements, HS_BUNDLE_SUMS, &met_nan);
+    if (met_nan)
+        hs_apply_deferred_tests(vector);
+    else
+        elements->sentinel = summands;
+    return !met_nan;
+}
+
+void hs_scatter_vector(hs_vector_reduction *vector)
 {
     hs_executor *executor = vector->executor;
     hs_accumulator *accumulator = vector->accumulator;
@@ -98,7 +188,9 @@ void hs_scatter_vector(const hs_vector_reduction *vector)
     int32_t bin_count = accumulator->bin_count;
     bool one_row =
         cells && !accumulator->walk.stride[0] && vector->blocks[0].length == executor->count;
-    int64_t first_cell = one_row ? vector->blocks[0].offset * bin_count : 0;
+    scattered elements = {.first_cell = one_row ? vector->blocks[0].offset * bin_count : 0};
+    if (!accumulator->sources[accumulator->sentinel].factor_count)
+        hs_apply_deferred_tests(vector);
     hs_restore_layout(executor, accumulator);
     if (!one_row) {
         executor->loops.moves->offsets(scratch->positions, 0, accumulator->walk.stride,
@@ -107,14 +199,14 @@ void hs_scatter_vector(const hs_vector_reduction *vector)
                                      executor->count);
         cells = scratch->cells;
     }
-    hs_selection_vector selection = {.indices = scratch->selected, .count = executor->count};
-    const hs_BOOL *mask = worth_scattering(vector);
-    if (mask) {
-        executor->loops.moves->list_selected(&selection, mask, executor->count);
-        executor->loops.moves->take(scratch->indices, cells, sizeof *cells, &selection,
-                                    sizeof *cells);
-        cells = scratch->indices;
-    }
-    if (selection.count)
-        scatter_folds(vector, cells, &selection, first_cell, one_row && may_replicate(accumulator));
+    if (!select_elements(vector, cells, &elements))
+        select_elements(vector, cells, &elements);
+    if (!elements.selection.count)
+        return;
+    unsigned bundled = hs_bundled_folds(accumulator);
+    unsigned others = ((1U << accumulator->reducer->fold_count) - 1) & ~bundled;
+    if (bundled)
+        scatter_bundles(vector, &elements);
+    if (others)
+        scatter_folds(vector, &elements, others, one_row && may_replicate(accumulator));
 }

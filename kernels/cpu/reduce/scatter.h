@@ -5,6 +5,6 @@
 #include "cpu/reduce/inputs.h"
 
 /* Adds the elements that count, one at a time. This serves any pattern of cells. */
-void hs_scatter_vector(const hs_vector_reduction *vector);
+void hs_scatter_vector(hs_vector_reduction *vector);
 
 #endif

@@ -176,25 +176,47 @@ static uint64_t bound_of(const trial *t, int32_t value)
     return is_signed ? greatest / 2 + 1 : greatest;
 }
 
-/* A float32, or the product of two, in float64. As a rule each must not be NaN. */
-static int32_t draw_widened(trial *t, hs_reducer *reducer)
+/* A value in float64, which may be widened from 32 bits. As a rule it must not be NaN. */
+static int32_t draw_factor(trial *t, hs_reducer *reducer)
 {
-    int32_t result = HS_NONE;
-    for (int64_t factors = draw(t, 1, 2); factors > 0; factors--) {
-        int32_t single = draw_input(t, HS_F32);
-        int32_t wide = apply(t, HS_OP_TO_F64_F32, HS_F64, single, HS_NONE, HS_NONE);
-        result =
-            result == HS_NONE ? wide : apply(t, HS_OP_MULTIPLY_F64, HS_F64, result, wide, HS_NONE);
-        if (one_in(t, 4) ||
-            (reducer->present != HS_NONE && type_of(t, reducer->present) != HS_BOOL))
-            continue;
-        int32_t is_nan = apply(t, HS_OP_ISNAN_F32, HS_BOOL, single, HS_NONE, HS_NONE);
+    hs_type type = DRAW_FROM(t, hs_type, HS_F32, HS_F32, HS_F64, HS_I32);
+    int32_t value = draw_input(t, type);
+    if (type != HS_I32 && !one_in(t, 4) &&
+        (reducer->present == HS_NONE || type_of(t, reducer->present) == HS_BOOL)) {
+        hs_opcode test = type == HS_F32 ? HS_OP_ISNAN_F32 : HS_OP_ISNAN_F64;
+        int32_t is_nan = apply(t, test, HS_BOOL, value, HS_NONE, HS_NONE);
         int32_t present = apply(t, HS_OP_NOT_BOOL, HS_BOOL, is_nan, HS_NONE, HS_NONE);
         reducer->present = reducer->present == HS_NONE ? present
                                                        : apply(t, HS_OP_AND_BOOL, HS_BOOL,
                                                                reducer->present, present, HS_NONE);
     }
-    return result;
+    hs_opcode widen = type == HS_F32 ? HS_OP_TO_F64_F32 : HS_OP_TO_F64_I32;
+    return type == HS_F64 ? value : apply(t, widen, HS_F64, value, HS_NONE, HS_NONE);
+}
+
+static int32_t apply_either_way(trial *t, hs_opcode op, int32_t a, int32_t b)
+{
+    bool swap = one_in(t, 2);
+    return apply(t, op, HS_F64, swap ? b : a, swap ? a : b, HS_NONE);
+}
+
+/* What moments sum: a product of up to three factors, or its rounding errors. */
+static int32_t draw_summand(trial *t, hs_reducer *reducer)
+{
+    int32_t a = draw_factor(t, reducer);
+    if (one_in(t, 4))
+        return a;
+    int32_t b = one_in(t, 3) ? a : draw_factor(t, reducer);
+    hs_opcode last = one_in(t, 2) ? HS_OP_MULTIPLY_F64 : HS_OP_PRODUCT_ERROR_F64;
+    if (one_in(t, 2))
+        return apply_either_way(t, last, a, b);
+    int32_t c = draw_factor(t, reducer);
+    int32_t summand = apply_either_way(t, last, apply_either_way(t, HS_OP_MULTIPLY_F64, a, b), c);
+    if (last == HS_OP_MULTIPLY_F64 || one_in(t, 2))
+        return summand;
+    int32_t first_error = apply_either_way(t, HS_OP_PRODUCT_ERROR_F64, a, one_in(t, 4) ? c : b);
+    return apply_either_way(t, HS_OP_ADD_F64, summand,
+                            apply_either_way(t, HS_OP_MULTIPLY_F64, first_error, c));
 }
 
 static void draw_fold(trial *t, hs_reducer *reducer, hs_fold_kind kind)
@@ -205,8 +227,8 @@ static void draw_fold(trial *t, hs_reducer *reducer, hs_fold_kind kind)
         fold.bound = bound_of(t, fold.value);
     } else if (kind >= HS_FOLD_MAX) {
         fold.value = draw_input(t, draw_type(t));
-    } else if (kind != HS_FOLD_COUNT && one_in(t, 4)) {
-        fold.value = draw_widened(t, reducer);
+    } else if (kind != HS_FOLD_COUNT && one_in(t, 3)) {
+        fold.value = draw_summand(t, reducer);
     } else if (kind != HS_FOLD_COUNT) {
         fold.value = draw_input(t, kind == HS_FOLD_SUM_FLOAT && !one_in(t, 3) ? HS_F32 : HS_F64);
     }
@@ -261,11 +283,14 @@ static void draw_reducer(trial *t, hs_reducer *reducer)
         reducer->present = draw_condition(t);
     int bin_axes = one_in(t, 60) ? HS_MAX_BIN_AXES : DRAW_FROM(t, int, 0, 0, 0, 0, 1, 1, 1, 2);
     int folds = one_in(t, 40) ? HS_MAX_FOLDS : DRAW_FROM(t, int, 1, 1, 1, 2, 2, 3);
+    bool moments = one_in(t, 6); /* They have several compensated sums. */
+    folds = moments ? (int)draw(t, 2, 7) : folds;
     for (int axis = 0; axis < bin_axes; axis++)
         draw_bin_axis(t, reducer, folds > 2 || !t->simple ? 10000 : 100000);
     for (int k = 0; k < folds; k++) {
         hs_fold_kind kind =
             (hs_fold_kind)draw(t, 0, one_in(t, 2) ? HS_FOLD_SUM_FLOAT : HS_FOLD_ARGMIN);
+        kind = moments && !one_in(t, 8) ? HS_FOLD_SUM_PAIR : kind;
         draw_fold(t, reducer,
                   k == 0 && (bin_axes || folds > 1) && one_in(t, 2) ? HS_FOLD_COUNT : kind);
     }
