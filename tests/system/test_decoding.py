@@ -191,14 +191,15 @@ def test_slabs_of_quantiles_read_a_copy(sift):
     assert sum(rank["decoded_bytes"] for rank in report["ranks"]) <= 1.5 * t.nbytes
 
 
-@pytest.mark.parametrize("statement", ["r = sum(maps - series)", "r = median(maps[:, :64]) over 0"])
-def test_a_warning_where_a_copy_has_no_room(sift, statement):
+@pytest.mark.parametrize(
+    "job", [["r = sum(maps - series)"], ["r = median(maps) over 0", "--explain"]], ids=str
+)
+def test_a_warning_where_a_copy_has_no_room(sift, job):
     t = whole_numbers(40, 96, 128)
     source = sift.write({"maps": packed(t, (1, 96, 128)), "series": packed(t, (40, 8, 8))})
-    sift.env["H5SIFT_CELL_BYTES"] = 0
-    for folder, warnings, *options in ((".", 0), ("absent", 1), ("absent", 1, "--explain")):
-        sift.env["TMPDIR"] = sift.folder / folder
-        done = sift.succeeds(source, "-e", statement, "--memory=1M", "--threads=1", *options)
+    for folder, warnings in ((".", 0), ("absent", 1)):
+        sift.env |= {"TMPDIR": sift.folder / folder, "H5SIFT_CELL_BYTES": 0}
+        done = sift.succeeds(source, "-e", *job, "--memory=1M", "--threads=1")
         assert done.stderr.count("decoded many times") == warnings
 
 

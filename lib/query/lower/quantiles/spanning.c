@@ -225,7 +225,10 @@ static batch *find_batch(const hs_reduction *reduction, int64_t cell_bytes)
     if (!entry || (!entry->value && !(entry->value = HS_NEW(&job->arena, batch, 1))))
         return NULL;
     batch *current = entry->value;
-    int64_t most = hs_max(job->options.spanning_bytes / job->options.threads / 16, BATCH_BYTES);
+    /* A worker should have room for its input and for several cells, if there are several. */
+    int64_t cells = hs_product(whole->shape.extent, whole->shape.axes) / reduction->cell_elements;
+    int64_t shares = hs_min(cells + 1, 16);
+    int64_t most = hs_max(job->options.spanning_bytes / job->options.threads / shares, BATCH_BYTES);
     if (current->selectors == MOST_IN_BATCH ||
         (current->selectors > 0 && current->cell_bytes + cell_bytes > most))
         *current = (batch){.number = current->number + 1};
