@@ -15,6 +15,7 @@ static hs_fetch fetch_of_column(const hs_access *access, const hs_storage_layout
     const hs_array *array = access->array;
     hs_fetch fetch = {
         .array = array,
+        .storage = array->storage,
         .layout = layout,
         .record_size = layout ? layout->record_size : array->size,
         .axes = layout ? array->stored_axes : array->shape.axes,

@@ -21,7 +21,9 @@ typedef enum {
 
 typedef struct {
     const hs_array *array;
-    /* NULL for an array in memory, whose records are its elements. */
+    /* What the workers read: the array's storage, or the cache or copy that its way calls for. Both
+     * are NULL for an array in memory, whose records are its elements. */
+    hs_storage *storage;
     const hs_storage_layout *layout;
     int64_t record_size;
     /* These map the scan's axes to the array's as in hs_access. `low` and `high` are the least

@@ -164,6 +164,7 @@ hs_execution *hs_execution_create(hs_rank *rank, hs_task *task, hs_execution_opt
     execution->rank = rank;
     execution->task = task;
     execution->options = options;
+    execution->windows = 1;
     if (task->spanning)
         execution->options.device = HS_DEVICE_CPU;
     pthread_mutex_init(&execution->mutex, NULL);
@@ -295,8 +296,9 @@ bool hs_execution_run(hs_execution *execution)
     if (!hs_execution_begin(execution))
         return false;
     hs_comm_watch(rank->comm);
-    bool ok =
-        hs_inject_fault("stream", hs_comm_info(rank->comm)->rank) && hs_stream_tiles(execution);
+    hs_share all = {&execution->schedule, execution->elements, execution->bytes};
+    bool ok = hs_inject_fault("stream", hs_comm_info(rank->comm)->rank) &&
+              hs_stream_tiles(execution, all);
     return hs_conclude_streaming(rank, ok) && hs_execution_merge(execution);
 }
 

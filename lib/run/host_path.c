@@ -95,7 +95,7 @@ static int64_t most_mapped_span(const hs_execution *execution)
 static bool load_input(const hs_worker *worker, hs_input_buffer *input)
 {
     hs_reader *reader = worker->reader;
-    hs_storage *storage = input->fetch->array->storage;
+    hs_storage *storage = input->fetch->storage;
     int64_t span = most_mapped_span(worker->execution);
     if (input->spare)
         return hs_transpose_mapped(reader, storage, &input->slab, input->inner, span,

@@ -63,7 +63,7 @@ typedef struct {
     int64_t total_bytes;  /* Host memory for the totals and their finished columns. */
     int64_t result_bytes; /* The part of total_bytes that later passes leave allocated. */
     int64_t shared_bytes; /* What caches, copies and other scans hold while this one runs. */
-    bool in_windows;      /* Its workers begin and end once for each window of a run. */
+    int64_t windows;      /* Its workers begin and end once for each. It is at least 1. */
 
     hs_total *totals; /* NULL before a run, and once they are trimmed and hold nothing. */
     /* For each reducer and each selector, the GPU's memory for what gpu/results.h makes, or NULL.
@@ -78,6 +78,12 @@ typedef struct {
     bool rows_stored;      /* The stores hold this run's rows, and know their global positions. */
     HS_LIST(hs_column_buffer) buffers;
 } hs_execution;
+
+/* About how many tiles the workers take between their beginning and their end. */
+static inline int64_t hs_tiles_in_window(const hs_execution *execution)
+{
+    return hs_ceil_div(execution->schedule.queue_length, execution->windows);
+}
 
 /* A worker on a core goes in strips only if its inputs turn out to be read directly. */
 static inline int64_t hs_core_worker_bytes(const hs_execution *execution)

@@ -30,6 +30,7 @@ enum {
 
 typedef struct {
     hs_execution *execution;
+    hs_share share;
     int threads; /* All that work on this scan. */
     int feeders; /* The first this many of them may feed the GPU. */
     _Atomic int64_t next_position;
@@ -118,7 +119,7 @@ static void consider_gpu(stream *s, const hs_timings *recent, int64_t bytes_done
 {
     hs_gpu_verdict verdict = hs_judge_gpu(s->execution, recent, now - s->sampled,
                                           (double)(bytes_done - s->bytes_sampled),
-                                          (double)(s->execution->bytes - bytes_done));
+                                          (double)(s->share.bytes - bytes_done));
     s->samples++;
     s->good_samples = verdict != HS_GPU_LOSES ? s->good_samples + 1 : 0;
     if (s->good_samples == GOOD_SAMPLES_NEEDED)
@@ -150,8 +151,8 @@ static void supervise(stream *s)
         s->stop = true;
 
     pthread_mutex_lock(&s->mutex);
-    double done = fmin((double)s->elements_done / fmax((double)execution->elements, 1), 1);
-    int64_t bytes_done = (int64_t)(done * (double)execution->bytes);
+    double done = fmin((double)s->elements_done / fmax((double)s->share.elements, 1), 1);
+    int64_t bytes_done = (int64_t)(done * (double)s->share.bytes);
     hs_timings recent = s->recent;
     bool sample = now - s->sampled >= SAMPLE_SECONDS && bytes_done > s->bytes_sampled;
     if (sample)
@@ -171,7 +172,7 @@ static void supervise(stream *s)
  * scheduling). */
 static bool claim(stream *s, const hs_worker *worker, int64_t wanted, int64_t *first, int64_t *end)
 {
-    const hs_schedule *schedule = &s->execution->schedule;
+    const hs_schedule *schedule = s->share.schedule;
     *first = s->next_position;
     do {
         int64_t left = schedule->queue_length - *first;
@@ -196,7 +197,7 @@ static bool box_from(const hs_schedule *schedule, int64_t position, int64_t most
 
 static bool take_claim(stream *s, int thread, hs_worker *worker, int64_t first, int64_t end)
 {
-    const hs_schedule *schedule = &s->execution->schedule;
+    const hs_schedule *schedule = s->share.schedule;
     hs_box box;
     int64_t count = 0;
     /* Prefetches what some thread will soon claim, so that the disk always has requests waiting. */
@@ -251,7 +252,7 @@ static int64_t claim_before_switch(const stream *s, int thread, const hs_worker 
 static bool work_on(stream *s, int thread, hs_worker *worker, bool may_switch)
 {
     if (worker->path->takes_whole_share)
-        return hs_worker_take(worker, &s->execution->schedule.region);
+        return hs_worker_take(worker, &s->share.schedule->region);
     int64_t first = 0;
     int64_t end = 0;
     bool ok = true;
@@ -338,7 +339,7 @@ static bool work_as_needed(stream *s, int thread)
         !ready_worker(execution, worker, execution->first_path, s->feeders))
         return !uses_cores;
     bool ok = work_on(s, thread, *worker, uses_cores);
-    if (ok && uses_cores && !s->stop && s->next_position < execution->schedule.queue_length)
+    if (ok && uses_cores && !s->stop && s->next_position < s->share.schedule->queue_length)
         ok = switch_to_gpu(s, worker) && work_on(s, thread, *worker, false);
     return ok && end_work(s, *worker);
 }
@@ -354,7 +355,8 @@ static void work(void *context, int thread)
 static void consider_gpu_at_once(stream *s)
 {
     bool mix = hs_environment_number("H5SIFT_MIX", 0);
-    hs_gpu_verdict verdict = mix ? HS_GPU_PAYS : hs_judge_gpu_by_codec(s->execution);
+    hs_gpu_verdict verdict =
+        mix ? HS_GPU_PAYS : hs_judge_gpu_by_codec(s->execution, (double)s->share.bytes);
     s->skips_cores = verdict == HS_GPU_DOMINATES;
     if (verdict != HS_GPU_LOSES)
         request_gpu(s);
@@ -366,7 +368,7 @@ static void consider_gpu_at_once(stream *s)
 }
 
 /* Tiles that load the same records, such as those of a broadcast mask, count them once. */
-static int64_t share_bytes(const hs_execution *execution)
+static int64_t region_bytes(const hs_execution *execution)
 {
     int64_t bytes = 0;
     for (int32_t f = 0; f < execution->fetches.list.count; f++)
@@ -375,11 +377,12 @@ static int64_t share_bytes(const hs_execution *execution)
     return bytes;
 }
 
-bool hs_stream_tiles(hs_execution *execution)
+bool hs_stream_tiles(hs_execution *execution, hs_share share)
 {
     hs_rank *rank = execution->rank;
     stream s = {
         .execution = execution,
+        .share = share,
         .feeders = hs_feeder_count(execution),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .bytes_before = rank->progress.bytes,
@@ -397,9 +400,9 @@ bool hs_stream_tiles(hs_execution *execution)
         supervise(&s);
     join_compiler(&s);
     pthread_mutex_destroy(&s.mutex);
-    rank->progress.bytes = s.bytes_before + execution->bytes;
+    rank->progress.bytes = s.bytes_before + share.bytes;
     bool skips = hs_prunes(&execution->pruning) || hs_reads_late(&execution->late);
-    rank->report.bytes += skips ? hs_min(s.loaded_bytes, share_bytes(execution)) : execution->bytes;
+    rank->report.bytes += skips ? hs_min(s.loaded_bytes, region_bytes(execution)) : share.bytes;
     if (s.error.status != HS_OK)
         *hs_last_error() = s.error;
     return s.error.status == HS_OK;

@@ -9,8 +9,14 @@
  * could take the GPU memory that another rank's first needs. Not collective. */
 bool hs_ready_first_feeder(hs_execution *execution);
 
-/* Takes all of this rank's tiles through its workers. It is not collective, but it polls the other
+/* All of a rank's tiles, or those of one window. */
+typedef struct {
+    const hs_schedule *schedule;
+    int64_t elements, bytes; /* What pruning is expected to leave of them, and its input. */
+} hs_share;
+
+/* Takes the tiles through the execution's workers. It is not collective, but it polls the other
  * ranks, and stops early if one of them has failed. */
-bool hs_stream_tiles(hs_execution *execution);
+bool hs_stream_tiles(hs_execution *execution, hs_share share);
 
 #endif

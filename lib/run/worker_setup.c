@@ -13,7 +13,7 @@ static bool make_partials(hs_worker *worker)
         const hs_reducer *reducer = &scan->reducers[r];
         const hs_sink_result *result = &execution->task->reduced[r];
         hs_partial *partial = &worker->partials[r];
-        partial->is_total = execution->worker_count == 1 && !execution->in_windows &&
+        partial->is_total = execution->worker_count == 1 && execution->windows == 1 &&
                             !result->streamed &&
                             (worker->path->takes_whole_share || !reducer->kept_axes);
         if (!result->streamed)

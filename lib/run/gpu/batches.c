@@ -160,8 +160,8 @@ hs_visit_outcome hs_add_slab(hs_batches *batches, const hs_input_buffer *input)
     hs_decoding_batch before = batches->filling;
     int64_t ring_end = batches->ring_end;
     hs_visit_outcome outcome =
-        hs_visit_stored_chunks(batches->reader, input->fetch->array->storage, &input->slab,
-                               input->records, &(hs_chunk_visitor){add_chunk, batches});
+        hs_visit_stored_chunks(batches->reader, input->fetch->storage, &input->slab, input->records,
+                               &(hs_chunk_visitor){add_chunk, batches});
     if (outcome == HS_VISIT_DECLINED) {
         batches->filling = before;
         batches->ring_end = ring_end;

@@ -103,7 +103,7 @@ static bool send_records(hs_feed *feed, hs_input_buffer *input)
             return false;
         if (!fetch->layout)
             hs_gather_slab(fetch->array, &piece, staged);
-        else if (!hs_read(feed->batches.reader, fetch->array->storage, &piece, staged))
+        else if (!hs_read(feed->batches.reader, fetch->storage, &piece, staged))
             return false;
         target += bytes;
     }

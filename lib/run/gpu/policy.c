@@ -101,8 +101,8 @@ static int64_t encoded_box_tiles(const hs_execution *execution, int feeders)
     hs_decoding_cost cost = decompression_cost(execution);
     if (!cost.supported)
         return 0;
-    int64_t share =
-        hs_max(hs_min(hs_ceil_div(schedule->queue_length, feeders), schedule->batch_length), 1);
+    int64_t share = hs_max(
+        hs_min(hs_ceil_div(hs_tiles_in_window(execution), feeders), schedule->batch_length), 1);
     int64_t most = tiles_within(execution, encoded_box_bytes(execution, cost, feeders), feeders);
     int64_t tiles = hs_ceil_div(share, hs_ceil_div(share, most));
     const hs_fetch *fetch = execution->tiling.largest;
@@ -123,8 +123,8 @@ static int limit_feeders(const hs_execution *execution, int64_t wanted)
 static int feeders_for_reading(const hs_execution *execution)
 {
     int64_t tiles = hs_max(32 * HS_MIB / hs_max(execution->tiling.bytes, 1), 8);
-    return limit_feeders(
-        execution, hs_min(hs_ceil_div(execution->schedule.queue_length, tiles), MOST_FEEDERS));
+    return limit_feeders(execution,
+                         hs_min(hs_ceil_div(hs_tiles_in_window(execution), tiles), MOST_FEEDERS));
 }
 
 static bool gpu_decompresses(const hs_execution *execution)
@@ -198,12 +198,11 @@ hs_gpu_verdict hs_judge_gpu(const hs_execution *execution, const hs_timings *tim
     return ratio < 0.3 ? HS_GPU_DOMINATES : HS_GPU_PAYS;
 }
 
-hs_gpu_verdict hs_judge_gpu_by_codec(const hs_execution *execution)
+hs_gpu_verdict hs_judge_gpu_by_codec(const hs_execution *execution, double bytes)
 {
     if (!gpu_decompresses(execution))
         return HS_GPU_LOSES;
     const hs_storage_layout *layout = execution->tiling.largest->layout;
-    double bytes = (double)execution->bytes;
     double chunks = bytes / (double)layout->encoded_chunk_bytes;
     hs_timings expected = {.read = {.stored_bytes = (int64_t)(bytes * hs_stored_share(layout)),
                                     .decode_seconds = chunks * hs_core_chunk_seconds(layout)}};

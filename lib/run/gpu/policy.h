@@ -31,7 +31,7 @@ typedef enum {
 hs_gpu_verdict hs_judge_gpu(const hs_execution *execution, const hs_timings *timings,
                             double seconds, double bytes, double bytes_left);
 /* The same before any tile has been timed, from the cost of decoding alone. */
-hs_gpu_verdict hs_judge_gpu_by_codec(const hs_execution *execution);
+hs_gpu_verdict hs_judge_gpu_by_codec(const hs_execution *execution, double bytes);
 
 /* The most host memory that the execution's workers hold at once. */
 int64_t hs_working_bytes(const hs_execution *execution);

@@ -216,6 +216,7 @@ static void divide_memory(hs_scan_group *group, int64_t budget)
     int64_t totals = 0;
     int64_t workers = 0;
     for (int32_t k = 0; k < group->executions.count; k++) {
+        group->executions.items[k]->windows = hs_window_count(&group->plan.windows);
         totals += group->executions.items[k]->total_bytes;
         workers += hs_working_bytes(group->executions.items[k]);
     }
@@ -224,9 +225,8 @@ static void divide_memory(hs_scan_group *group, int64_t budget)
     for (int32_t k = 0; k < group->executions.count; k++) {
         hs_execution *execution = group->executions.items[k];
         int64_t own = hs_working_bytes(execution);
-        execution->in_windows = hs_window_count(&group->plan.windows) > 1;
         execution->shared_bytes = shared;
-        if (execution->in_windows)
+        if (execution->windows > 1)
             execution->shared_bytes +=
                 totals - execution->total_bytes + (group->keeps_workers ? workers - own : 0);
         if (staged > 0) /* Staging is over before the workers start. */

@@ -9,32 +9,17 @@
 #include "run/pass/staging.h"
 #include "run/stream.h"
 
-/* A fetch that reads a cache or a copy in place of its array's own storage. */
-typedef struct {
-    hs_fetch *fetch;
-    const hs_array *array;
-    const hs_storage_layout *layout;
-} diversion;
-
 typedef struct {
     hs_rank *rank;
     const hs_scan_group *group;
     hs_staging_area area;
     HS_LIST(hs_storage *) caches;
-    HS_LIST(diversion) diversions;
 } runner;
 
-static bool divert(runner *r, hs_fetch *fetch, hs_storage *storage)
+static void read_from(hs_fetch *fetch, hs_storage *storage)
 {
-    hs_arena *arena = &r->area.arena;
-    hs_array *array = hs_arena_copy(arena, fetch->array, sizeof *array);
-    if (!array ||
-        !HS_APPEND(arena, &r->diversions, (diversion){fetch, fetch->array, fetch->layout}))
-        return false;
-    array->storage = storage;
-    fetch->array = array;
+    fetch->storage = storage;
     fetch->layout = hs_layout_of(storage);
-    return true;
 }
 
 static bool cache_input(runner *r, const hs_encoded_input *input)
@@ -43,10 +28,9 @@ static bool cache_input(runner *r, const hs_encoded_input *input)
         return false;
     hs_storage *cache = r->caches.items[r->caches.count - 1] =
         hs_shared_cache_create(input->uses.items->fetch->array->storage, input->cache_bytes);
-    bool ok = cache;
-    for (int32_t k = 0; ok && k < input->uses.count; k++)
-        ok = divert(r, input->uses.items[k].fetch, cache);
-    return ok;
+    for (int32_t k = 0; cache && k < input->uses.count; k++)
+        read_from(input->uses.items[k].fetch, cache);
+    return cache;
 }
 
 static bool stage_input(runner *r, const hs_encoded_input *input)
@@ -55,10 +39,11 @@ static bool stage_input(runner *r, const hs_encoded_input *input)
     hs_storage **copies = HS_NEW(&r->area.arena, hs_storage *, input->uses.count);
     if (!hs_comm_agree(comm, copies) || !copies || !hs_stage(r->rank, &r->area, input, copies))
         return false;
-    bool ok = true;
-    for (int32_t k = 0; ok && k < input->uses.count; k++)
-        ok = !copies[k] || divert(r, input->uses.items[k].fetch, copies[k]);
-    return hs_comm_agree(comm, ok);
+    for (int32_t k = 0; k < input->uses.count; k++) {
+        if (copies[k])
+            read_from(input->uses.items[k].fetch, copies[k]);
+    }
+    return true;
 }
 
 static bool ready_inputs(runner *r)
@@ -78,38 +63,35 @@ static bool ready_inputs(runner *r)
     return !caches || hs_comm_agree(r->rank->comm, ok);
 }
 
+/* No fetch may be left to point at a cache or a copy that is gone. */
 static void release_inputs(runner *r)
 {
-    for (int32_t k = 0; k < r->diversions.count; k++) {
-        const diversion *d = &r->diversions.items[k];
-        d->fetch->array = d->array;
-        d->fetch->layout = d->layout;
+    const hs_decoding_plan *plan = &r->group->plan;
+    for (int32_t k = 0; k < plan->inputs.count; k++) {
+        for (int32_t u = 0; u < plan->inputs.items[k].uses.count; u++) {
+            hs_fetch *fetch = plan->inputs.items[k].uses.items[u].fetch;
+            read_from(fetch, fetch->array->storage);
+        }
     }
     for (int32_t k = 0; k < r->caches.count; k++)
         hs_shared_cache_destroy(r->caches.items[k]);
     hs_staging_area_free(&r->area);
 }
 
-/* Streams the tiles that start within a box, as if they were all of this rank's. */
+/* Streams those of the rank's tiles that start within a box. */
 static bool stream_window(hs_execution *execution, const hs_box *box, bool keeps_workers)
 {
-    hs_schedule whole = execution->schedule;
-    int64_t bytes = execution->bytes;
-    int64_t elements = execution->elements;
-    bool ok = true;
-    if (hs_narrow_schedule(&execution->tiling, box, &execution->schedule)) {
-        double share = (double)hs_queued_elements(&execution->schedule) /
-                       fmax((double)hs_box_elements(&whole.region), 1);
-        execution->bytes = (int64_t)((double)bytes * share);
-        execution->elements = (int64_t)((double)elements * share);
-        ok = (execution->options.device != HS_DEVICE_GPU || hs_ready_first_feeder(execution)) &&
-             hs_stream_tiles(execution);
-        if (!keeps_workers)
-            hs_execution_close_workers(execution);
-    }
-    execution->schedule = whole;
-    execution->bytes = bytes;
-    execution->elements = elements;
+    hs_schedule narrowed = execution->schedule;
+    if (!hs_narrow_schedule(&execution->tiling, box, &narrowed))
+        return true;
+    double fraction =
+        (double)hs_queued_elements(&narrowed) / fmax((double)hs_box_elements(&narrowed.region), 1);
+    hs_share share = {&narrowed, (int64_t)((double)execution->elements * fraction),
+                      (int64_t)((double)execution->bytes * fraction)};
+    bool ok = (execution->options.device != HS_DEVICE_GPU || hs_ready_first_feeder(execution)) &&
+              hs_stream_tiles(execution, share);
+    if (!keeps_workers)
+        hs_execution_close_workers(execution);
     return ok;
 }
 
@@ -173,8 +155,8 @@ static bool run_group(const hs_scan_group *group, hs_kept_workers kept)
     runner r = {.rank = executions[0]->rank, .group = group};
     r.area = (hs_staging_area){.memory_left = group->copy_bytes, .file = -1};
     bool ok = ready_inputs(&r) &&
-              (executions[0]->in_windows ? run_in_windows(&r)
-                                         : run_in_turn(executions, group->executions.count, kept));
+              (executions[0]->windows > 1 ? run_in_windows(&r)
+                                          : run_in_turn(executions, group->executions.count, kept));
     release_inputs(&r);
     return ok;
 }

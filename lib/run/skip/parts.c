@@ -178,7 +178,7 @@ static bool prefetch_part(void *context, const hs_box *part, uint64_t needs)
         const hs_fetch *fetch = worker->inputs[f].fetch;
         hs_slab slab;
         if (fetch->layout && is_needed(worker, f, needs) && hs_fetch_slab(fetch, part, &slab))
-            hs_read_ahead(worker->reader, fetch->array->storage, &slab);
+            hs_read_ahead(worker->reader, fetch->storage, &slab);
     }
     return true;
 }

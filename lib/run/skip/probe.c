@@ -71,7 +71,7 @@ static bool read_tested(hs_probe *probe, const hs_box *box)
     for (int32_t f = 0; f < probe->late->fetches.list.count; f++) {
         hs_input_buffer *input = &probe->evaluator.inputs[f];
         if (input->records && hs_aim_input(input, box) &&
-            !hs_read(probe->reader, input->fetch->array->storage, &input->slab, input->records))
+            !hs_read(probe->reader, input->fetch->storage, &input->slab, input->records))
             return false;
     }
     return true;

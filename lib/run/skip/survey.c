@@ -74,8 +74,7 @@ static bool read_step(const surveyor *s, mask_group *group, const hs_box *step)
             input->records = hs_buffer_allocate(group->capacities[f] = bytes);
         }
         hs_fetch_slab(fetch, step, &input->slab);
-        if (!input->records ||
-            !hs_read(s->reader, fetch->array->storage, &input->slab, input->records))
+        if (!input->records || !hs_read(s->reader, fetch->storage, &input->slab, input->records))
             return false;
     }
     return true;
