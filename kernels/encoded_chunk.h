@@ -23,7 +23,8 @@ typedef struct {
     hs_checksum checksum;
     int32_t element_size; /* Bitshuffle's. */
     /* The decoded size of the codec's independent blocks, or 0 if the filter's parameters do not
-     * tell. It serves only to estimate the cost, since each chunk states its own. */
+     * tell. Each chunk states its own, so this serves only to estimate the cost and to size the
+     * scratch. A chunk whose blocks do not fit the scratch is rejected. */
     int32_t block_bytes;
 } hs_encoding;
 
@@ -38,10 +39,9 @@ typedef struct {
 } hs_encoded_chunk;
 
 typedef struct {
-    const hs_encoded_chunk *chunks; /* In the device's memory. */
+    const hs_encoded_chunk *chunks;      /* In the device's memory. */
+    const hs_encoded_chunk *host_chunks; /* The same list, which is read only during the call. */
     int32_t count;
-    uint32_t codecs;       /* Bit c is set if some chunk has codec c. */
-    int64_t largest_bytes; /* The largest `decoded_bytes`. */
     /* The caller zeroes these flags, which are in pinned memory. The device sets rejected[k] if
      * chunk k is damaged, has the wrong size, or uses a feature that only the host decodes. */
     uint8_t *rejected;

@@ -280,8 +280,8 @@ void measure_ours(chunk_set &set)
     REQUIRE(cudaMallocHost(&rejected, set.count) == cudaSuccess);
     memset(rejected, 0, set.count);
     measure("h5sift", set, [&](size_t stream, size_t first, size_t count) {
-        hs_chunk_batch batch = {chunks.data + first, (int32_t)count, 1U << set.encoding.codec,
-                                (int64_t)set.size, rejected + first};
+        hs_chunk_batch batch = {chunks.data + first, &set.chunks[first], (int32_t)count,
+                                rejected + first};
         REQUIRE(hs_cuda_decode(streams[stream], &batch) == cudaSuccess);
     });
     REQUIRE(fetch(rejected, set.count) == byte_string(set.count, 0));

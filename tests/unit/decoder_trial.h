@@ -155,14 +155,11 @@ static inline void run_trials(decoder *gpu)
 {
     hs_chunk_batch batch = {.chunks =
                                 on_device(gpu, gpu->chunks, sizeof gpu->chunks, sizeof gpu->chunks),
+                            .host_chunks = gpu->chunks,
                             .count = gpu->count,
                             .rejected = gpu->backend->allocate_pinned(MOST_TRIALS)};
     CHECK(batch.rejected);
     memset(batch.rejected, 0, MOST_TRIALS);
-    for (int k = 0; k < gpu->count; k++) {
-        batch.codecs |= 1U << gpu->chunks[k].encoding.codec;
-        batch.largest_bytes = hs_max(batch.largest_bytes, gpu->chunks[k].decoded_bytes);
-    }
     CHECK(gpu->backend->decode(gpu->executor, &batch) && gpu->backend->wait(gpu->executor));
     for (int k = 0; k < gpu->count; k++)
         check_trial(gpu, k, batch.rejected[k]);

@@ -254,24 +254,36 @@ static size_t draw_length(size_t longest)
     return edge > longest ? below(4) : (size_t)hs_max(0, (int64_t)(edge + below(5)) - 2);
 }
 
-static void test_valid_sequences(void)
+/* Each block is tried as it is, and then with a flaw in one of its sequences. */
+static void test_random_sequences(void)
 {
     static sequence sequences[WRITTEN_BYTES / 4];
+    static size_t matches[WRITTEN_BYTES / 4];
     for (int k = 0; k < 24; k++) {
-        size_t longest = k % 4 == 0 ? 20 : k % 4 == 1 ? 64 : 1000;
+        const size_t longest[] = {8, 20, 64, 1000};
         int count = 0;
         size_t size = 0;
         for (;; count++) {
-            sequence next = {draw_length(longest) + (size == 0), 0, 4 + draw_length(longest)};
+            sequence next = {draw_length(longest[k % 4]) + (size == 0), 0,
+                             4 + draw_length(longest[k % 4])};
             size_t match = size + next.literals;
             if (match + 12 > WRITTEN_BYTES || match + next.length + 5 > WRITTEN_BYTES)
                 break;
-            next.distance = 1 + below((size_t)hs_min((int64_t)match, 1 << below(14)));
+            next.distance =
+                below(20) ? 1 + below((size_t)hs_min((int64_t)match, 1 << below(14))) : match;
             sequences[count] = next;
+            matches[count] = match;
             size = match + next.length;
         }
         sequences[count] = (sequence){WRITTEN_BYTES - size, 0, 0};
         try_sequences(sequences, count + 1, true);
+
+        size_t flawed = below((size_t)count);
+        if (k % 3 == 0)
+            sequences[flawed].length += 1 + below(500);
+        else
+            sequences[flawed].distance = k % 3 == 1 ? 0 : matches[flawed] + 1;
+        try_sequences(sequences, count + 1, false);
     }
 }
 
@@ -372,7 +384,7 @@ int main(int argc, char **argv)
     if (!open_decoder(&gpu))
         return CHECK_SKIPPED;
     void (*const parts[])(void) = {test_rules_of_blocks,
-                                   test_valid_sequences,
+                                   test_random_sequences,
                                    test_bitshuffle_ends,
                                    test_random_chunks,
                                    test_long_lists,

@@ -5,7 +5,7 @@
 
 enum : uint32_t {
     BYTES_A_BLOCK = 16 << 10,
-    MOST_BLOCKS = 2048,
+    MOST_BLOCKS = 8192,
     /* The blocks of a chunk add to three fields of one word: both sums, and their own count. */
     SUM_BITS = 24,
     MOST_SUMMING_BLOCKS = 1 << (SUM_BITS - 16),
@@ -28,7 +28,7 @@ HS_DEVICE bool has_payload(const hs_encoded_chunk *chunk)
 static __global__ void __launch_bounds__(BLOCK_THREADS)
     unshuffle_chunks(const hs_encoded_chunk *chunks, uint32_t blocks_each, uint8_t *rejected)
 {
-    const hs_encoded_chunk chunk = chunks[blockIdx.x / blocks_each];
+    const hs_encoded_chunk chunk = load_chunk(&chunks[blockIdx.x / blocks_each]);
     if (chunk.encoding.codec == HS_CODEC_DEFLATE)
         return;
     team all = team_of_chunk(blocks_each);
@@ -45,7 +45,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS)
 static __global__ void __launch_bounds__(BLOCK_THREADS)
     verify_checksums(const hs_encoded_chunk *chunks, uint32_t blocks_each, uint8_t *rejected)
 {
-    const hs_encoded_chunk chunk = chunks[blockIdx.x / blocks_each];
+    const hs_encoded_chunk chunk = load_chunk(&chunks[blockIdx.x / blocks_each]);
     if (chunk.encoding.codec == HS_CODEC_DEFLATE || chunk.encoding.checksum == HS_CHECKSUM_NONE)
         return;
     /* An earlier kernel has rejected such a chunk. */
@@ -62,14 +62,18 @@ static __global__ void __launch_bounds__(BLOCK_THREADS)
         rejected[blockIdx.x / blocks_each] = 1;
 }
 
-cudaError_t hs_cuda_undo_filters(cudaStream_t stream, const hs_chunk_batch *batch)
+cudaError_t hs_cuda_unshuffle(cudaStream_t stream, const hs_chunk_batch *batch, int64_t largest)
 {
-    int64_t each = hs_workers_for_each(batch, BYTES_A_BLOCK, MOST_BLOCKS);
-    cudaError_t status = hs_launch_kernel(unshuffle_chunks, batch->count * each, BLOCK_THREADS, 0,
-                                          stream, batch->chunks, (uint32_t)each, batch->rejected);
-    if (status != cudaSuccess)
-        return status;
-    each = hs_min(each, MOST_SUMMING_BLOCKS);
+    int64_t each = hs_workers_for_each(batch, largest, BYTES_A_BLOCK, MOST_BLOCKS);
+    return hs_launch_kernel(unshuffle_chunks, batch->count * each, BLOCK_THREADS, 0, stream,
+                            batch->chunks, (uint32_t)each, batch->rejected);
+}
+
+cudaError_t hs_cuda_verify_checksums(cudaStream_t stream, const hs_chunk_batch *batch,
+                                     int64_t largest)
+{
+    int64_t each = hs_min(hs_workers_for_each(batch, largest, BYTES_A_BLOCK, MOST_BLOCKS),
+                          MOST_SUMMING_BLOCKS);
     return hs_launch_kernel(verify_checksums, batch->count * each, BLOCK_THREADS, 0, stream,
                             batch->chunks, (uint32_t)each, batch->rejected);
 }

@@ -142,7 +142,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 4)
         rejected[blockIdx.x] = 1;
 }
 
-cudaError_t hs_cuda_inflate(cudaStream_t stream, const hs_chunk_batch *batch)
+cudaError_t hs_cuda_inflate(cudaStream_t stream, const hs_chunk_batch *batch, int64_t)
 {
     return hs_launch_kernel(inflate_chunks, batch->count, BLOCK_THREADS, sizeof(workspace), stream,
                             batch->chunks, batch->rejected);

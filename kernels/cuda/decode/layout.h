@@ -100,12 +100,4 @@ HS_INLINE uint8_t *hs_payload_of(const hs_encoded_chunk *chunk)
            hs_lay_out_scratch(&chunk->encoding, chunk->decoded_bytes).payload;
 }
 
-/* The list of chunks is on the device, so the host gives each of them the same number of workers:
- * one for every `share` bytes of the largest, unless that makes far more than `most` in all. */
-HS_INLINE int64_t hs_workers_for_each(const hs_chunk_batch *batch, int64_t share, int64_t most)
-{
-    int64_t wanted = hs_ceil_div(hs_max(batch->largest_bytes, 1), share);
-    return hs_min(wanted, hs_ceil_div(most, batch->count));
-}
-
 #endif

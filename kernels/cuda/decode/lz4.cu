@@ -9,37 +9,33 @@
  * decodes it there, and transposes its bits on the way out (unshuffle.cuh). The planes never reach
  * global memory, so the only traffic is the stream and the result.
  *
- * All other blocks are decoded in global memory. If they are shuffled, they go to the scratch, and
- * another kernel transposes them with as many threads as it likes. */
+ * All other blocks are decoded in global memory. One that is shuffled goes to the scratch, from
+ * where the same warp transposes it. */
 #include "cuda/decode/lz4/containers.cuh"
 #include "cuda/decode/steps.h"
 #include "cuda/decode/unshuffle.cuh"
 
 enum : uint32_t {
-    /* Small thread blocks free their place soon after their slowest warp ends. */
-    DECODING_WARPS = 2,
-    DECODING_THREADS = DECODING_WARPS * HS_WARP,
     /* A small block is decoded in place, from the end of its buffer to the start. That is safe
      * since no tail of a valid block is more than 2 + 8192 / 255 bytes longer than its output, and
      * aligning the input costs at most 15 more. */
     BUFFER_QUADS = (HS_SMALL_BLOCK_BYTES + 64) / 16,
-    SMALL_BLOCKS_RESIDENT = 12, /* The thread blocks that fit in Hopper's shared memory. */
-    TRANSPOSED_PIECE_BYTES = 16 << 10,
-    MOST_SMALL_WARPS = 32768,
-    MOST_LARGE_WARPS = 8192,
-    MOST_TRANSPOSING_BLOCKS = 2048,
+    /* Hopper's shared memory has buffers for this many, so the registers must suffice too. */
+    RESIDENT_THREADS = 24 * HS_WARP,
+    MOST_WARPS = 32768,
 };
 
-/* Every kernel takes the list of chunks, and gives each of them `each` workers. */
+/* The chunks of a batch, which get `each` warps each. */
 struct chunk_list {
     const hs_encoded_chunk *chunks;
-    uint32_t count, each;
+    uint32_t each;
     uint8_t *rejected;
 };
 
-static __global__ void __launch_bounds__(BLOCK_THREADS, 4) plan_chunks(chunk_list list)
+static __global__ void __launch_bounds__(BLOCK_THREADS, 3)
+    plan_chunks(const hs_encoded_chunk *chunks, uint8_t *rejected)
 {
-    const hs_encoded_chunk chunk = list.chunks[blockIdx.x];
+    const hs_encoded_chunk chunk = load_chunk(&chunks[blockIdx.x]);
     if (!hs_has_lz4_blocks(chunk.encoding.codec))
         return;
     uint32_t size = (uint32_t)hs_payload_bytes(&chunk.encoding, chunk.decoded_bytes);
@@ -54,12 +50,12 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 4) plan_chunks(chunk_lis
         return;
     if (!valid) {
         plan.route = NO_BLOCKS;
-        list.rejected[blockIdx.x] = 1;
+        rejected[blockIdx.x] = 1;
     }
     *scratch_of(&chunk).plan = plan;
 }
 
-/* One worker's part of a chunk: pieces `first`, `first + each` and so on. */
+/* One warp's part of a chunk: blocks `first`, `first + each` and so on. */
 struct assignment {
     uint32_t chunk, first;
     hs_codec codec;
@@ -69,36 +65,50 @@ struct assignment {
     block_plan plan;
 };
 
-HS_DEVICE assignment assignment_of(chunk_list list, uint32_t worker)
+HS_DEVICE assignment assignment_of(chunk_list list)
 {
-    assignment work = {};
-    work.chunk = worker / list.each;
-    work.first = worker % list.each;
-    if (work.chunk >= list.count)
-        return work;
-    const hs_encoded_chunk chunk = list.chunks[work.chunk];
-    work.codec = chunk.encoding.codec;
-    if (!hs_has_lz4_blocks(work.codec))
-        return work;
-    work.stream = (const uint8_t *)chunk.stored;
-    work.payload = hs_payload_of(&chunk);
-    work.scratch = scratch_of(&chunk);
-    work.plan = *work.scratch.plan;
+    uint32_t number = blockIdx.x / list.each;
+    const hs_encoded_chunk chunk = load_chunk(&list.chunks[number]);
+    assignment work = {number,
+                       blockIdx.x % list.each,
+                       chunk.encoding.codec,
+                       (const uint8_t *)chunk.stored,
+                       hs_payload_of(&chunk),
+                       scratch_of(&chunk),
+                       {}};
+    if (hs_has_lz4_blocks(work.codec))
+        work.plan = *work.scratch.plan;
     return work;
+}
+
+HS_DEVICE team this_warp(void)
+{
+    return team{(uint32_t)hs_lane_id(), HS_WARP};
 }
 
 /* ---- Small blocks, in shared memory ---- */
 
 HS_DEVICE bool decode_in_buffer(uint4 *buffer, uint32_t size, const uint8_t *stream, byte_range in)
 {
+    enum : uint32_t { LOADS = 4 }; /* That each lane has in flight. */
     uint32_t quads = (in.end + 15) / 16 - in.at / 16;
     if (quads > BUFFER_QUADS)
         return false;
     uint32_t first = BUFFER_QUADS - quads;
     hs_sync_warp();
-    HS_UNROLL_4
-    for (uint32_t quad = hs_lane_id(); quad < quads; quad += HS_WARP)
-        buffer[first + quad] = __ldg((const uint4 *)stream + in.at / 16 + quad);
+    const uint4 *source = (const uint4 *)stream + in.at / 16;
+    HS_NO_UNROLL
+    for (uint32_t done = 0; done < quads; done += LOADS * HS_WARP) {
+        uint32_t quad = done + hs_lane_id();
+        uint4 loaded[LOADS];
+        HS_UNROLL
+        for (uint32_t k = 0; k < LOADS; k++)
+            loaded[k] = __ldg(source + min_u32(quad + k * HS_WARP, quads - 1));
+        HS_UNROLL
+        for (uint32_t k = 0; k < LOADS; k++)
+            if (quad + k * HS_WARP < quads)
+                buffer[first + quad + k * HS_WARP] = loaded[k];
+    }
     hs_sync_warp();
     uint32_t at = 16 * first + in.at % 16;
     uint8_t *bytes = (uint8_t *)buffer;
@@ -106,15 +116,14 @@ HS_DEVICE bool decode_in_buffer(uint4 *buffer, uint32_t size, const uint8_t *str
                                   byte_range{at, at + (in.end - in.at)});
 }
 
-static __global__ void __launch_bounds__(DECODING_THREADS, SMALL_BLOCKS_RESIDENT)
-    decode_small_blocks(chunk_list list)
+static __global__ void __launch_bounds__(RESIDENT_THREADS, 1) decode_small_blocks(chunk_list list)
 {
-    const assignment work = assignment_of(list, blockIdx.x * DECODING_WARPS + hs_warp_id());
+    const assignment work = assignment_of(list);
     if (work.plan.route != SMALL_BLOCKS)
         return;
-    uint4 *buffer = (uint4 *)hs_dynamic_shared() + hs_warp_id() * BUFFER_QUADS;
+    uint4 *buffer = (uint4 *)hs_dynamic_shared();
     const uint8_t *planes = (const uint8_t *)buffer;
-    const team warp = {(uint32_t)hs_lane_id(), HS_WARP};
+    const team warp = this_warp();
     const uint32_t element_size = work.plan.element_size;
     for (uint32_t block = work.first; block < work.plan.blocks; block += list.each) {
         byte_range out = output_of_block(&work.plan, block);
@@ -137,50 +146,33 @@ static __global__ void __launch_bounds__(DECODING_THREADS, SMALL_BLOCKS_RESIDENT
 
 /* ---- Large blocks, in global memory ---- */
 
-HS_DEVICE bool decode_split(const assignment *work, uint32_t block, uint32_t split)
+HS_DEVICE bool decode_large_block(const assignment *work, uint32_t block)
 {
     const block_plan *plan = &work->plan;
     byte_range out = output_of_block(plan, block);
-    if (out.end - out.at == plan->block_bytes) {
-        uint32_t split_bytes = plan->block_bytes / plan->splits;
-        out.at += split * split_bytes;
-        out.end = out.at + split_bytes;
-    } else if (split > 0) {
-        return true;
-    }
-    byte_range in;
-    if (plan->route == COPIED_BLOCKS)
-        in = byte_range{BLOSC_HEADER_BYTES + out.at, BLOSC_HEADER_BYTES + out.end};
-    else if (work->codec == HS_CODEC_BLOSC_LZ4)
-        in = blosc_split(work->stream, plan, block, split);
-    else
-        in = listed_block(work->scratch.index, block);
-
+    uint32_t split_bytes = out.end - out.at;
+    if (split_bytes == plan->block_bytes)
+        split_bytes /= plan->splits;
     uint8_t *to = plan->shuffle == NOT_SHUFFLED ? work->payload : work->scratch.planes;
-    /* All but Bitshuffle store a block as it is if LZ4 does not make it shorter. */
-    if (work->codec == HS_CODEC_BITSHUFFLE_LZ4 || in.end - in.at != out.end - out.at)
-        return decode_sequences<false>(to, out, work->stream, in);
-    move_bytes(to, out.at, work->stream, in.at, in.end - in.at);
+    byte_range in = {0, 0};
+    for (uint32_t at = out.at; at < out.end; at += split_bytes) {
+        if (plan->route == COPIED_BLOCKS)
+            in = byte_range{BLOSC_HEADER_BYTES + out.at, BLOSC_HEADER_BYTES + out.end};
+        else if (work->codec == HS_CODEC_BLOSC_LZ4)
+            in = blosc_split(work->stream, plan,
+                             at == out.at ? blosc_start(work->stream, block) : in.end);
+        else
+            in = listed_block(work->scratch.index, block);
+        /* All but Bitshuffle store a block as it is if LZ4 does not make it shorter. */
+        if (work->codec != HS_CODEC_BITSHUFFLE_LZ4 && in.end - in.at == split_bytes)
+            move_bytes(to, at, work->stream, in.at, split_bytes);
+        else if (!decode_sequences<false>(to, byte_range{at, at + split_bytes}, work->stream, in))
+            return false;
+    }
     return true;
 }
 
-static __global__ void __launch_bounds__(DECODING_THREADS) decode_large_blocks(chunk_list list)
-{
-    const assignment work = assignment_of(list, blockIdx.x * DECODING_WARPS + hs_warp_id());
-    if (work.plan.route != LARGE_BLOCKS && work.plan.route != COPIED_BLOCKS)
-        return;
-    /* Neighbouring warps take the same split of different blocks, which is about as much work. */
-    uint32_t blocks = work.plan.blocks;
-    for (uint32_t piece = work.first; piece < blocks * work.plan.splits; piece += list.each) {
-        if (!decode_split(&work, piece % blocks, piece / blocks)) {
-            if (hs_lane_id() == 0)
-                list.rejected[work.chunk] = 1;
-            return;
-        }
-    }
-}
-
-HS_DEVICE void transpose_block(team all, const assignment *work, uint32_t block)
+HS_DEVICE void transpose_large_block(const assignment *work, uint32_t block)
 {
     byte_range out = output_of_block(&work->plan, block);
     uint32_t size = out.end - out.at;
@@ -191,57 +183,56 @@ HS_DEVICE void transpose_block(team all, const assignment *work, uint32_t block)
         /* Blosc shuffles no bits of a block that does not consist of whole groups. */
         uint32_t done = from.elements % 8 == 0 ? from.elements * element_size : 0;
         if (done > 0)
-            unshuffle_bits(all, from, to);
+            unshuffle_bits(this_warp(), from, to);
         to += done;
         size -= done;
         from = shuffled{from.buffer, from.start + done, 1, size};
     }
-    unshuffle_bytes(all, from, to, size);
+    unshuffle_bytes(this_warp(), from, to, size);
 }
 
-static __global__ void __launch_bounds__(BLOCK_THREADS) transpose_large_blocks(chunk_list list)
+static __global__ void __launch_bounds__(RESIDENT_THREADS, 1) decode_large_blocks(chunk_list list)
 {
-    const assignment work = assignment_of(list, blockIdx.x);
-    if (work.plan.route != LARGE_BLOCKS || work.plan.shuffle == NOT_SHUFFLED)
+    const assignment work = assignment_of(list);
+    if (work.plan.route != LARGE_BLOCKS && work.plan.route != COPIED_BLOCKS)
         return;
-    uint32_t parts = (work.plan.block_bytes - 1) / TRANSPOSED_PIECE_BYTES + 1;
-    for (uint32_t piece = work.first; piece < work.plan.blocks * parts; piece += list.each) {
-        team all = {piece % parts * BLOCK_THREADS + hs_thread(), parts * BLOCK_THREADS};
-        transpose_block(all, &work, piece / parts);
+    for (uint32_t block = work.first; block < work.plan.blocks; block += list.each) {
+        if (!decode_large_block(&work, block)) {
+            if (hs_lane_id() == 0)
+                list.rejected[work.chunk] = 1;
+            return;
+        }
+        if (work.plan.shuffle != NOT_SHUFFLED)
+            transpose_large_block(&work, block);
     }
 }
 
 /* ---- Launches ---- */
 
-/* Launches `each` workers for every chunk. A thread block has `workers` of them. */
-static cudaError_t launch_workers(void (*kernel)(chunk_list), const hs_chunk_batch *batch,
-                                  int64_t each, int workers, int threads, int shared_bytes,
-                                  cudaStream_t stream)
+cudaError_t hs_cuda_plan_lz4(cudaStream_t stream, const hs_chunk_batch *batch, int64_t)
 {
-    chunk_list list = {batch->chunks, (uint32_t)batch->count, (uint32_t)each, batch->rejected};
-    return hs_launch_kernel(kernel, hs_ceil_div(batch->count * each, workers), threads,
-                            shared_bytes, stream, list);
+    return hs_launch_kernel(plan_chunks, batch->count, BLOCK_THREADS, sizeof(walk_space), stream,
+                            batch->chunks, batch->rejected);
 }
 
-cudaError_t hs_cuda_decompress_lz4(cudaStream_t stream, const hs_chunk_batch *batch)
+/* Each warp is a thread block of its own. Its place is then free as soon as it ends, and the
+ * compiler can tell that its lanes all take the same branches. */
+static cudaError_t launch_warps(void (*kernel)(chunk_list), int shared_bytes, cudaStream_t stream,
+                                const hs_chunk_batch *batch, int64_t largest)
 {
-    bool bitshuffle = batch->codecs >> HS_CODEC_BITSHUFFLE_LZ4 & 1;
-    bool blosc = batch->codecs >> HS_CODEC_BLOSC_LZ4 & 1;
-    cudaError_t status =
-        launch_workers(plan_chunks, batch, 1, 1, BLOCK_THREADS, sizeof(walk_space), stream);
-    if (status == cudaSuccess && bitshuffle)
-        status = launch_workers(decode_small_blocks, batch,
-                                hs_workers_for_each(batch, HS_SMALL_BLOCK_BYTES, MOST_SMALL_WARPS),
-                                DECODING_WARPS, DECODING_THREADS,
-                                DECODING_WARPS * BUFFER_QUADS * sizeof(uint4), stream);
-    if (status == cudaSuccess)
-        status = launch_workers(decode_large_blocks, batch,
-                                hs_workers_for_each(batch, HS_SMALL_BLOCK_BYTES, MOST_LARGE_WARPS),
-                                DECODING_WARPS, DECODING_THREADS, 0, stream);
-    if (status == cudaSuccess && (bitshuffle || blosc))
-        status = launch_workers(
-            transpose_large_blocks, batch,
-            hs_workers_for_each(batch, TRANSPOSED_PIECE_BYTES, MOST_TRANSPOSING_BLOCKS), 1,
-            BLOCK_THREADS, 0, stream);
-    return status;
+    int64_t each = hs_workers_for_each(batch, largest, HS_SMALL_BLOCK_BYTES, MOST_WARPS);
+    chunk_list list = {batch->chunks, (uint32_t)each, batch->rejected};
+    return hs_launch_kernel(kernel, batch->count * each, HS_WARP, shared_bytes, stream, list);
+}
+
+cudaError_t hs_cuda_decode_small_blocks(cudaStream_t stream, const hs_chunk_batch *batch,
+                                        int64_t largest)
+{
+    return launch_warps(decode_small_blocks, BUFFER_QUADS * sizeof(uint4), stream, batch, largest);
+}
+
+cudaError_t hs_cuda_decode_large_blocks(cudaStream_t stream, const hs_chunk_batch *batch,
+                                        int64_t largest)
+{
+    return launch_warps(decode_large_blocks, 0, stream, batch, largest);
 }

@@ -134,8 +134,6 @@ static hs_visit_outcome add_encoded(hs_batches *batches, const hs_stored_chunk *
     char *scratch = batches->work + batch->work_bytes;
     char *decoded = in_place ? chunk->to : scratch + aligned(cost.scratch_bytes);
     batch->work_bytes += work_bytes;
-    batch->codecs |= 1U << chunk->encoding.codec;
-    batch->largest_bytes = hs_max(batch->largest_bytes, chunk->decoded_bytes);
     batch->chunks[batch->chunk_count++] = (hs_encoded_chunk){.stored = stored,
                                                              .stored_bytes = chunk->stored_bytes,
                                                              .decoded = decoded,
@@ -195,8 +193,7 @@ bool hs_start_decoding(hs_batches *batches)
     memset(batches->rejected, 0, (size_t)batch.chunk_count);
     hs_chunk_batch encoded = {.chunks = batches->device_chunks,
                               .count = batch.chunk_count,
-                              .codecs = batch.codecs,
-                              .largest_bytes = batch.largest_bytes,
+                              .host_chunks = batch.chunks,
                               .rejected = batches->rejected};
     return hs_upload(batches->uploader, batches->sender, batches->device_chunks, batch.chunks,
                      batch.chunk_count * (int64_t)sizeof *batch.chunks) &&

@@ -21,8 +21,6 @@ typedef struct {
     /* Backgrounds are copied before the decoding, and placements after it. */
     hs_strided_copy *backgrounds, *placements;
     int32_t chunk_count, background_count, placement_count;
-    uint32_t codecs;
-    int64_t largest_bytes;
     int64_t ring_start; /* Where its stored bytes begin, counted as `ring_end` is. */
     int64_t work_bytes; /* What it takes of the work area. */
 } hs_decoding_batch;

@@ -37,7 +37,7 @@ struct alignas(16) block_plan {
 };
 static_assert(sizeof(block_plan) == HS_BLOCK_PLAN_BYTES, "");
 
-/* The parts of a chunk's scratch. `planes` is NULL if there is no room for them. */
+/* The parts of a chunk's scratch. */
 struct block_scratch {
     block_plan *plan;
     uint32_t *index;
@@ -49,7 +49,7 @@ HS_DEVICE block_scratch scratch_of(const hs_encoded_chunk *chunk)
     hs_scratch_layout at = hs_lay_out_scratch(&chunk->encoding, chunk->decoded_bytes);
     uint8_t *scratch = (uint8_t *)chunk->scratch;
     return block_scratch{(block_plan *)(scratch + at.plan), (uint32_t *)(scratch + at.index),
-                         at.payload > at.planes ? scratch + at.planes : NULL};
+                         scratch + at.planes};
 }
 
 HS_DEVICE byte_range output_of_block(const block_plan *plan, uint32_t block)
@@ -93,27 +93,44 @@ HS_DEVICE list_walk walk_stage(list_walk walk, const block_plan *plan, const uin
     return walk;
 }
 
+/* A thread's part of a stage, on its way there. */
+struct staged_part {
+    uint32_t first_quad; /* Of the whole stage. */
+    uint4 quads[STAGED_QUADS / BLOCK_THREADS];
+};
+
+HS_DEVICE staged_part load_part(const uint8_t *stream, uint32_t stream_bytes, uint32_t first_quad)
+{
+    staged_part part;
+    part.first_quad = first_quad;
+    HS_UNROLL
+    for (uint32_t k = 0; k < STAGED_QUADS / BLOCK_THREADS; k++) {
+        uint32_t quad = first_quad + k * BLOCK_THREADS + hs_thread();
+        part.quads[k] = __ldg((const uint4 *)stream + min_u32(quad, (stream_bytes - 1) / 16));
+    }
+    return part;
+}
+
 /* Writes where each block's length begins, and where the last block ends. All threads call it.
  *
  * Each step of the walk must wait for the one before, and in global memory that takes ten times as
- * long as in shared memory. So all threads copy a stretch of the stream, and one walks the copy. */
+ * long as in shared memory. So all threads copy a stretch of the stream, and one walks the copy
+ * while the next stretch is loaded. Stretches overlap by a quad, so that no length is cut. */
 HS_DEVICE list_walk index_list(const uint8_t *stream, const block_plan *plan, uint32_t *index)
 {
     walk_space *space = (walk_space *)hs_dynamic_shared();
-    uint32_t last_quad = (plan->stream_bytes - 1) / 16;
     list_walk walk = {0, LIST_HEADER_BYTES, false};
     if (hs_thread() == 0)
         index[0] = walk.position;
+    staged_part next = load_part(stream, plan->stream_bytes, 0);
     while (walk.blocks < plan->blocks && !walk.failed) {
-        uint32_t first_quad = walk.position / 16;
-        uint4 loaded[STAGED_QUADS / BLOCK_THREADS];
+        if (walk.position / 16 - next.first_quad >= STAGED_QUADS - 1)
+            next = load_part(stream, plan->stream_bytes, walk.position / 16);
+        uint32_t first_quad = next.first_quad;
         HS_UNROLL
         for (uint32_t k = 0; k < STAGED_QUADS / BLOCK_THREADS; k++)
-            loaded[k] = __ldg((const uint4 *)stream +
-                              min_u32(first_quad + k * BLOCK_THREADS + hs_thread(), last_quad));
-        HS_UNROLL
-        for (uint32_t k = 0; k < STAGED_QUADS / BLOCK_THREADS; k++)
-            space->stage[k * BLOCK_THREADS + hs_thread()] = loaded[k];
+            space->stage[k * BLOCK_THREADS + hs_thread()] = next.quads[k];
+        next = load_part(stream, plan->stream_bytes, first_quad + STAGED_QUADS - 1);
         hs_sync_block();
         if (hs_thread() == 0)
             space->walk = walk_stage(walk, plan, space->stage, 16 * first_quad, index);
@@ -150,7 +167,7 @@ HS_DEVICE bool plan_list(block_plan *plan, const hs_encoded_chunk *chunk, uint32
     block_scratch scratch = scratch_of(chunk);
     if (chunk->encoding.codec == HS_CODEC_BITSHUFFLE_LZ4) {
         if (!plan_bitshuffle(plan, chunk->encoding.element_size, size, block_bytes) ||
-            (plan->route == LARGE_BLOCKS && !scratch.planes))
+            (plan->route == LARGE_BLOCKS && !hs_needs_planes(&chunk->encoding, size)))
             return false;
     } else if (block_bytes > 0) {
         divide_into_blocks(plan, size, block_bytes);
@@ -215,22 +232,18 @@ HS_DEVICE bool plan_blosc(block_plan *plan, const uint8_t *stream, uint32_t size
            block_bytes % plan->splits == 0;
 }
 
-/* Finds the LZ4 block of one split. Returns an empty range if it is not within the stream. */
-HS_DEVICE byte_range blosc_split(const uint8_t *stream, const block_plan *plan, uint32_t block,
-                                 uint32_t split)
+HS_DEVICE uint32_t blosc_start(const uint8_t *stream, uint32_t block)
 {
-    const byte_range none = {0, 0};
-    byte_range found = {0, word_at(stream, BLOSC_HEADER_BYTES + 4 * block)};
-    for (uint32_t k = 0; k <= split; k++) {
-        if (found.end > plan->stream_bytes - LENGTH_BYTES)
-            return none;
-        uint32_t length = word_at(stream, found.end);
-        found.at = found.end + LENGTH_BYTES;
-        if (length > plan->stream_bytes - found.at)
-            return none;
-        found.end = found.at + length;
-    }
-    return found;
+    return word_at(stream, BLOSC_HEADER_BYTES + 4 * block);
+}
+
+/* The LZ4 block whose length is at `at`, or an empty range if it is not within the stream. */
+HS_DEVICE byte_range blosc_split(const uint8_t *stream, const block_plan *plan, uint32_t at)
+{
+    uint32_t last = plan->stream_bytes - LENGTH_BYTES;
+    if (at > last || word_at(stream, at) > last - at)
+        return byte_range{0, 0};
+    return byte_range{at + LENGTH_BYTES, at + LENGTH_BYTES + word_at(stream, at)};
 }
 
 #endif
