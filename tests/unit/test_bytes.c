@@ -140,6 +140,7 @@ int main(int argc, char **argv)
         int64_t bytes = random_between(&seed, 0, round % 10 ? 3000 : BYTES);
         check_unshuffle(bytes, size);
         check_bit_unshuffle(bytes / size / 8 * 8, size);
+        check_bit_unshuffle(bytes / size / 64 * 64, size);
         check_fletcher(plain, bytes);
     }
     for (int fill = 0; fill <= 0xff; fill += 0xff)

@@ -124,10 +124,81 @@ AVX2 static int64_t transpose_vectors(uint8_t *to, const uint8_t *from, int64_t 
     }
     return row / 32 * 32;
 }
+
+#define AVX512 __attribute__((target("avx512f,avx512bw")))
+
+/* Makes one byte of 64 elements. Eight bytes of a bit plane are a mask, under which that bit is
+ * added. */
+AVX512 HS_INLINE __m512i gather_bits(const uint8_t *from, int64_t row)
+{
+    __m512i bytes = _mm512_setzero_si512();
+#pragma GCC unroll 8
+    for (int bit = 0; bit < 8; bit++) {
+        __mmask64 mask = 0;
+        memcpy(&mask, from + bit * row, sizeof mask);
+        bytes = _mm512_mask_add_epi8(bytes, mask, bytes, _mm512_set1_epi8((char)(1 << bit)));
+    }
+    return bytes;
+}
+
+/* Perfect shuffles interleave the byte planes, but only within each 128-bit quarter. So the planes
+ * are first permuted, to give each quarter the elements that end up in it. */
+AVX512 HS_INLINE void unshuffle_registers(uint8_t *to, const uint8_t *from, int64_t row, int size)
+{
+    int16_t sources[32];
+    for (int word = 0, run = 8 / size; word < 32; word++)
+        sources[word] = (int16_t)((word % 8 / run * 4 + word / 8) * run + word % run);
+    const __m512i order = _mm512_loadu_si512(sources);
+    for (int64_t at = 0; at < row; at += 8) {
+        __m512i planes[8];
+#pragma GCC unroll 8
+        for (int k = 0; k < size; k++) {
+            planes[k] = gather_bits(from + 8 * k * row + at, row);
+            planes[k] = size > 1 ? _mm512_permutexvar_epi16(order, planes[k]) : planes[k];
+        }
+#pragma GCC unroll 3
+        for (int done = 1; done < size; done *= 2) {
+            __m512i shuffled[8];
+#pragma GCC unroll 4
+            for (int k = 0; k < size / 2; k++) {
+                shuffled[2 * k] = _mm512_unpacklo_epi8(planes[k], planes[k + size / 2]);
+                shuffled[2 * k + 1] = _mm512_unpackhi_epi8(planes[k], planes[k + size / 2]);
+            }
+#pragma GCC unroll 8
+            for (int k = 0; k < size; k++)
+                planes[k] = shuffled[k];
+        }
+#pragma GCC unroll 8
+        for (int k = 0; k < size; k++)
+            _mm512_storeu_si512(to + 8 * at * size + 64 * k, planes[k]);
+    }
+}
+
+/* Does all of hs_bit_unshuffle in one pass, for the usual sizes of elements and blocks. Returns
+ * false, with nothing done, for others. */
+AVX512 static bool unshuffle_in_one_pass(uint8_t *to, const uint8_t *from, int64_t count,
+                                         int64_t size)
+{
+    if (count % 64 || size > 8 || (size & (size - 1)))
+        return false;
+    if (size == 1)
+        unshuffle_registers(to, from, count / 8, 1);
+    else if (size == 2)
+        unshuffle_registers(to, from, count / 8, 2);
+    else if (size == 4)
+        unshuffle_registers(to, from, count / 8, 4);
+    else
+        unshuffle_registers(to, from, count / 8, 8);
+    return true;
+}
 #endif
 
 void hs_bit_unshuffle(uint8_t *to, const uint8_t *from, uint8_t *spare, int64_t count, int64_t size)
 {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512bw") && unshuffle_in_one_pass(to, from, count, size))
+        return;
+#endif
     for (int64_t plane = 0; plane < size * count; plane += count) {
         int64_t done = 0;
 #ifdef __x86_64__
