@@ -21,6 +21,10 @@ enum { ELEMENT_SIZE = 2, BLOCK_ELEMENTS = 3, COMPRESSOR = 4 };
 enum { WITH_NOTHING = 0, WITH_LZ4 = 2, WITH_ZSTD = 3 };
 /* The same for Blosc. */
 enum { BLOSC_COMPRESSOR = 6, BLOSC_WITH_LZ4 = 1, BLOSC_WITH_LZ4HC = 2 };
+/* liblz4 copies a match that ends near the end of its output with a careful loop, which is several
+ * times slower. Nearly every Bitshuffle block ends in a long one, the zeros of its high bit planes,
+ * so it is given this much more space than it needs. */
+enum { SLACK_BYTES = 128 };
 /* Blosc's filter does not record the size of its blocks. The library picks it by the element size,
  * level and compressor, mostly within a factor of two of this. */
 #define BLOSC_BLOCK_BYTES (256 * HS_KIB)
@@ -192,20 +196,22 @@ int64_t hs_skip_block(const hs_blocks *blocks, int64_t number, int64_t at)
     return end <= blocks->stored_bytes ? end : HS_NONE;
 }
 
-static bool decompress(hs_decoder *decoder, const hs_filter *filter, const hs_codec_buffers *block)
+/* Whether the block decompresses to exactly `length` bytes. */
+static bool decompress(hs_decoder *decoder, const hs_filter *filter, const hs_codec_buffers *block,
+                       int64_t length)
 {
-    (void)decoder, (void)block;
+    (void)decoder;
     /* The LZ4 filter stores a block as it is if LZ4 does not make it shorter. */
-    if (filter->id == HS_LZ4 && block->bytes == block->capacity)
+    if (filter->id == HS_LZ4 && block->bytes == length)
         return memcpy(block->to, block->from, (size_t)block->bytes);
 #ifdef HS_HAVE_ZSTD
     if (filter->id == HS_BITSHUFFLE && filter->values[COMPRESSOR] == WITH_ZSTD)
-        return hs_undo_zstd(decoder, filter, block) == block->capacity;
+        return hs_undo_zstd(decoder, filter, block) == length;
 #endif
 #ifdef HS_HAVE_LZ4
     if (block->bytes <= INT_MAX && block->capacity <= INT_MAX)
         return LZ4_decompress_safe((const char *)block->from, (char *)block->to, (int)block->bytes,
-                                   (int)block->capacity) == block->capacity;
+                                   (int)block->capacity) == length;
 #endif
     return false;
 }
@@ -229,12 +235,13 @@ bool hs_decode_block(hs_decoder *decoder, const hs_blocks *blocks, int64_t numbe
         block.from += PREFIX_BYTES;
     }
     if (filter->id == HS_LZ4)
-        return decompress(decoder, filter, &block);
-    uint8_t *spare = hs_work_buffer_reserve(&decoder->block, 2 * encoded);
+        return decompress(decoder, filter, &block, encoded);
+    block.capacity += SLACK_BYTES;
+    uint8_t *spare = hs_work_buffer_reserve(&decoder->block, encoded + block.capacity);
     if (!spare)
         return false;
     block.to = spare + encoded;
-    if (compressed && !decompress(decoder, filter, &block))
+    if (compressed && !decompress(decoder, filter, &block, encoded))
         return false;
     int64_t size = filter->values[ELEMENT_SIZE];
     hs_bit_unshuffle(to, compressed ? block.to : block.from, spare, encoded / size, size);
