@@ -71,15 +71,23 @@ static bool download_total(hs_execution *execution, int32_t r)
                        hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes));
 }
 
+/* Whether `auto` left all tiles to the GPU, and that has ample memory for the results too. */
+static bool gpu_took_all(const hs_execution *execution)
+{
+    return execution->gpu_used && !execution->cores_used &&
+           execution->total_bytes < execution->rank->gpu.info.free_bytes / 8;
+}
+
 /* Whether MPI merges the GPU's totals directly. All ranks give the same answer. A total that
  * later passes need must reach every host anyway, so it is merged there. */
 static bool merges_on_gpu(const hs_execution *execution, int32_t r)
 {
     const hs_rank *rank = execution->rank;
-    return execution->options.device == HS_DEVICE_GPU &&
-           (hs_comm_info(rank->comm)->ranks == 1 ||
-            (!execution->task->reduced[r].shared &&
-             hs_comm_merges_on_device(rank->comm, &execution->task->scan.reducers[r])));
+    bool is_gpu_run = execution->options.device == HS_DEVICE_GPU;
+    if (hs_comm_info(rank->comm)->ranks == 1)
+        return is_gpu_run || gpu_took_all(execution);
+    return is_gpu_run && !execution->task->reduced[r].shared &&
+           hs_comm_merges_on_device(rank->comm, &execution->task->scan.reducers[r]);
 }
 
 /* Brings to the host those of the GPU's totals that are merged there. */
