@@ -7,9 +7,8 @@
 #include "base/system.h"
 
 #define INFLATE_BYTES_A_SECOND 0.9e9
-#define QUICK_BYTES_A_SECOND                                             \
-    3e9 /* LZ4, a shuffle, or deflate that compresses more than tenfold. \
-         */
+/* This is for LZ4, a shuffle, or deflate that compresses more than tenfold. */
+#define QUICK_BYTES_A_SECOND 3e9
 #define AFFORDABLE_SECONDS 0.005
 
 hs_decoding_cost hs_gpu_chunk_cost(const hs_fetch *fetch)

@@ -6,7 +6,9 @@
 #include "run/gpu/decoding_cost.h"
 
 #define PLAIN_BOX_BYTES (16 * HS_MIB)
-#define LEAST_ENCODED_BOX_BYTES (32 * HS_MIB)
+/* A batch has a fixed cost, which so many stored bytes repay, or else so many decoded ones. */
+#define LEAST_BATCH_BYTES (32 * HS_MIB)
+#define AMPLE_BOX_BYTES (512 * HS_MIB)
 #define MOST_BOX_BYTES (2048 * HS_MIB)
 #define CLAIM_BYTES (2 * HS_MIB)
 #define FEEDER_BYTES (4 * HS_MIB) /* A feeder's pinned buffers, lists and executors. */
@@ -69,11 +71,12 @@ static int64_t encoded_box_bytes(const hs_execution *execution, hs_decoding_cost
     const hs_storage_layout *layout = execution->tiling.largest->layout;
     double chunk = (double)layout->encoded_chunk_bytes;
     double filling = multiprocessors(execution) / cost.multiprocessors / feeders * chunk;
-    double sendable =
-        1.5 * cost.seconds * COPY_BYTES_A_SECOND / fmax(hs_stored_share(layout), 1e-3);
+    double share = fmax(hs_stored_share(layout), 1e-3);
+    double sendable = 1.5 * cost.seconds * COPY_BYTES_A_SECOND / share;
+    double least = fmin(LEAST_BATCH_BYTES / share, AMPLE_BOX_BYTES);
     double bytes =
         fmax(fmin(filling, sendable), BOX_OVER_STATE * (double)execution->tiling.state_bytes);
-    return (int64_t)fmin(fmax(bytes, LEAST_ENCODED_BOX_BYTES), MOST_BOX_BYTES);
+    return (int64_t)fmin(fmax(bytes, least), MOST_BOX_BYTES);
 }
 
 static int64_t tiles_within(const hs_execution *execution, int64_t bytes, int feeders)
