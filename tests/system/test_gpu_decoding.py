@@ -74,6 +74,19 @@ def test_files_with_different_codecs_share_a_batch(sift):
     check_job(sift, paths, a)
 
 
+@pytest.mark.parametrize("first", ["zstd", "bitshuffle"])
+def test_zstd_chunks_that_are_larger_than_a_staging_buffer(sift, first):
+    """They take both buffers, or cross in parts if those are sized for another file's codec."""
+    a = photons((5, 1, 290_001), "u8")
+    paths = [
+        store(sift, "0.h5", a[:3], a[:1].shape, CODECS[first](8)),
+        store(sift, "1.h5", a[3:], a[:1].shape, codecs.zstd()),
+    ]
+    sift.env |= {"H5SIFT_FEEDERS": 1, "H5SIFT_BOX_BYTES": 5 << 20}
+    job = "s = sum(a * index(2)) over 1, 2"
+    same(sift(paths, job)["s"], (a * np.arange(a.shape[2], dtype="u8")).sum((1, 2)))
+
+
 def test_chunks_that_were_never_written_or_not_compressed(sift):
     a = photons((21, 30, 41), "i4")
     missing = {(0, 0, 0), (8, 0, 21), (20, 0, 21)}

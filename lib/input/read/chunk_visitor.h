@@ -12,6 +12,11 @@ typedef struct {
     const void *bytes; /* If NULL, they lie at `address` in `file`. */
     hs_descriptor file;
     int64_t address;
+    /* Filters of the dataset that no device can undo. If there are any, `bytes` still has them
+     * applied and is `filtered_bytes` long, so that they can be undone straight into place. */
+    uint32_t host_filters;
+    const hs_dataset *dataset;
+    int64_t filtered_bytes;
 
     /* The copy of the wanted records to `to`, from `offset` in the decoded chunk. */
     hs_transfer placement;

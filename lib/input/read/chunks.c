@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/system.h"
 #include "input/codec/device_encoding.h"
 #include "input/read/block_transfer.h"
@@ -344,23 +343,6 @@ bool hs_read_chunked(hs_reader *reader, hs_data_source *source, const hs_slab *s
     return ok;
 }
 
-/* Undoes the filters that a device cannot, into the reader's staging buffer. */
-static bool undo_on_host(chunk_iterator *it, uint32_t filters, hs_stored_chunk *stored)
-{
-    hs_reader *reader = it->reader;
-    double began = hs_seconds();
-    hs_codec_buffers coded = {stored->bytes, stored->stored_bytes,
-                              hs_work_buffer_reserve(&reader->staged, it->chunk_bytes),
-                              it->chunk_bytes};
-    bool ok =
-        coded.to && hs_decode_chunk(&reader->decoder, it->dataset->filters,
-                                    it->dataset->filter_count, ~filters, &coded, it->chunk_bytes);
-    stored->bytes = coded.to;
-    stored->stored_bytes = it->chunk_bytes;
-    reader->totals.decode_seconds += hs_seconds() - began;
-    return ok;
-}
-
 /* Detectors compress their own chunks, with blocks of another size than the filter announces. */
 static bool find_block_bytes(hs_stored_chunk *stored)
 {
@@ -382,14 +364,19 @@ static bool describe_stored(chunk_iterator *it, const chunk_position *position,
     *stored = (hs_stored_chunk){.stored_bytes = stored_bytes(it, chunk),
                                 .decoded_bytes = it->chunk_bytes,
                                 .file = it->file,
-                                .address = chunk->address};
-    uint32_t on_host = applied & ~hs_device_encoding(dataset->filters, dataset->filter_count,
-                                                     ~applied, &stored->encoding);
+                                .address = chunk->address,
+                                .dataset = dataset};
+    stored->host_filters = applied & ~hs_device_encoding(dataset->filters, dataset->filter_count,
+                                                         ~applied, &stored->encoding);
     it->reader->totals.decoded_bytes += applied ? it->chunk_bytes : 0;
-    if ((on_host || stored->stored_bytes <= SMALL_CHUNK_BYTES) &&
+    if ((stored->host_filters || stored->stored_bytes <= SMALL_CHUNK_BYTES) &&
         !(stored->bytes = fetch_stored(it, position, chunk)))
         return false;
-    return on_host ? undo_on_host(it, on_host, stored) : find_block_bytes(stored);
+    if (!stored->host_filters)
+        return find_block_bytes(stored);
+    stored->filtered_bytes = stored->stored_bytes;
+    stored->stored_bytes = it->chunk_bytes;
+    return true;
 }
 
 /* A chunk that cannot be read is declined, so that hs_read reports the cause. */

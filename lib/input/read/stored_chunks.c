@@ -1,6 +1,7 @@
 /* Breaks a slab down by piece and by virtual source, as reader.c does. */
 #include "input/read/stored_chunks.h"
 
+#include "base/clock.h"
 #include "data/chunk_grid.h"
 #include "input/read/chunks.h"
 #include "input/read/mapped_parts.h"
@@ -95,11 +96,31 @@ hs_visit_outcome hs_visit_stored_chunks(hs_reader *reader, hs_storage *storage, 
     return outcome;
 }
 
+static bool undo_host_filters(hs_reader *reader, const hs_stored_chunk *chunk, uint8_t *to)
+{
+    double began = hs_seconds();
+    hs_codec_buffers coded = {chunk->bytes, chunk->filtered_bytes, to, chunk->stored_bytes};
+    bool ok = to && hs_decode_chunk(&reader->decoder, chunk->dataset->filters,
+                                    chunk->dataset->filter_count, ~chunk->host_filters, &coded,
+                                    coded.capacity);
+    reader->totals.decode_seconds += hs_seconds() - began;
+    return ok;
+}
+
 bool hs_read_stored(hs_reader *reader, const hs_stored_chunk *chunk, int64_t offset, int64_t bytes,
                     void *to)
 {
-    if (!chunk->bytes)
+    const uint8_t *from = chunk->bytes;
+    if (!from)
         return hs_read_range(reader, chunk->file, to, bytes, chunk->address + offset);
-    memcpy(to, (const char *)chunk->bytes + offset, (size_t)bytes);
+    if (chunk->host_filters && bytes == chunk->stored_bytes)
+        return undo_host_filters(reader, chunk, to);
+    if (chunk->host_filters) {
+        uint8_t *whole = hs_work_buffer_reserve(&reader->staged, chunk->stored_bytes);
+        if (offset == 0 && !undo_host_filters(reader, chunk, whole))
+            return false;
+        from = whole;
+    }
+    memcpy(to, from + offset, (size_t)bytes);
     return true;
 }

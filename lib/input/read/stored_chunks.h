@@ -1,5 +1,5 @@
 /* Hands out the chunks of a slab as they are stored, for a device to decode. Filters that no device
- * can undo, such as Zstandard, are undone first. */
+ * can undo, such as Zstandard, are undone as the bytes are read. */
 #ifndef HS_INPUT_READ_STORED_CHUNKS_H
 #define HS_INPUT_READ_STORED_CHUNKS_H
 
@@ -11,7 +11,8 @@
 hs_visit_outcome hs_visit_stored_chunks(hs_reader *reader, hs_storage *storage, const hs_slab *slab,
                                         void *records, const hs_chunk_visitor *visitor);
 
-/* Copies some of the stored bytes of the chunk that is being visited. */
+/* Copies the stored bytes of the chunk that is being visited, at once or in consecutive parts. If
+ * it has `host_filters`, taking it at once saves a copy. */
 bool hs_read_stored(hs_reader *reader, const hs_stored_chunk *chunk, int64_t offset, int64_t bytes,
                     void *to);
 

@@ -73,11 +73,13 @@ static hs_visit_outcome reserve_in_ring(hs_batches *batches, int64_t bytes, char
 static hs_visit_outcome send_stored(hs_batches *batches, const hs_stored_chunk *chunk, char **place)
 {
     hs_visit_outcome outcome = reserve_in_ring(batches, aligned(chunk->stored_bytes), place);
+    bool at_once =
+        chunk->host_filters && aligned(chunk->stored_bytes) <= 2 * batches->uploader->buffer_bytes;
     for (int64_t done = 0, piece = 0; outcome == HS_VISIT_TAKEN && done < chunk->stored_bytes;
          done += piece) {
         char *target = *place + done;
-        piece = hs_min(chunk->stored_bytes - done,
-                       hs_staging_room(batches->uploader, batches->sender, target));
+        int64_t room = hs_staging_room(batches->uploader, batches->sender, target);
+        piece = at_once ? chunk->stored_bytes : hs_min(chunk->stored_bytes - done, room);
         void *staged = hs_stage_upload(batches->uploader, batches->sender, target, aligned(piece));
         if (!staged)
             return HS_VISIT_FAILED;

@@ -11,6 +11,8 @@
 /* A staging buffer is small, so that it stays in the core's cache between the read and the copy,
  * and because pinning memory is slow. */
 #define STAGING_BYTES HS_MIB
+/* Up to this size, a chunk that the host decompresses goes straight into the two buffers. */
+#define STAGED_CHUNK_BYTES (8 * HS_MIB)
 #define SPARE_BYTES HS_MIB
 enum {
     MOST_SPARE_CHUNKS = 16,
@@ -34,11 +36,15 @@ void hs_feed_lay_out(hs_feed *feed, const int64_t *extent, hs_suballocator *host
         const hs_fetch *fetch = feed->inputs[f].fetch;
         int64_t bytes = fetch->array->on_device ? 0 : hs_fetch_bytes(fetch, extent);
         int64_t chunks = hs_gpu_chunk_cost(fetch).supported ? hs_chunks_in_box(fetch, extent) : 0;
+        int64_t least = bytes ? fetch->record_size : 0;
         if (chunks > 0 && hs_gpu_decodes_sooner(fetch, chunks, true)) {
+            int64_t chunk = fetch->layout->encoded_chunk_bytes;
             hs_size_batches(&feed->batches, fetch, most_chunks(fetch, chunks));
-            bytes = chunks * fetch->layout->encoded_chunk_bytes;
+            bytes = chunks * chunk;
+            if (fetch->layout->encoding.codec == HS_CODEC_NONE && chunk <= STAGED_CHUNK_BYTES)
+                least = hs_max(least, hs_ceil_div(chunk, 2));
         }
-        int64_t piece = hs_max(hs_min(bytes, STAGING_BYTES), bytes ? fetch->record_size : 0);
+        int64_t piece = hs_max(hs_min(bytes, STAGING_BYTES), least);
         feed->uploader.buffer_bytes = hs_max(feed->uploader.buffer_bytes, hs_round_up(piece, 4096));
     }
     feed->requested = HS_SUBALLOCATE(host, hs_input_buffer, feed->input_count);

@@ -16,7 +16,8 @@ bool hs_send_staged(hs_uploader *uploader)
     hs_executor *sender = uploader->senders[uploader->current];
     bool ok = gpu->copy(sender, uploader->target, current_buffer(uploader), uploader->staged) &&
               gpu->record_event(sender, uploader->current);
-    uploader->current ^= 1;
+    /* After a copy of both buffers, the next must wait for that one. */
+    uploader->current = uploader->staged > uploader->buffer_bytes ? 0 : !uploader->current;
     uploader->staged = 0;
     return ok;
 }
@@ -34,13 +35,20 @@ int64_t hs_staging_room(const hs_uploader *uploader, const hs_executor *sender, 
     return uploader->buffer_bytes - (continues(uploader, sender, target, 1) ? uploader->staged : 0);
 }
 
+static bool wait_for_buffer(const hs_uploader *uploader, int buffer)
+{
+    hs_executor *sender = uploader->senders[buffer];
+    return !sender || hs_gpu_backend()->wait_for_event(sender, buffer);
+}
+
 void *hs_stage_upload(hs_uploader *uploader, hs_executor *sender, char *target, int64_t bytes)
 {
     if (!continues(uploader, sender, target, bytes)) {
-        if (!hs_send_staged(uploader))
+        bool takes_both = bytes > uploader->buffer_bytes;
+        if (!hs_send_staged(uploader) || (takes_both && !wait_for_buffer(uploader, 1)))
             return NULL;
-        hs_executor *previous = uploader->senders[uploader->current];
-        if (previous && !hs_gpu_backend()->wait_for_event(previous, uploader->current))
+        uploader->current = takes_both ? 0 : uploader->current;
+        if (!wait_for_buffer(uploader, uploader->current))
             return NULL;
         uploader->senders[uploader->current] = sender;
         uploader->target = target;

@@ -15,8 +15,9 @@ typedef struct {
     int64_t staged;
 } hs_uploader;
 
-/* Returns pinned memory for up to `buffer_bytes`, which `sender` will copy to `target`, or NULL on
- * failure. Consecutive targets share one copy. */
+/* Returns pinned memory which `sender` will copy to `target`, or NULL on failure. Consecutive
+ * targets share one copy. Up to twice `buffer_bytes` can be taken, at the price of waiting for both
+ * buffers. */
 void *hs_stage_upload(hs_uploader *uploader, hs_executor *sender, char *target, int64_t bytes);
 /* The most bytes that hs_stage_upload can take for this target without leaving a buffer partly
  * empty. */
