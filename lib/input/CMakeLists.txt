@@ -20,10 +20,12 @@ h5sift_module(input
     model/byte_order.c model/conventions.c model/convert.c model/coordinate_sample.c model/object.c
     model/coordinate_values.c model/outline.c model/paths.c model/serialize.c model/stamps.c
     netcdf3/format.c netcdf3/header.c netcdf3/placement.c
-    read/block_transfer.c read/cache.c read/chunks.c read/fallback.c read/mapped_parts.c
-    read/mapped_view.c read/mmap.c read/open_chunks.c read/pieces.c read/plain_file.c read/pool.c
-    read/reader.c read/shared_cache.c read/source.c read/spill.c read/staged_copy.c read/storage.c
-    read/stored_chunks.c read/transfer.c
+    read/fallback.c read/mapped_parts.c read/pieces.c read/plain_file.c read/pool.c read/reader.c
+    read/source.c read/storage.c read/transfer.c
+    read/chunked/block_transfer.c read/chunked/cache.c read/chunked/chunks.c
+    read/chunked/open_chunks.c read/chunked/spill.c read/chunked/stored_chunks.c
+    read/copies/shared_cache.c read/copies/staged_copy.c
+    read/mapping/mapped_view.c read/mapping/mmap.c
   USES hs_data hs_comm hs_hdf5 ZLIB::ZLIB)
 
 if(H5SIFT_SANITIZE MATCHES thread)

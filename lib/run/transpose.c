@@ -6,7 +6,7 @@
 #endif
 
 #include "base/memory.h"
-#include "input/read/mapped_view.h"
+#include "input/read/mapping/mapped_view.h"
 
 #define STRIP_BYTES (256 * HS_KIB)
 enum { BLOCK = 16, COLUMNS_AHEAD = 2 * BLOCK };

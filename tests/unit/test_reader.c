@@ -5,9 +5,9 @@
 
 #include "check.h"
 #include "input/catalog/catalog.h"
+#include "input/read/chunked/stored_chunks.h"
 #include "input/read/reader.h"
 #include "input/read/reader_state.h"
-#include "input/read/stored_chunks.h"
 
 enum { AXES = 3, FILL = -7, THREADS = 3, MAX_RECORDS = 1 << 19 };
 

@@ -11,7 +11,7 @@
 #include "base/system.h"
 #include "data/chunk_grid.h"
 #include "input/model/byte_order.h"
-#include "input/read/chunks.h"
+#include "input/read/chunked/chunks.h"
 #include "input/read/fallback.h"
 #include "input/read/mapped_parts.h"
 #include "input/read/reader_state.h"

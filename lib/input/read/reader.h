@@ -8,7 +8,7 @@
 #ifndef HS_INPUT_READ_READER_H
 #define HS_INPUT_READ_READER_H
 
-#include "input/read/mapped_view.h"
+#include "input/read/mapping/mapped_view.h"
 #include "input/read/types.h"
 
 /* Returns what the planner needs to know about a storage. */

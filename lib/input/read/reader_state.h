@@ -3,8 +3,8 @@
 #define HS_INPUT_READ_READER_STATE_H
 
 #include "input/codec/codecs.h"
-#include "input/read/cache.h"
-#include "input/read/open_chunks.h"
+#include "input/read/chunked/cache.h"
+#include "input/read/chunked/open_chunks.h"
 #include "input/read/types.h"
 
 enum { HS_MAX_VIEWS = 32 };

@@ -11,7 +11,7 @@
 #include "input/hdf5/chunk_index/map.h"
 #include "input/hdf5/dataset_io.h"
 #include "input/model/stamps.h"
-#include "input/read/mmap.h"
+#include "input/read/mapping/mmap.h"
 #include "input/read/options.h"
 #include "input/read/pool.h"
 

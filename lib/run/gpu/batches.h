@@ -10,7 +10,7 @@
 #define HS_RUN_GPU_BATCHES_H
 
 #include "base/suballocator.h"
-#include "input/read/stored_chunks.h"
+#include "input/read/chunked/stored_chunks.h"
 #include "run/gpu/uploader.h"
 #include "run/input_buffer.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/map.h"
 #include "base/system.h"
-#include "input/read/shared_cache.h"
+#include "input/read/copies/shared_cache.h"
 #include "run/execution.h"
 #include "run/gpu/policy.h"
 #include "run/pass/staging.h"

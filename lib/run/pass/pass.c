@@ -3,7 +3,7 @@
 #include "run/pass/pass.h"
 
 #include "base/system.h"
-#include "input/read/shared_cache.h"
+#include "input/read/copies/shared_cache.h"
 #include "plan/box.h"
 #include "run/pass/groups.h"
 #include "run/pass/staging.h"

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
-#include "input/read/staged_copy.h"
+#include "input/read/copies/staged_copy.h"
 #include "plan/bands.h"
 #include "run/pass/band_reader.h"
 

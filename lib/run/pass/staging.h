@@ -1,6 +1,6 @@
-/* Fills staged copies (input/read/staged_copy.h). Each chunk is decoded by one thread of one rank,
- * which sends its parts to the ranks whose tiles need them. This is two-phase I/O, so it does not
- * matter whether the ranks share a scratch folder. */
+/* Fills staged copies (input/read/copies/staged_copy.h). Each chunk is decoded by one thread of one
+ * rank, which sends its parts to the ranks whose tiles need them. This is two-phase I/O, so it does
+ * not matter whether the ranks share a scratch folder. */
 #ifndef HS_RUN_PASS_STAGING_H
 #define HS_RUN_PASS_STAGING_H
 

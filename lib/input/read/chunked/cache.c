@@ -1,5 +1,5 @@
 /* The hash table and the LRU list of a reader's chunk cache. */
-#include "input/read/cache.h"
+#include "input/read/chunked/cache.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Strided copies of records out of an open chunk. */
-#ifndef HS_INPUT_READ_BLOCK_TRANSFER_H
-#define HS_INPUT_READ_BLOCK_TRANSFER_H
+#ifndef HS_INPUT_READ_CHUNKED_BLOCK_TRANSFER_H
+#define HS_INPUT_READ_CHUNKED_BLOCK_TRANSFER_H
 
-#include "input/read/open_chunks.h"
+#include "input/read/chunked/open_chunks.h"
 #include "input/read/transfer.h"
 
 /* Executes a simplified transfer from an offset in the decoded chunk, and decodes only the blocks

@@ -1,6 +1,6 @@
 /* Undoes a chunk's filters one after another in constant memory. Each filter streams its input
  * block by block into a new range of the scratch file, which is the next filter's input. */
-#include "input/read/spill.h"
+#include "input/read/chunked/spill.h"
 
 #include <zlib.h>
 #ifdef HS_HAVE_ZSTD

@@ -1,6 +1,6 @@
 /* What a reader tells a device's feed about each stored chunk of a slab. See stored_chunks.h. */
-#ifndef HS_INPUT_READ_CHUNK_VISITOR_H
-#define HS_INPUT_READ_CHUNK_VISITOR_H
+#ifndef HS_INPUT_READ_CHUNKED_CHUNK_VISITOR_H
+#define HS_INPUT_READ_CHUNKED_CHUNK_VISITOR_H
 
 #include "input/read/transfer.h"
 

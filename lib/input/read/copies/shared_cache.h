@@ -1,7 +1,7 @@
 /* A cache of one storage's decoded chunks that all threads of a rank share, so that a chunk which
  * several tiles or scans need is decoded once. It is itself a storage, and is read with hs_read. */
-#ifndef HS_INPUT_READ_SHARED_CACHE_H
-#define HS_INPUT_READ_SHARED_CACHE_H
+#ifndef HS_INPUT_READ_COPIES_SHARED_CACHE_H
+#define HS_INPUT_READ_COPIES_SHARED_CACHE_H
 
 #include "input/read/types.h"
 

@@ -1,7 +1,7 @@
 /* Zero-copy reading: points straight into a memory-mapped input where that holds records exactly as
  * a scan needs them. Try hs_map_slab first, and use hs_read if it declines. */
-#ifndef HS_INPUT_READ_MAPPED_VIEW_H
-#define HS_INPUT_READ_MAPPED_VIEW_H
+#ifndef HS_INPUT_READ_MAPPING_MAPPED_VIEW_H
+#define HS_INPUT_READ_MAPPING_MAPPED_VIEW_H
 
 #include "input/read/types.h"
 

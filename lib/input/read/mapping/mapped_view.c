@@ -1,5 +1,5 @@
 /* Decides whether a slab can be used where it lies in a mapped file, and finds its address. */
-#include "input/read/mapped_view.h"
+#include "input/read/mapping/mapped_view.h"
 
 #include "input/read/reader_state.h"
 

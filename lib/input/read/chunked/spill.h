@@ -1,7 +1,7 @@
 /* Decodes a chunk that is too large for the memory budget into the scratch file, where it can be
  * read like uncompressed data. All threads of a rank share the decoded copy. */
-#ifndef HS_INPUT_READ_SPILL_H
-#define HS_INPUT_READ_SPILL_H
+#ifndef HS_INPUT_READ_CHUNKED_SPILL_H
+#define HS_INPUT_READ_CHUNKED_SPILL_H
 
 #include "input/read/source.h"
 #include "input/read/types.h"

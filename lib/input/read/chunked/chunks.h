@@ -1,8 +1,8 @@
 /* Reads a chunked dataset without HDF5, by looking up each chunk of a slab in the chunk map. */
-#ifndef HS_INPUT_READ_CHUNKS_H
-#define HS_INPUT_READ_CHUNKS_H
+#ifndef HS_INPUT_READ_CHUNKED_CHUNKS_H
+#define HS_INPUT_READ_CHUNKED_CHUNKS_H
 
-#include "input/read/chunk_visitor.h"
+#include "input/read/chunked/chunk_visitor.h"
 #include "input/read/storage.h"
 
 /* Reads a slab that lies within the dataset's extent, and leaves the stored byte order as it is. If

@@ -1,6 +1,6 @@
 /* A hash table with least-recently-used (LRU) eviction, under one lock. Threads decode and copy
  * outside the lock. The cache lies above pieces, conversions and H5Dread, so it serves them all. */
-#include "input/read/shared_cache.h"
+#include "input/read/copies/shared_cache.h"
 
 #include <stdlib.h>
 

@@ -4,8 +4,8 @@
  * It is a hash table with least-recently-used (LRU) eviction. Each reader has its own, so it needs
  * no lock. Call hs_cache_begin for each slab, and then hs_cache_find or hs_cache_add for each
  * chunk. */
-#ifndef HS_INPUT_READ_CACHE_H
-#define HS_INPUT_READ_CACHE_H
+#ifndef HS_INPUT_READ_CHUNKED_CACHE_H
+#define HS_INPUT_READ_CHUNKED_CACHE_H
 
 #include "input/codec/codecs.h"
 #include "input/read/storage.h"

@@ -1,6 +1,6 @@
 /* Keeps the process's mappings in a fixed table, which the SIGBUS handler can search without a
  * lock. */
-#include "input/read/mmap.h"
+#include "input/read/mapping/mmap.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,9 +1,9 @@
 /* Hands out the chunks of a slab as they are stored, for a device to decode. Filters that no device
  * can undo, such as Zstandard, are undone as the bytes are read. */
-#ifndef HS_INPUT_READ_STORED_CHUNKS_H
-#define HS_INPUT_READ_STORED_CHUNKS_H
+#ifndef HS_INPUT_READ_CHUNKED_STORED_CHUNKS_H
+#define HS_INPUT_READ_CHUNKED_STORED_CHUNKS_H
 
-#include "input/read/chunk_visitor.h"
+#include "input/read/chunked/chunk_visitor.h"
 
 /* Visits the chunks from which hs_read would fill `records`, which is not touched and so may be a
  * device's memory. It declines a slab that needs more than decoding and copying, such as a

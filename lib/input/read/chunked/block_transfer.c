@@ -1,5 +1,5 @@
 /* The runs of a transfer come in ascending order, so each block is decoded at most once. */
-#include "input/read/block_transfer.h"
+#include "input/read/chunked/block_transfer.h"
 
 #include "input/codec/codecs.h"
 

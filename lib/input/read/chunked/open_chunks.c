@@ -1,5 +1,5 @@
 /* A worker visits its open chunks in a cycle, and they are few, so they are kept in an array. */
-#include "input/read/open_chunks.h"
+#include "input/read/chunked/open_chunks.h"
 
 #include <stdlib.h>
 

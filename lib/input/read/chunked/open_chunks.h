@@ -1,8 +1,8 @@
 /* The chunks that one reader is decoding block by block (codec/blocks.h). An open chunk is held as
  * it is stored, with an index of its blocks, so that it is read and walked once however many slabs
  * take a part of it. */
-#ifndef HS_INPUT_READ_OPEN_CHUNKS_H
-#define HS_INPUT_READ_OPEN_CHUNKS_H
+#ifndef HS_INPUT_READ_CHUNKED_OPEN_CHUNKS_H
+#define HS_INPUT_READ_CHUNKED_OPEN_CHUNKS_H
 
 #include "input/codec/blocks.h"
 

@@ -3,8 +3,8 @@
  * Touching a mapped page that can no longer be read, as after a truncation, raises SIGBUS. Our
  * handler then maps zeros in place of the file and marks the mapping as broken, so that the job
  * ends with an ordinary error instead of a crash. */
-#ifndef HS_INPUT_READ_MMAP_H
-#define HS_INPUT_READ_MMAP_H
+#ifndef HS_INPUT_READ_MAPPING_MMAP_H
+#define HS_INPUT_READ_MAPPING_MMAP_H
 
 #include <stdbool.h>
 #include <stdint.h>

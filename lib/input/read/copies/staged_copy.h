@@ -5,8 +5,8 @@
  * The part of a band that belongs to one tile is a brick. Bands follow each other in C order, and
  * so do the bricks of a band, and the records of a brick. Writing a band is thus one call, and
  * reading a tile is one call for each band that it crosses. */
-#ifndef HS_INPUT_READ_STAGED_COPY_H
-#define HS_INPUT_READ_STAGED_COPY_H
+#ifndef HS_INPUT_READ_COPIES_STAGED_COPY_H
+#define HS_INPUT_READ_COPIES_STAGED_COPY_H
 
 #include "data/chunk_grid.h"
 #include "input/read/types.h"

@@ -1,9 +1,9 @@
 /* Breaks a slab down by piece and by virtual source, as reader.c does. */
-#include "input/read/stored_chunks.h"
+#include "input/read/chunked/stored_chunks.h"
 
 #include "base/clock.h"
 #include "data/chunk_grid.h"
-#include "input/read/chunks.h"
+#include "input/read/chunked/chunks.h"
 #include "input/read/mapped_parts.h"
 #include "input/read/reader_state.h"
 

@@ -1,5 +1,5 @@
 /* Finds the bricks that hold a slab, which serves both to pack a band and to read a tile. */
-#include "input/read/staged_copy.h"
+#include "input/read/copies/staged_copy.h"
 
 #include "base/system.h"
 #include "data/chunk_grid.h"

@@ -1,16 +1,16 @@
 /* Iterates over the chunks that a slab touches, in C order. Each is filled with the fill value,
  * read as it is, or decoded: into the destination, into the cache, into the scratch file, or
  * block by block. */
-#include "input/read/chunks.h"
+#include "input/read/chunked/chunks.h"
 
 #include <stdio.h>
 
 #include "base/system.h"
 #include "input/codec/device_encoding.h"
-#include "input/read/block_transfer.h"
+#include "input/read/chunked/block_transfer.h"
+#include "input/read/chunked/spill.h"
 #include "input/read/fallback.h"
 #include "input/read/reader_state.h"
-#include "input/read/spill.h"
 
 /* A chunk stored in at most this many bytes is read in one call with its neighbours in the file. */
 #define SMALL_CHUNK_BYTES (32 * HS_KIB)
