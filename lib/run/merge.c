@@ -71,13 +71,6 @@ static bool download_total(hs_execution *execution, int32_t r)
                        hs_state_bytes(&scan->reducers[r], scan->shape.extent, scan->shape.axes));
 }
 
-/* Whether `auto` left all tiles to the GPU, and that has ample memory for the results too. */
-static bool gpu_took_all(const hs_execution *execution)
-{
-    return execution->gpu_used && !execution->cores_used &&
-           execution->total_bytes < execution->rank->gpu.info.free_bytes / 8;
-}
-
 /* Whether MPI merges the GPU's totals directly. All ranks give the same answer. A total that
  * later passes need must reach every host anyway, so it is merged there. */
 static bool merges_on_gpu(const hs_execution *execution, int32_t r)
@@ -85,7 +78,7 @@ static bool merges_on_gpu(const hs_execution *execution, int32_t r)
     const hs_rank *rank = execution->rank;
     bool is_gpu_run = execution->options.device == HS_DEVICE_GPU;
     if (hs_comm_info(rank->comm)->ranks == 1)
-        return is_gpu_run || gpu_took_all(execution);
+        return is_gpu_run || (execution->gpu_used && !execution->cores_used);
     return is_gpu_run && !execution->task->reduced[r].shared &&
            hs_comm_merges_on_device(rank->comm, &execution->task->scan.reducers[r]);
 }
@@ -157,12 +150,17 @@ static bool finish_total(hs_execution *execution, int32_t r)
         return false;
     if (result->as_is)
         return expose_words(execution, r, on_gpu);
-    if (!on_gpu)
-        return use_host_columns(execution, r) &&
-               hs_finish(result, &execution->totals[r].host, result->columns);
-    bool complete = false;
-    return hs_finish_on_gpu(execution, r, result->columns, &complete) &&
-           ((complete && result->on_device) || download_columns(execution, r));
+    if (on_gpu) {
+        bool complete = false;
+        if (hs_finish_on_gpu(execution, r, result->columns, &complete))
+            return (complete && result->on_device) || download_columns(execution, r);
+        /* The feeders, or another process, may have left the GPU no memory for the columns. */
+        bool lacks_memory = !execution->reduced_blocks[r];
+        if (!lacks_memory || result->on_device || !download_total(execution, r))
+            return false;
+    }
+    return use_host_columns(execution, r) &&
+           hs_finish(result, &execution->totals[r].host, result->columns);
 }
 
 static bool merge_totals(hs_execution *execution)

@@ -351,20 +351,22 @@ static void work(void *context, int thread)
 }
 
 /* Starts the GPU before the first tile if it is sure to pay. For tests, H5SIFT_MIX makes `auto`
- * use both devices however small the scan is. */
+ * use both devices, or the GPU alone, however small the scan is. */
 static void consider_gpu_at_once(stream *s)
 {
-    bool mix = hs_environment_number("H5SIFT_MIX", 0);
-    hs_gpu_verdict verdict =
-        mix ? HS_GPU_PAYS : hs_judge_gpu_by_codec(s->execution, (double)s->share.bytes);
+    int64_t mix = hs_environment_number("H5SIFT_MIX", 0);
+    hs_gpu_verdict verdict = mix == 1 ? HS_GPU_PAYS : HS_GPU_DOMINATES;
+    if (mix == 0)
+        verdict = hs_judge_gpu_by_codec(s->execution, (double)s->share.bytes);
     s->skips_cores = verdict == HS_GPU_DOMINATES;
     if (verdict != HS_GPU_LOSES)
         request_gpu(s);
     if (mix) {
         (void)hs_gpu_await(&s->execution->rank->gpu);
         join_compiler(s);
-        s->feeders = (int)hs_ceil_div(s->execution->worker_count, 2);
     }
+    if (mix == 1)
+        s->feeders = (int)hs_ceil_div(s->execution->worker_count, 2);
 }
 
 /* Tiles that load the same records, such as those of a broadcast mask, count them once. */

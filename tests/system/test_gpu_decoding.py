@@ -8,7 +8,7 @@ import pytest
 
 import chunk_writers as codecs
 from chunk_writers import write_chunks
-from harness import same, same_results
+from harness import read_all, same, same_results
 
 pytestmark = pytest.mark.gpu_only
 
@@ -182,6 +182,39 @@ def test_a_nearly_full_gpu_gets_smaller_batches(sift, pytestconfig):
     sift.env |= {"H5SIFT_EMULATED_FREE_KIB": 2500, "H5SIFT_BOX_BYTES": None}
     path = store(sift, "in.h5", a, (1, 50, 100), codecs.deflate())
     same(sift(path, "s = sum(a) over 1, 2")["s"], a.sum((1, 2)))
+
+
+@pytest.mark.ranks(1, 2)
+def test_auto_may_leave_all_tiles_to_the_gpu(sift):
+    a = photons((20, 30, 40), "u2")
+    path = store(sift, "in.h5", a, (1, 30, 40), codecs.bitshuffle(2))
+    sift.device = "auto"
+    sift.env["H5SIFT_MIX"] = 2
+    job = "s = sum(a) over 0; m = mean(a) over 1; hits = select a as v where a > 4"
+    results, report = sift.reporting(path, job, "--threads", 3)
+    same_results(results, {"s": a.sum(0), "m": a.mean(1), "hits/v": a[a > 4]}, rtol=1e-15)
+    assert all(rank["gpu_tiles"] for rank in report["ranks"])
+
+
+@pytest.mark.parametrize("device", ["gpu", "auto"])
+def test_the_host_finishes_a_result_that_the_gpu_has_no_room_for(sift, pytestconfig, device):
+    """The result takes over 8 KiB, so one of these GPUs has room for all but that."""
+    if not pytestconfig.option.emulated:
+        pytest.skip("only the emulated GPU can be made small")
+    a = photons((16, 32, 32), "u2")
+    path = store(sift, "in.h5", a, (1, 32, 32), codecs.bitshuffle(2))
+    sift.device = device
+    sift.env |= {"H5SIFT_MIX": 2, "H5SIFT_BOX_BYTES": 1, "H5SIFT_FEEDERS": 1}
+    fitted = []
+    for free_kib in range(80, 160, 8):
+        sift.env["H5SIFT_EMULATED_FREE_KIB"] = free_kib
+        done = sift.attempt(path, "m = mean(a) over 0", "--threads", 2)
+        assert "the results" not in done.stderr
+        fitted.append(done.returncode == 0)
+        if fitted[-1]:
+            same(read_all(sift.output)["m"], a.mean(0))
+    assert fitted == sorted(fitted)
+    assert (fitted[0], fitted[-1]) == (device == "auto", True)
 
 
 @pytest.mark.unsanitized
