@@ -45,4 +45,15 @@ typedef struct {
 void hs_first_chunk(const hs_storage_layout *layout, const hs_slab *slab, hs_chunk_cursor *cursor);
 bool hs_next_chunk(const hs_storage_layout *layout, const hs_slab *slab, hs_chunk_cursor *cursor);
 
+/* The slab's records in the cursor's chunk. */
+static inline hs_slab hs_part_in_chunk(const hs_slab *slab, const hs_chunk_cursor *cursor)
+{
+    hs_slab part = *slab;
+    for (int d = 0; d < slab->axes; d++) {
+        part.start[d] += cursor->first[d] * slab->step[d];
+        part.count[d] = cursor->count[d];
+    }
+    return part;
+}
+
 #endif

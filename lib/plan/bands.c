@@ -83,19 +83,25 @@ static bool cut_axis(hs_arena *arena, const chooser *c, int d, hs_band_edges *ed
     return false;
 }
 
-bool hs_choose_bands(hs_arena *arena, const hs_storage_layout *layout, const hs_slab *needed,
-                     int32_t count, const hs_band_options *options, hs_bands *bands)
+bool hs_is_wanted(const hs_staged_part *wanted, const hs_slab *box)
 {
-    chooser c = {.layout = layout, .all = *needed};
-    for (int32_t k = 0; k < count; k++)
-        hs_enclose_slab(&c.all, &needed[k]);
+    return hs_any_slab_meets(wanted->slabs, wanted->slab_count, box) &&
+           hs_any_use_needs(wanted->uses, wanted->use_count, box);
+}
+
+bool hs_choose_bands(hs_arena *arena, const hs_storage_layout *layout, const hs_staged_part *wanted,
+                     const hs_band_options *options, hs_bands *bands)
+{
+    chooser c = {.layout = layout, .all = *wanted->slabs};
+    for (int32_t k = 0; k < wanted->slab_count; k++)
+        hs_enclose_slab(&c.all, &wanted->slabs[k]);
     for (int d = 0; d < c.all.axes; d++) {
         if (layout->whole_chunks) {
             int64_t end = hs_chunk_around(layout, d, hs_last_index(&c.all, d)).end;
             c.all.start[d] = hs_chunk_around(layout, d, c.all.start[d]).start;
             c.all.count[d] = end - c.all.start[d];
         }
-        c.tile[d] = hs_min(options->tile[d] * needed->step[d], c.all.count[d]);
+        c.tile[d] = hs_min(options->tile[d] * wanted->slabs->step[d], c.all.count[d]);
     }
     choose_extent(&c, options);
     *bands = (hs_bands){.layout = layout, .count = 1, .bytes = band_bytes(&c)};
@@ -121,11 +127,11 @@ hs_slab hs_band_at(const hs_bands *bands, int64_t number)
 }
 
 /* Bands that are parts of one large chunk must go to one rank, which decodes it to disk. */
-static int owner_of(const hs_bands *bands, int64_t number, const hs_slab *band, int ranks)
+static int owner_of(const hs_bands *bands, int64_t dealt, const hs_slab *band, int ranks)
 {
     const hs_storage_layout *layout = bands->layout;
     if (layout->whole_chunks)
-        return (int)(number % ranks);
+        return (int)(dealt % ranks);
     int64_t chunk = 0;
     for (int d = 0; d < band->axes; d++)
         chunk = chunk * hs_ceil_div(layout->shape.extent[d], layout->chunk[d]) +
@@ -133,14 +139,13 @@ static int owner_of(const hs_bands *bands, int64_t number, const hs_slab *band, 
     return (int)(chunk % ranks);
 }
 
-int64_t hs_next_band(const hs_bands *bands, const hs_slab *needed, int32_t count, int rank,
-                     int ranks, int64_t *next)
+int64_t hs_next_band(const hs_bands *bands, const hs_staged_part *wanted, int rank, int ranks,
+                     hs_band_dealer *dealer)
 {
-    while (*next < bands->count) {
-        int64_t number = (*next)++;
+    while (dealer->next < bands->count) {
+        int64_t number = dealer->next++;
         hs_slab band = hs_band_at(bands, number);
-        if (owner_of(bands, number, &band, ranks) == rank &&
-            hs_any_slab_meets(needed, count, &band))
+        if (hs_is_wanted(wanted, &band) && owner_of(bands, dealer->dealt++, &band, ranks) == rank)
             return number;
     }
     return HS_NONE;

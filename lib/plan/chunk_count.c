@@ -43,6 +43,19 @@ static bool slab_of(const hs_use *use, const hs_box *box, hs_slab *slab)
     return hs_box_elements(box) > 0 && hs_fetch_slab(use->fetch, box, slab);
 }
 
+bool hs_any_use_needs(const hs_use *uses, int32_t count, const hs_slab *box)
+{
+    for (const hs_use *use = uses; use < uses + count; use++) {
+        const hs_shape *shape = &use->task->scan.shape;
+        hs_box reading;
+        if (hs_box_of_chunk(use->fetch, shape, box, &reading) &&
+            (!hs_prunes(use->pruning) || !hs_is_full_size(use->fetch, shape) ||
+             hs_may_keep(use->pruning, &reading)))
+            return true;
+    }
+    return false;
+}
+
 bool hs_whole_slab(const hs_use *use, hs_slab *slab)
 {
     hs_box whole = hs_whole_box(&use->task->scan.shape);

@@ -13,7 +13,11 @@ typedef struct {
     hs_fetch *fetch;
     const hs_fetch *lead; /* the scan's fetch by which windows are defined; see windows.h */
     const hs_strips *strips;
+    const hs_pruning *pruning;
 } hs_use;
+
+/* Whether a use, on any rank, needs records of a box of its storage. */
+bool hs_any_use_needs(const hs_use *uses, int32_t count, const hs_slab *box);
 
 /* The length of the chunks that hold the indices from `first` to `last` of axis d. */
 int64_t hs_covered_length(const hs_storage_layout *layout, int d, int64_t first, int64_t last);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "data/decomposition.h"
+#include "plan/box.h"
 
 /* Two columns share a fetch if at most GAP_BYTES of unwanted data lie between them, or if one is
  * shifted by at most HALO_RECORDS beyond the others. Reading the extra is cheaper than reading
@@ -127,6 +128,41 @@ bool hs_fetch_slab(const hs_fetch *fetch, const hs_box *box, hs_slab *slab)
         slab->count[d] = 1;
     }
     return inside;
+}
+
+bool hs_box_of_chunk(const hs_fetch *fetch, const hs_shape *shape, const hs_slab *chunk,
+                     hs_box *box)
+{
+    *box = hs_whole_box(shape);
+    for (int d = 0; d < fetch->axes; d++) {
+        /* The chunk is needed where the step times the coordinate lies between these. */
+        int64_t least = chunk->start[d] - fetch->high[d];
+        int64_t most = chunk->start[d] + chunk->count[d] - 1 - fetch->low[d];
+        int axis = fetch->scan_axis[d];
+        if (axis == HS_NONE) {
+            if (least > 0 || most < 0)
+                return false;
+            continue;
+        }
+        bool rises = fetch->step[d] > 0;
+        int64_t step = llabs(fetch->step[d]);
+        int64_t end = hs_ceil_div(hs_max((rises ? most : -least) + 1, 0), step);
+        box->start[axis] = hs_ceil_div(hs_max(rises ? least : -most, 0), step);
+        box->extent[axis] = hs_max(hs_min(end, shape->extent[axis]) - box->start[axis], 0);
+    }
+    return hs_box_elements(box) > 0;
+}
+
+bool hs_is_full_size(const hs_fetch *fetch, const hs_shape *shape)
+{
+    hs_axis_set varying = 0;
+    for (int d = 0; d < fetch->axes; d++)
+        varying |= fetch->scan_axis[d] == HS_NONE ? 0 : 1U << fetch->scan_axis[d];
+    for (int axis = 0; axis < shape->axes; axis++) {
+        if (shape->extent[axis] > 1 && !hs_has_axis(varying, axis))
+            return false;
+    }
+    return true;
 }
 
 int64_t hs_fetch_bytes(const hs_fetch *fetch, const int64_t *extent)

@@ -50,6 +50,12 @@ bool hs_group_fetches(hs_arena *arena, const hs_task *task, const hs_storage_lay
 /* The records that a box of the scan needs from this fetch. If the whole box overhangs the array,
  * it returns false, and any slab will do; it then gives the array's first record. */
 bool hs_fetch_slab(const hs_fetch *fetch, const hs_box *box, hs_slab *slab);
+/* The inverse: the box of the scan that needs records of a chunk. Returns false if it is empty. */
+bool hs_box_of_chunk(const hs_fetch *fetch, const hs_shape *shape, const hs_slab *chunk,
+                     hs_box *box);
+/* Whether the fetch varies along every axis of the scan. Pruning relies only on arrays that do not,
+ * so where it drops a box, such a fetch may have arbitrary values. */
+bool hs_is_full_size(const hs_fetch *fetch, const hs_shape *shape);
 /* The size of the slab for any box of this extent. */
 int64_t hs_fetch_bytes(const hs_fetch *fetch, const int64_t *extent);
 

@@ -215,7 +215,9 @@ static void take_share(hs_schedule *s, int axis, int64_t start, int64_t end)
     restrict_axis(s, axis, start, end);
 }
 
-hs_box hs_trim_region(const hs_tiling *tiling, const hs_pruning *pruning, const hs_box *region)
+/* Cuts off the margins that pruning drops, but keeps the cells of a streamed reducer. If pruning
+ * drops everything, one element stays, which the conditions then reject. */
+static hs_box trim_region(const hs_tiling *tiling, const hs_pruning *pruning, const hs_box *region)
 {
     hs_box left = *region;
     bool any = hs_trim_box(pruning, &left);
@@ -245,9 +247,7 @@ static void share_out(const hs_task *task, const hs_tiling *tiling, const hs_pru
         return;
     }
     if (hs_prunes(pruning))
-        take_region(s, hs_trim_region(tiling, pruning, &s->region));
-    if (task->spanning)
-        pruning = NULL; /* Quantiles drop nothing within that region. */
+        take_region(s, trim_region(tiling, pruning, &s->region));
     if (ranks == 1)
         return;
     int axis = choose_split_axis(task, tiling, s, pruning, ranks);

@@ -42,10 +42,6 @@ typedef struct {
 bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *tiling,
                       const hs_pruning *pruning, int rank, int ranks, hs_schedule *schedule);
 
-/* Cuts off the margins that pruning drops, but keeps the cells of a streamed reducer. If pruning
- * drops everything, one element stays, which the conditions then reject. */
-hs_box hs_trim_region(const hs_tiling *tiling, const hs_pruning *pruning, const hs_box *region);
-
 /* Gives the rank another stretch of the first axis, in a schedule that splits that axis. */
 void hs_move_schedule(const hs_tiling *tiling, int64_t start, int64_t end, hs_schedule *schedule);
 

@@ -55,7 +55,7 @@ static bool keeps_order(const hs_fetch *fetch)
 static bool suits_strips(const chooser *c, int64_t tile_bytes)
 {
     const hs_fetch *largest = c->tiling->largest;
-    if (c->task->spanning || c->tiling->square || !largest || !largest->layout ||
+    if (c->tiling->spanning || c->tiling->square || !largest || !largest->layout ||
         !largest->layout->block_bytes || chunk_bytes(largest->layout) < tile_bytes)
         return false;
     for (int axis = 0; axis < c->axes; axis++) {

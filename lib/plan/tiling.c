@@ -321,7 +321,7 @@ static int64_t measure(const chooser *c, const hs_tiling_options *options)
         copies += reducer->kept_axes ? 0 : hs_state_bytes(reducer, tiling->extent, c->shape->axes);
         bytes += c->task->reduced[r].streamed ? cells * hs_row_bytes(&c->task->reduced[r]) : 0;
     }
-    if (c->task->spanning)
+    if (tiling->spanning)
         bytes += hs_spanning_worker_bytes(c->task, tiling->extent,
                                           options->memory / options->threads, &tiling->part_cells);
     tiling->worker_bytes = bytes + copies;
@@ -423,7 +423,7 @@ static void make_square(const chooser *c, const hs_tiling_options *options)
 static void span_reduced_axes(chooser *c, const hs_tiling_options *options)
 {
     hs_tiling *tiling = c->tiling;
-    tiling->streamed = true;
+    tiling->spanning = tiling->streamed = true;
     tiling->kept_axes = c->task->spanning->statistics.kept_axes;
     for (int axis = 0; axis < c->shape->axes; axis++) {
         if (!hs_has_axis(tiling->kept_axes, axis)) {

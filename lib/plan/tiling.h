@@ -28,8 +28,9 @@ typedef struct {
     hs_axis_set kept_axes;
     bool streamed; /* That reduction is streamed, so one worker must take all such tiles. */
 
-    /* For quantiles (data/spanning.h): the axes that every tile covers whole, and how many indices
-     * of the others are evaluated at once. */
+    /* For quantiles (data/spanning.h), every tile covers some axes whole, and is never taken in
+     * parts that cut them. `part_cells` indices of the others are evaluated at once. */
+    bool spanning;
     hs_axis_set spanned_axes;
     int64_t part_cells;
 

@@ -7,6 +7,6 @@ h5sift_module(run
     gpu/batches.c gpu/decoding_cost.c gpu/device.c gpu/feed.c gpu/path.c gpu/policy.c gpu/precompile.c
     gpu/results.c gpu/uploader.c
     pass/band_reader.c pass/groups.c pass/pass.c pass/staging.c
-    skip/evaluator.c skip/parts.c skip/probe.c skip/survey.c
+    skip/evaluator.c skip/forecast.c skip/parts.c skip/probe.c skip/survey.c
   USES hs_query hs_plan hs_input hs_output hs_comm hs_cpu)
 target_include_directories(hs_run PUBLIC ${PROJECT_SOURCE_DIR}/lib/include)

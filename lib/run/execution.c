@@ -8,12 +8,12 @@
 #include "base/system.h"
 #include "data/decomposition.h"
 #include "plan/box.h"
-#include "plan/chunk_count.h"
 #include "run/gpu/path.h"
 #include "run/gpu/precompile.h"
 #include "run/host_path.h"
 #include "run/merge.h"
 #include "run/sinks.h"
+#include "run/skip/forecast.h"
 #include "run/skip/survey.h"
 #include "run/stream.h"
 #include "run/worker.h"
@@ -77,7 +77,7 @@ static bool may_skip(const hs_execution *execution, const char *testing_switch)
 static bool plan_late_reads(hs_execution *execution)
 {
     execution->late = (hs_late_reads){0};
-    return execution->task->spanning || !may_skip(execution, "H5SIFT_LATE_READS") ||
+    return !may_skip(execution, "H5SIFT_LATE_READS") ||
            hs_plan_late_reads(&execution->arena, execution->task, &execution->fetches,
                               &execution->late);
 }
@@ -90,25 +90,10 @@ static int64_t executor_bytes(const hs_execution *execution)
            (hs_reads_late(late) ? cpu->executor_bytes(&late->conditions.task.scan) : 0);
 }
 
-/* The share of a box that is read, in whole chunks, if the scan is pruned in this way. */
-static double unpruned_share(const hs_execution *execution, const hs_pruning *pruning, hs_box box)
-{
-    if (!hs_prunes(pruning) || hs_box_elements(&box) == 0)
-        return 1;
-    if (execution->task->spanning) {
-        hs_box left = hs_trim_region(&execution->tiling, pruning, &box);
-        return (double)hs_box_elements(&left) / (double)hs_box_elements(&box);
-    }
-    hs_granules granules;
-    hs_choose_granules(&execution->task->scan.shape, &execution->fetches, &execution->tiling,
-                       pruning->axes, false, &granules);
-    return hs_unpruned_share(&granules, pruning, &box);
-}
-
 static void estimate_work(hs_execution *execution)
 {
     const hs_schedule *schedule = &execution->schedule;
-    double share = unpruned_share(execution, &execution->pruning, schedule->region);
+    double share = hs_read_share(execution, &schedule->region);
     int64_t bytes = 0;
     for (int32_t f = 0; f < execution->fetches.list.count && schedule->queue_length > 0; f++)
         bytes += hs_fetch_bytes(&execution->fetches.list.items[f], schedule->region.extent);
@@ -201,26 +186,12 @@ bool hs_execution_survey(hs_execution *execution)
            hs_comm_agree(rank->comm, hs_execution_plan(execution));
 }
 
-bool hs_execution_foresee(hs_execution *execution, hs_unpruned_shares *shares)
+bool hs_execution_foresee(hs_execution *execution)
 {
     const hs_foreseen_conditions *foreseen = execution->task->foreseen;
-    hs_pruning pruning = {0};
-    if (may_prune(execution) && !hs_survey(execution->rank, &execution->arena, &foreseen->task,
-                                           foreseen->unknown, &pruning, &(hs_read_totals){0}))
-        return false;
-    hs_box whole = hs_whole_box(&execution->task->scan.shape);
-    hs_box left = whole;
-    bool any = !hs_prunes(&pruning) || hs_trim_box(&pruning, &left);
-    shares->region =
-        (double)(any * hs_box_elements(&left)) / fmax((double)hs_box_elements(&whole), 1);
-    shares->granules = unpruned_share(execution, &pruning, whole);
-    shares->region = fmax(shares->region, shares->granules);
-    shares->blocks = shares->granules;
-    const hs_tiling *tiling = &execution->tiling;
-    if (any && execution->strips.used)
-        shares->blocks *= hs_block_share(tiling->largest, tiling, &left) /
-                          hs_block_share(tiling->largest, tiling, &whole);
-    return true;
+    return !may_prune(execution) ||
+           hs_survey(execution->rank, &execution->arena, &foreseen->task, foreseen->unknown,
+                     &execution->pruning, &(hs_read_totals){0});
 }
 
 void hs_execution_release_transient(hs_execution *execution)

@@ -23,15 +23,9 @@ bool hs_execution_plan(hs_execution *execution);
  * before the first run, and before using the schedule or `bytes`. Collective. */
 bool hs_execution_survey(hs_execution *execution);
 
-/* The shares of a scan's elements that pruning leaves. */
-typedef struct {
-    double granules; /* Those that are read. */
-    double region;   /* The box around them, which is staged if anything is. */
-    double blocks;   /* Of what strips decode, since they leave out the margins of a chunk too. */
-} hs_unpruned_shares;
-
-/* For a task of a dry run that has `foreseen` conditions, surveys those. Collective. */
-bool hs_execution_foresee(hs_execution *execution, hs_unpruned_shares *shares);
+/* For a task of a dry run that has `foreseen` conditions, surveys those, so that skip/forecast.h
+ * can tell what they leave. Collective. */
+bool hs_execution_foresee(hs_execution *execution);
 /* Gives the rank another stretch of the first axis, which must be no longer than the planned one.
  */
 void hs_execution_move(hs_execution *execution, int64_t start, int64_t end);

@@ -159,3 +159,29 @@ bool hs_select_from_part(hs_worker *worker)
             return false;
     return true;
 }
+
+static bool finish_empty_cells(hs_worker *worker, hs_collector *collector)
+{
+    const hs_sink_result *result = collector->result;
+    hs_box cells = hs_kept_box(&worker->part, worker->execution->tiling.kept_axes);
+    int64_t rows = hs_box_elements(&cells) * collector->density;
+    hs_rows space;
+    if (!hs_collector_reserve(collector, &cells, rows, &space))
+        return false;
+    for (int32_t k = 0; k < result->column_count; k++) {
+        double *quantiles = space.outputs[k];
+        for (int64_t q = 0; q < rows * result->sizes[k] / (int64_t)sizeof(double); q++)
+            quantiles[q] = NAN;
+    }
+    return hs_collector_commit(collector, &cells, 0, rows);
+}
+
+bool hs_finish_empty_part(hs_worker *worker)
+{
+    const hs_task *task = worker->execution->task;
+    for (int32_t s = 0; s < task->scan.selector_count; s++)
+        if (task->selected[s].spanning &&
+            !finish_empty_cells(worker, &worker->outputs[s].collector))
+            return false;
+    return true;
+}

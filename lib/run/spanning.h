@@ -26,5 +26,7 @@ void hs_collect_values(hs_worker *worker, int32_t selector, const hs_box *box);
 /* Selects the quantiles of the part's cells, and passes them to the collectors. The worker's views
  * must be those of the part. */
 bool hs_select_from_part(hs_worker *worker);
+/* Takes the place of all that for a part in which no condition keeps anything. */
+bool hs_finish_empty_part(hs_worker *worker);
 
 #endif

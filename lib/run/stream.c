@@ -326,7 +326,8 @@ static bool work_as_needed(stream *s, int thread)
 {
     hs_execution *execution = s->execution;
     hs_worker **worker = &execution->workers[thread];
-    if (s->skips_cores && await_gpu(s, thread)) {
+    bool uses_cores = execution->options.device != HS_DEVICE_GPU;
+    if (uses_cores && s->skips_cores && await_gpu(s, thread)) {
         if (thread >= s->feeders)
             return true;
         if (ready_worker(execution, worker, &hs_gpu_path, s->feeders))
@@ -334,7 +335,6 @@ static bool work_as_needed(stream *s, int thread)
     }
     /* Without the cores, the first feeder has been set up already. The others are optional, since
      * a nearly full GPU may have no memory for them. */
-    bool uses_cores = execution->options.device != HS_DEVICE_GPU;
     if ((uses_cores || thread > 0) &&
         !ready_worker(execution, worker, execution->first_path, s->feeders))
         return !uses_cores;

@@ -128,8 +128,14 @@ static bool evaluate_in_parts(hs_worker *worker, hs_box box, double *clock)
 
 static bool select_quantiles(hs_worker *worker, const hs_box *box, double *clock)
 {
+    const hs_pruning *pruning = &worker->execution->pruning;
     bool needs_program = hs_needs_program(worker->execution->task);
     for (int64_t done = 0; hs_next_spanning_part(worker, box, &done);) {
+        if (hs_prunes(pruning) && !hs_may_keep(pruning, &worker->part)) {
+            if (!hs_finish_empty_part(worker))
+                return false;
+            continue;
+        }
         if (needs_program && !evaluate_in_parts(worker, worker->part, clock))
             return false;
         hs_point_views(worker->execution->task, &worker->execution->fetches, worker->inputs,
@@ -148,8 +154,8 @@ static bool evaluate_in_steps(hs_worker *worker, const hs_box *whole, const hs_b
     if (!hs_move_partials(worker, whole))
         return false;
     charge(&worker->timings.compute_seconds, &clock);
-    if (worker->execution->task->spanning ? !select_quantiles(worker, box, &clock)
-                                          : !evaluate_in_parts(worker, *box, &clock))
+    if (worker->execution->tiling.spanning ? !select_quantiles(worker, box, &clock)
+                                           : !evaluate_in_parts(worker, *box, &clock))
         return false;
     charge(&worker->timings.store_seconds, &clock);
     return true;

@@ -119,7 +119,7 @@ void hs_lay_out_worker(hs_worker *worker, hs_suballocator *host, hs_suballocator
     }
     for (int32_t s = 0; s < task->scan.selector_count; s++)
         hs_collector_lay_out(&worker->outputs[s].collector, host);
-    if (task->spanning)
+    if (worker->execution->tiling.spanning)
         hs_lay_out_spanning(worker, host);
 }
 

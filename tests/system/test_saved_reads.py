@@ -137,6 +137,33 @@ def test_quantiles_read_only_the_steps_that_their_condition_spans(sift, year, st
     assert sum(decoded(report)) <= max(t[steps].nbytes, MAP_BYTES) * min(sift.ranks, 2)
 
 
+@pytest.mark.ranks(1, 3)
+@pytest.mark.filterwarnings("ignore:All-NaN")
+@pytest.mark.parametrize(
+    ("over", "way"), [((0,), "direct"), ((0,), "staged"), ((1, 2), "direct"), ((2,), "cached")]
+)
+def test_quantiles_skip_the_chunks_between_those_that_they_need(sift, over, way):
+    t, land = field(), np.zeros((LAT, LON), "u1")
+    land[1, 2] = land[11, 19] = 1
+    sift.device, sift.env["H5SIFT_DECODE"] = "cpu", way
+    job = f"m = median(t[::-1]) over {str(over)[1:-1].strip(',')} where land and index(0) % 24 == 7"
+    out, report = compared(sift, {"t": packed(t, 4, 4, 5), "land": land}, job)
+    kept = (land == 1) & (np.arange(STEPS) % 24 == 7)[:, None, None]
+    same(out["m"], np.nanmedian(np.where(kept, t[::-1], np.nan), over))
+    assert sum(decoded(report)) == 4 * (4 * 4 * 5 * 8)
+
+
+@pytest.mark.filterwarnings("ignore:All-NaN")
+def test_quantiles_read_their_values_late(sift):
+    t, flag = field(), np.zeros((STEPS, LAT, LON), "u1")
+    flag[5:7, 2, 3] = flag[40, 2:5, 3] = 1
+    sift.device, sift.env["H5SIFT_DECODE"] = "cpu", "direct"
+    inputs = {"t": packed(t, 4, 4, 5), "flag": flag}
+    out, report = compared(sift, inputs, "m = median(t) over 0 where flag")
+    same(out["m"], np.nanmedian(np.where(flag, t, np.nan), 0))
+    assert sum(decoded(report)) == 3 * (4 * 4 * 5 * 8)
+
+
 @pytest.mark.ranks(1, 2)
 def test_files_with_nothing_needed_are_not_read(sift):
     t = field()

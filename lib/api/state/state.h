@@ -68,6 +68,7 @@ typedef struct {
 typedef struct {
     hs_task *task;
     h5sift_planned_read *read;
+    int32_t fetch;
     hs_decoding_way way;
 } hs_prunable_read;
 

@@ -35,6 +35,7 @@ void hs_reader_destroy(hs_reader *reader)
     hs_buffer_release(reader->stored.bytes);
     hs_buffer_release(reader->staged.bytes);
     hs_buffer_release(reader->converted.bytes);
+    hs_buffer_release(reader->scattered.bytes);
     free(reader);
 }
 

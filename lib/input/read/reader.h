@@ -24,8 +24,13 @@ const hs_read_totals *hs_reader_totals(const hs_reader *reader);
 /* Fills `records` with the slab, in C order. Only the chunks that hold part of it are decoded. */
 bool hs_read(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records);
 
-/* Does the same for a storage that has `block_bytes`, but decodes only the blocks that hold part of
- * the slab. The chunks stay open, as they are stored, for the slabs that follow. */
+/* Reads only a part of the slab `whole`, which has the same steps. The other records stay as they
+ * are. */
+bool hs_read_part(hs_reader *reader, hs_storage *storage, const hs_slab *part, const hs_slab *whole,
+                  void *records);
+
+/* Does what hs_read does for a storage that has `block_bytes`, but decodes only the blocks that
+ * hold part of the slab. The chunks stay open, as they are stored, for the slabs that follow. */
 bool hs_read_by_blocks(hs_reader *reader, hs_storage *storage, const hs_slab *slab, void *records);
 /* Says that the chunks that are open may be closed, and that the next ones may take `bytes`. */
 void hs_expect_other_chunks(hs_reader *reader, int64_t bytes);

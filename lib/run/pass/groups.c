@@ -113,8 +113,8 @@ static bool join_group(grouper *g, hs_execution *execution)
             return false;
     }
     hs_scan_group *group = &g->groups->items[*number];
-    hs_use use = {execution->task,   &execution->tiling, &execution->schedule, lead, lead,
-                  &execution->strips};
+    hs_use use = {execution->task,    &execution->tiling, &execution->schedule, lead, lead,
+                  &execution->strips, &execution->pruning};
     bool ok = HS_APPEND(g->arena, &group->executions, execution) &&
               (!lead || HS_APPEND(g->arena, &group->plan.leads, use));
     for (int32_t f = 0; ok && lead && f < execution->fetches.list.count; f++) {

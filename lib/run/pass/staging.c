@@ -3,6 +3,7 @@
  * round, each sending to the rank 1, 2, 3 ... places on. */
 #include "run/pass/staging.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -35,10 +36,10 @@ typedef struct {
     hs_storage **copies; /* one for each of `own` */
     order *orders;       /* of all ranks, by rank */
     int32_t *first_order;
-    hs_slab *needed; /* the slab of each order */
     int32_t order_count;
+    hs_staged_part wanted; /* it has the slab of each order */
     hs_bands *bands;
-    int64_t next_band;
+    hs_band_dealer dealer;
     int threads;
     decoder *decoders;
     int64_t *round; /* one more than the band of each thread of each rank */
@@ -134,7 +135,10 @@ static bool place_copy(stager *s, int64_t bytes, hs_copy_place *place)
     area->file_bytes += bytes;
     place->name =
         hs_arena_format(&area->arena, "the scratch file in %s (see --scratch)", s->rank->scratch);
-    return area->file >= 0 && place->name;
+    /* Bands that are not wanted are never written, but tiles may read them. */
+    return area->file >= 0 && place->name &&
+           (ftruncate(area->file, area->file_bytes) == 0 ||
+            hs_fail_errno(errno, "cannot write %s", place->name));
 }
 
 static bool make_copies(stager *s)
@@ -155,12 +159,14 @@ static bool make_copies(stager *s)
 static bool index_orders(stager *s)
 {
     s->first_order = HS_NEW(&s->area->arena, int32_t, s->ranks + 1);
-    s->needed = HS_NEW(&s->area->arena, hs_slab, s->order_count);
-    if (!s->first_order || !s->needed)
+    hs_slab *slabs = HS_NEW(&s->area->arena, hs_slab, s->order_count);
+    if (!s->first_order || !slabs)
         return false;
+    s->wanted.slabs = slabs;
+    s->wanted.slab_count = s->order_count;
     for (int32_t k = 0; k < s->order_count; k++) {
         s->first_order[s->orders[k].rank + 1]++;
-        s->needed[k] = s->orders[k].shape.slab;
+        slabs[k] = s->orders[k].shape.slab;
     }
     for (int rank = 0; rank < s->ranks; rank++)
         s->first_order[rank + 1] += s->first_order[rank];
@@ -181,7 +187,7 @@ static bool set_up(stager *s)
     };
     s->bands = HS_NEW(arena, hs_bands, 1);
     if (!s->bands || !index_orders(s) ||
-        !hs_choose_bands(arena, layout, s->needed, s->order_count, &options, s->bands))
+        !hs_choose_bands(arena, layout, &s->wanted, &options, s->bands))
         return false;
     int64_t fitting = budget / (2 * s->bands->bytes + layout->reader_bytes);
     s->threads = (int)hs_max(hs_min(fitting, most), 1);
@@ -194,7 +200,7 @@ static bool set_up(stager *s)
 static bool stage_band(const stager *s, decoder *d)
 {
     hs_slab band = hs_band_at(s->bands, d->band);
-    if (!hs_read_band(&d->reader, s->source, &band, s->bands->bytes, s->needed, s->order_count))
+    if (!hs_read_band(&d->reader, s->source, &band, s->bands->bytes, &s->wanted))
         return false;
     for (int32_t k = 0; k < s->own.count; k++) {
         const hs_copy_shape *shape = &s->own.items[k].shape;
@@ -222,8 +228,7 @@ static bool start_round(stager *s)
     int64_t count = (int64_t)s->threads * s->ranks;
     memset(s->round, 0, (size_t)count * sizeof *s->round);
     for (int k = 0; k < s->threads; k++) {
-        s->decoders[k].band =
-            hs_next_band(s->bands, s->needed, s->order_count, s->me, s->ranks, &s->next_band);
+        s->decoders[k].band = hs_next_band(s->bands, &s->wanted, s->me, s->ranks, &s->dealer);
         s->round[s->me * s->threads + k] = s->decoders[k].band + 1;
     }
     hs_comm_sum(s->rank->comm, s->round, count);
@@ -323,6 +328,7 @@ bool hs_stage(hs_rank *rank, hs_staging_area *area, const hs_encoded_input *inpu
     stager s = {.rank = rank,
                 .area = area,
                 .source = input->uses.items->fetch->array->storage,
+                .wanted = {.uses = input->uses.items, .use_count = input->uses.count},
                 .me = info->rank,
                 .ranks = info->ranks};
     int32_t *places = HS_NEW(&area->arena, int32_t, input->uses.count);

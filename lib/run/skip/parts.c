@@ -1,6 +1,9 @@
 /* A box is divided twice. Pruning first drops granules without any reading. In each part that it
  * leaves, the probe then tests the conditions on their own columns, and the late fetches are read
- * for the granules that need them. */
+ * for the granules that need them.
+ *
+ * A spanning tile is divided in the same way, but only for reading. Its parts go to their places in
+ * the buffers of the whole tile, which is then evaluated with gaps that the conditions discard. */
 #include "run/skip/parts.h"
 
 #include "base/clock.h"
@@ -148,23 +151,82 @@ static bool prune_granule(void *context, const hs_box *granule, uint64_t *needs)
     return true;
 }
 
-/* A GPU's boxes are not trimmed, since each new layout may need a kernel of its own. A tile for
- * quantiles stays whole, since its cells are finished at once. */
+/* A GPU's boxes are not trimmed, since each new layout may need a kernel of its own. */
 static bool for_unpruned_parts(visit *v, bool (*take)(void *, const hs_box *, uint64_t))
 {
     const hs_pruning *pruning = &v->worker->execution->pruning;
     hs_box box = *v->whole;
-    if (!hs_prunes(pruning) || v->worker->execution->task->spanning)
+    if (!hs_prunes(pruning))
         return take(v, &box, HS_NEEDS_ALL);
     if (!(on_host(v->worker) ? hs_trim_box(pruning, &box) : hs_may_keep(pruning, &box)))
         return true;
     return hs_divide_box(&v->worker->pruned_granules, &box, &(hs_divider){v, prune_granule, take});
 }
 
+static bool may_have_gaps(const hs_worker *worker, int32_t f)
+{
+    const hs_fetch *fetch = worker->inputs[f].fetch;
+    return fetch->layout && hs_is_full_size(fetch, &worker->execution->task->scan.shape);
+}
+
+/* Reads a part of a spanning tile, for the inputs that the probe tests or else for the others. */
+static bool fill_inputs(const visit *v, const hs_box *part, uint64_t needs, bool tested)
+{
+    hs_worker *worker = v->worker;
+    bool is_whole = hs_box_elements(part) == hs_box_elements(v->whole);
+    for (int32_t f = 0; f < worker->execution->fetches.list.count; f++) {
+        hs_input_buffer *input = &worker->inputs[f];
+        hs_slab slab;
+        if (!may_have_gaps(worker, f) || is_shared_with_probe(worker, f) != tested ||
+            !is_needed(worker, f, needs) || !hs_fetch_slab(input->fetch, part, &slab))
+            continue;
+        worker->timings.loaded_bytes += hs_fetch_bytes(input->fetch, part->extent);
+        input->stale = is_whole;
+        if (!is_whole && !hs_read_part(worker->reader, input->fetch->storage, &slab, &input->slab,
+                                       input->records))
+            return false;
+    }
+    return worker->path->load_inputs(worker);
+}
+
+static bool fill_part(void *context, const hs_box *part, uint64_t needs)
+{
+    return fill_inputs(context, part, needs, false);
+}
+
+static bool fill_unpruned(void *context, const hs_box *box, uint64_t needs)
+{
+    hs_worker *worker = ((visit *)context)->worker;
+    worker->timings.elements += hs_box_elements(box);
+    if (!worker->probe)
+        return fill_part(context, box, needs);
+    return fill_inputs(context, box, needs, true) &&
+           hs_divide_box(&worker->probed_granules, box,
+                         &(hs_divider){context, probe_granule, fill_part});
+}
+
+static bool take_spanning_tile(visit *v)
+{
+    hs_worker *worker = v->worker;
+    for (int32_t f = 0; f < worker->execution->fetches.list.count; f++) {
+        hs_input_buffer *input = &worker->inputs[f];
+        if (may_have_gaps(worker, f)) {
+            hs_fetch_slab(input->fetch, v->whole, &input->slab);
+            input->mapped = NULL;
+        } else {
+            request_input(worker, f, v->whole);
+        }
+    }
+    v->evaluated = true;
+    return worker->path->load_inputs(worker) && for_unpruned_parts(v, fill_unpruned) &&
+           v->evaluate(worker, v->whole, v->whole);
+}
+
 bool hs_load_needed_parts(hs_worker *worker, const hs_box *box, hs_part_evaluator evaluate)
 {
     visit v = {.worker = worker, .whole = box, .evaluate = evaluate};
-    bool ok = for_unpruned_parts(&v, take_unpruned);
+    bool ok = worker->execution->tiling.spanning ? take_spanning_tile(&v)
+                                                 : for_unpruned_parts(&v, take_unpruned);
     worker->timings.tiles += v.evaluated;
     return ok;
 }

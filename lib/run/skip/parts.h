@@ -11,7 +11,8 @@ bool hs_set_up_skipping(hs_worker *worker);
 typedef bool (*hs_part_evaluator)(hs_worker *worker, const hs_box *whole, const hs_box *part);
 
 /* Calls `evaluate` for each part, while the worker's inputs hold it. An input that only sinks
- * need which keep nothing of the part is not read, and has arbitrary values. */
+ * need which keep nothing of the part is not read, and has arbitrary values. A spanning tile is
+ * evaluated as one part, with such values wherever nothing is kept. */
 bool hs_load_needed_parts(hs_worker *worker, const hs_box *box, hs_part_evaluator evaluate);
 
 /* Asks the system to prefetch what some worker will probably soon read of a box. */
