@@ -20,7 +20,8 @@ h5sift_module(input
     model/byte_order.c model/conventions.c model/convert.c model/coordinate_sample.c model/object.c
     model/coordinate_values.c model/outline.c model/paths.c model/serialize.c model/stamps.c
     netcdf3/format.c netcdf3/header.c netcdf3/placement.c
-    read/fallback.c read/mapped_parts.c read/part.c read/pieces.c read/plain_file.c read/pool.c read/reader.c
+    read/fallback.c read/mapped_parts.c read/part.c read/pieces.c read/plain_file.c read/pool.c
+    read/reader.c
     read/source.c read/storage.c read/transfer.c
     read/chunked/block_transfer.c read/chunked/cache.c read/chunked/chunks.c
     read/chunked/open_chunks.c read/chunked/spill.c read/chunked/stored_chunks.c

@@ -16,8 +16,8 @@ h5sift_module(query
     ir/tables.c ir/warnings.c
     lower/attributes.c lower/emit.c lower/exports.c lower/finish.c lower/hoist.c lower/quantile.c
     lower/expression.c lower/reduce.c lower/reduction.c lower/select.c lower/sharing.c lower/spill.c
-    lower/divide.c lower/statistics.c
-    lower/quantiles/copies.c lower/quantiles/fractions.c lower/quantiles/narrowing.c
+    lower/copies.c lower/divide.c lower/statistics.c
+    lower/quantiles/fractions.c lower/quantiles/narrowing.c
     lower/quantiles/one_pass.c lower/quantiles/results.c lower/quantiles/search.c
     lower/quantiles/slab.c lower/quantiles/spanning.c lower/quantiles/values.c
     lower/bins/rows.c

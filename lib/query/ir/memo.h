@@ -15,6 +15,7 @@ typedef enum {
     HS_MEMO_VALUES,           /* the sink that fetches a term's values */
     HS_MEMO_HOISTED,          /* the sink, and then the LOAD, of a hoisted subexpression */
     HS_MEMO_COPY,             /* the same for a copy of an operand that other ranks hold */
+    HS_MEMO_INPUT_COPY,       /* the copy in scratch of an input that many passes read */
     HS_MEMO_RANGE,            /* the sink that finds an automatic range of bins */
     HS_MEMO_SET,              /* the hash set, or the float32 members, for `in` */
     HS_MEMO_TABLE,            /* the resource through which some values are gathered or searched */

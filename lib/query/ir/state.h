@@ -86,6 +86,7 @@ struct hs_job {
     hs_map divisions;         /* from the ranks' regions of a scan to their hs_division */
     hs_map finishers;         /* its keys are the distinct finishers of the statistics */
     double held_bytes;        /* what counts against options.memory so far */
+    double copied_bytes;      /* the scratch space that copies of inputs take */
     int64_t unforeseen_bytes; /* in a dry run, what a real run will need more to describe the job */
     HS_LIST(void *) buffers;  /* released with the job; a slot may be NULL */
     bool several_pieces;      /* some array is joined from more than one piece */

@@ -29,7 +29,8 @@ static void choose_granules(const hs_worker *worker, hs_axis_set axes, bool coar
                        coarse, granules);
 }
 
-/* A part of a tile of plain data is too little to repay a probe, or a transfer to a GPU. */
+/* A part of a tile of plain data is too little to repay a probe, or a transfer to a GPU. Spanning
+ * tiles are far larger. */
 bool hs_set_up_skipping(hs_worker *worker)
 {
     const hs_execution *execution = worker->execution;
@@ -38,7 +39,8 @@ bool hs_set_up_skipping(hs_worker *worker)
                         &worker->pruned_granules);
     if (!hs_reads_late(&execution->late))
         return true;
-    choose_granules(worker, execution->late.axes, true, &worker->probed_granules);
+    choose_granules(worker, execution->late.axes, !execution->tiling.spanning,
+                    &worker->probed_granules);
     worker->probe = hs_probe_open(&execution->late, on_host(worker) ? worker->inputs : NULL,
                                   worker->reader, execution->tiling.extent);
     return worker->probe;

@@ -11,6 +11,7 @@
 #include "query/ir/sinks.h"
 #include "query/ir/submit.h"
 #include "query/lower/bins/arrange.h"
+#include "query/lower/copies.h"
 #include "query/lower/spill.h"
 
 /* Periods with more accumulators than this are computed in batches. */
@@ -18,6 +19,8 @@
 /* A row's position in the store is its index along the axes before the binning's, times this, plus
  * the number of its batch. */
 #define MOST_BATCHES (INT64_C(1) << 31)
+/* Keys that are too many to know at once take at least two searches and two batches. */
+enum { LEAST_PASSES_FOR_KEYS = 4 };
 
 typedef struct {
     hs_reduction *reduction;
@@ -25,6 +28,8 @@ typedef struct {
     int64_t most;          /* cells of the binning in one batch */
     int64_t first, number; /* the current batch's first cell, and how many batches came before */
     hs_batch batch;
+    bool is_described; /* the batch is, but it may be waiting for the copies */
+    hs_input_copies copies;
     hs_sink *sink; /* NULL while the binning waits for a pass of its own */
     hs_store *cells, *keys;
     int32_t key_sizes[HS_MAX_KEYS];
@@ -150,18 +155,49 @@ static hs_sink *sink_of_batch(hs_job *job, const batch_series *series)
     const hs_node *code = hs_node_at(&job->graph, batch->code);
     if (batch->count == 1 && axis == reducer->bin_axes - 1 && code->low == 0 && code->high == 0)
         reducer->bin_axes--;
+    hs_read_copies(job, &series->copies, sink);
     if (batch->axis != HS_NONE)
         slice_sink(&job->graph, batch, sink);
     return sink;
 }
 
-static bool resume(hs_job *job, hs_statement_state *state)
+/* Judges by the first batch how often the others will read the same chunks. Its own slice may be
+ * unusually short, as that of a month which the data begin in the middle of. */
+static bool choose_copies(hs_job *job, batch_series *series)
 {
-    batch_series *series = state->plan;
+    const hs_batch *batch = &series->batch;
+    hs_sink *whole = series->reduction->sink;
+    double share = (double)batch->count / hs_bin_count(series->binning);
+    hs_repeated_reads reads = {whole, whole->shape, 1, (int32_t[]){batch->code, batch->where}, 2};
+    if (batch->axis != HS_NONE)
+        reads.box.extent[batch->axis] =
+            hs_max(batch->extent, (int64_t)(share * (double)whole->shape.extent[batch->axis]));
+    else
+        reads.times = fmax(1 / share, series->binning->is_incomplete ? LEAST_PASSES_FOR_KEYS : 1);
+    return batch->is_last || hs_choose_copies(job, &reads, &series->copies);
+}
+
+static hs_outcome describe_batch(hs_job *job, hs_statement_state *state, batch_series *series)
+{
     const hs_binning *binning = series->binning;
     series->batch = (hs_batch){.where = HS_NONE, .axis = HS_NONE};
     hs_outcome outcome =
         binning->next_batch(job, binning, series->first, series->most, &series->batch);
+    /* The search for the next keys reads the inputs too. */
+    for (int32_t k = 0; k < state->awaited.count; k++)
+        if (state->awaited.items[k]->request.distinct)
+            hs_read_copies(job, &series->copies, state->awaited.items[k]);
+    HS_RETURN_UNLESS_DONE(outcome);
+    series->is_described = true;
+    return hs_done_if(series->number > 0 || choose_copies(job, series));
+}
+
+static bool resume(hs_job *job, hs_statement_state *state)
+{
+    batch_series *series = state->plan;
+    hs_outcome outcome = series->is_described ? hs_done() : describe_batch(job, state, series);
+    if (hs_is_done(outcome))
+        outcome = hs_await_copies(job, &series->copies);
     if (!hs_is_done(outcome))
         return !hs_has_failed(outcome);
     state->more = !series->batch.is_last;
@@ -284,12 +320,13 @@ static bool conclude(hs_job *job, hs_statement_state *state)
 {
     batch_series *series = state->plan;
     if (!series->sink)
-        return true;
+        return hs_open_copies(job, &series->copies);
     if (!job->options.dry_run && !store_batch(job, series))
         return false;
     series->first += series->batch.count;
     series->number++;
     series->sink = NULL;
+    series->is_described = false;
     if (state->more)
         return true;
     connect_cells(state, series);

@@ -18,7 +18,7 @@
 #include "query/ir/sinks.h"
 #include "query/ir/state.h"
 #include "query/ir/submit.h"
-#include "query/lower/quantiles/copies.h"
+#include "query/lower/copies.h"
 #include "query/lower/quantiles/narrowing.h"
 #include "query/lower/quantiles/results.h"
 #include "query/lower/quantiles/slab.h"
@@ -120,14 +120,6 @@ static bool conclude(hs_job *job, hs_statement_state *state)
         return false;
     state->more = search->digit_bits && narrowing->candidates > 0;
     return state->more || conclude_slab(job, state);
-}
-
-static bool conclude_copies(hs_job *job, hs_statement_state *state)
-{
-    (void)job;
-    quantile_search *search = state->plan;
-    state->conclude = conclude;
-    return hs_use_copies(&search->slab, &search->copies);
 }
 
 /* Gives each value a digit of its own, if the values are integers and the digits are few beside the
@@ -348,6 +340,42 @@ static bool resume(hs_job *job, hs_statement_state *state)
     return true;
 }
 
+static bool choose_copies(hs_job *job, quantile_search *search)
+{
+    hs_quantile_slab first = search->slab;
+    const hs_reduction *reduction = first.reduction;
+    if (first.most_cells >= reduction->cells)
+        return true;
+    (void)hs_cut_quantile_slab(&first);
+    int32_t nodes[] = {first.whole_value, first.whole_weight, reduction->invalid};
+    double bins = (double)hs_cell_count(&reduction->sink->reducer, NULL, 0);
+    hs_repeated_reads reads = {reduction->sink, first.shape, bins / (double)first.bins, nodes,
+                               HS_COUNT_OF(nodes)};
+    return hs_choose_copies(job, &reads, &search->copies);
+}
+
+static bool open_copies(hs_job *job, hs_statement_state *state)
+{
+    return hs_open_copies(job, &((quantile_search *)state->plan)->copies);
+}
+
+/* The first slab starts once any copies of the inputs are made. */
+static bool begin(hs_job *job, hs_statement_state *state)
+{
+    quantile_search *search = state->plan;
+    hs_quantile_slab *slab = &search->slab;
+    hs_outcome outcome = hs_await_copies(job, &search->copies);
+    if (!hs_is_done(outcome))
+        return !hs_has_failed(outcome);
+    hs_read_copies(job, &search->copies, slab->reduction->sink);
+    int32_t *nodes[] = {&slab->whole_value, &slab->whole_weight, &slab->reduction->invalid};
+    for (int k = 0; k < HS_COUNT_OF(nodes); k++)
+        *nodes[k] = hs_node_of_copies(job, &search->copies, *nodes[k]);
+    state->resume = resume;
+    state->conclude = conclude;
+    return resume(job, state);
+}
+
 static int compare_quantiles(const void *a, const void *b)
 {
     const hs_wanted_quantile *first = a;
@@ -436,11 +464,9 @@ bool hs_start_quantile_search(hs_reduction *reduction)
     search->budget = hs_max(job->options.memory / job->multi_pass_count, 64 * HS_KIB);
     /* With weights, a digit and a candidate take nearly twice the bytes. */
     search->budget /= statement->weight ? 2 : 1;
-    state->resume = resume;
+    state->resume = begin;
+    state->conclude = open_copies;
     state->more = true;
-    if (!search->narrowing.quantiles || !allocate_slab(job, search) ||
-        !place_results(job, search) || !hs_submit_copies(&search->slab, &search->copies))
-        return false;
-    state->conclude = search->copies.count > 0 ? conclude_copies : conclude;
-    return search->copies.count > 0 || resume(job, state);
+    return search->narrowing.quantiles && allocate_slab(job, search) &&
+           place_results(job, search) && choose_copies(job, search) && begin(job, state);
 }
