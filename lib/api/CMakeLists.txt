@@ -1,6 +1,7 @@
 # The tests link these objects with an emulated GPU too.
 add_library(hs_api OBJECT
-  bind.c join.c communicator.c dry_run.c explain.c listing.c prepare.c query.c run.c settings.c
+  bind.c join.c communicator.c dry_run.c listing.c planned_reads.c prepare.c preview.c
+  query.c run.c settings.c
   results/dates.c results/deferred.c results/report.c results/results.c results/values.c results/warnings.c
   results/contents.c results/take.c results/write.c state/interrupt.c state/loan.c
   state/bindings.c state/call.c state/host.c state/outcome.c state/spilled.c

@@ -3,12 +3,10 @@
 
 #include <stdlib.h>
 
-#include "api/explain.h"
+#include "api/planned_reads.h"
 #include "api/state/host.h"
 #include "base/system.h"
-#include "base/text.h"
 #include "data/spanning.h"
-#include "plan/box.h"
 #include "run/gpu/policy.h"
 #include "run/pass/pass.h"
 
@@ -22,66 +20,6 @@
 #define UNFINISHED_FACTOR 1.5
 /* About what a selector's store takes while it is empty, and a result while it is written. */
 enum { STORE_BYTES = 640, WRITING_BYTES = 768 };
-
-/* The fraction of a storage that a fetch reads. An encoded chunk counts whole each time that it
- * is decoded. */
-static double touched_share(const hs_fetch *fetch, const hs_shape *shape)
-{
-    const hs_storage_layout *layout = hs_layout_of(fetch->array->storage);
-    if (layout->decoded_bytes > 0)
-        return fetch->decoded_bytes / layout->decoded_bytes;
-    hs_box whole = hs_whole_box(shape);
-    hs_slab slab;
-    hs_fetch_slab(fetch, &whole, &slab);
-    double share = 1;
-    for (int d = 0; d < slab.axes; d++)
-        share *= (double)slab.count[d] / (double)hs_max(layout->shape.extent[d], 1);
-    return share;
-}
-
-static bool note_reads(hs_preparation *prepared, const hs_execution *execution)
-{
-    static const char *const ways[] = {
-        [HS_DIRECT] = "", [HS_CACHED] = ", cached", [HS_STAGED] = ", staged"};
-    const hs_shape *shape = &execution->task->scan.shape;
-    bool empty = hs_product(shape->extent, shape->axes) == 0;
-    const char *label = hs_text_copy(&prepared->arena, execution->task->label);
-    if (!label)
-        return false;
-    for (int32_t f = 0; f < execution->fetches.list.count; f++) {
-        const hs_fetch *fetch = &execution->fetches.list.items[f];
-        if (!fetch->layout)
-            continue;
-        const hs_storage_layout *layout = hs_layout_of(fetch->array->storage);
-        h5sift_planned_read read = {
-            .pass = prepared->plan.passes,
-            .results = label,
-            .dataset = layout->name,
-            .path = hs_arena_format(&prepared->arena, "%s%s", layout->path, ways[fetch->way]),
-            .bytes = empty ? 0 : hs_fetch_bytes(fetch, shape->extent),
-            .stored_bytes =
-                empty ? 0 : (int64_t)((double)layout->stored_bytes * touched_share(fetch, shape)),
-            .decoded_bytes = (int64_t)(fetch->decoded_bytes + 0.5),
-        };
-        h5sift_planned_read *kept = hs_arena_copy(&prepared->arena, &read, sizeof read);
-        if (!read.path || !kept || !HS_APPEND(&prepared->arena, &prepared->reads, kept) ||
-            !hs_note_prunable(prepared, execution, fetch, kept))
-            return false;
-    }
-    return true;
-}
-
-bool hs_warn_of_repeated_decoding(hs_job *job, hs_execution *const *executions, int32_t count)
-{
-    for (int32_t k = 0; k < count; k++) {
-        for (int32_t f = 0; f < executions[k]->fetches.list.count; f++) {
-            const hs_fetch *fetch = &executions[k]->fetches.list.items[f];
-            if (fetch->lacks_scratch && !hs_job_lacks_scratch(job, fetch->layout))
-                return false;
-        }
-    }
-    return true;
-}
 
 /* The host memory that the job will need, as the dry run goes through its scans. */
 typedef struct {
@@ -190,7 +128,7 @@ static bool dry_run_pass(h5sift_query *query, hs_pass *pass, footprint *memory)
          hs_warn_of_repeated_decoding(query->prepared.dry_run, executions, pass->task_count);
     for (int32_t t = 0; ok && t < pass->task_count; t++) {
         add_footprint(query, executions[t], memory);
-        ok = note_reads(&query->prepared, executions[t]);
+        ok = hs_note_reads(&query->prepared, executions[t]);
     }
     for (int32_t t = 0; executions && t < pass->task_count; t++)
         hs_execution_destroy(executions[t]);
@@ -207,7 +145,7 @@ static bool dry_run_job(h5sift_query *query, footprint *memory)
         hs_max(most_description_bytes(prepared) - catalog_bytes(prepared), 1);
     hs_job_destroy(prepared->dry_run);
     prepared->dry_run = hs_job_create(query->script, &prepared->names, &options);
-    prepared->plan.passes = prepared->reads.count = prepared->prunable_reads.count = 0;
+    prepared->plan.passes = prepared->planned.all.count = prepared->planned.prunable.count = 0;
     *memory = (footprint){0};
     for (hs_pass *pass = NULL; prepared->dry_run;) {
         if (!hs_job_next_pass(prepared->dry_run, &pass)) {

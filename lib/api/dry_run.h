@@ -10,8 +10,4 @@
  * selected rows. The inputs must be open. Collective. */
 bool hs_fit_to_budget(h5sift_query *query, int64_t *working_memory);
 
-/* Gives the job a warning for each input that its scans decode repeatedly for lack of scratch
- * space. They must have been forecast or run. */
-bool hs_warn_of_repeated_decoding(hs_job *job, hs_execution *const *executions, int32_t count);
-
 #endif

@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #include "api/dry_run.h"
-#include "api/explain.h"
 #include "api/join.h"
+#include "api/planned_reads.h"
+#include "api/preview.h"
 #include "api/results/results.h"
 #include "api/results/write.h"
 #include "api/state/bindings.h"
@@ -200,8 +201,8 @@ static bool make_plan(h5sift_query *query)
     (void)hs_catalog_inputs(prepared->catalog, &plan->files);
     plan->ranks = hs_comm_info(rank->comm)->ranks;
     plan->threads = rank->threads;
-    plan->read_count = prepared->reads.count;
-    plan->reads = prepared->reads.items;
+    plan->read_count = prepared->planned.all.count;
+    plan->reads = prepared->planned.all.items;
     plan->memory_budget = prepared->budget;
     plan->device = devices[rank->device];
     /* What later passes take depends on the data, so it gets a reserve. */
@@ -216,7 +217,7 @@ void hs_unprepare(h5sift_query *query)
 {
     hs_preparation *prepared = &query->prepared;
     hs_drop_outcome(query);
-    hs_job_destroy(prepared->dry_run);
+    hs_drop_dry_run(prepared);
     hs_spilled_destroy(prepared->planned_spills);
     hs_spill_pool_destroy(query->rank.spill_pool);
     query->rank.spill_pool = NULL;
@@ -289,6 +290,8 @@ h5sift_status h5sift_explain(h5sift_query *query, const h5sift_plan **plan)
     bool ok = plan || hs_mistake("the place for the plan is NULL");
     if (!hs_comm_agree(query->rank.comm, ok) || !plan)
         return hs_end_call(query, false);
-    *plan = hs_prepare(query) && hs_prune_planned_reads(query) ? &query->prepared.plan : NULL;
+    *plan = hs_prepare(query) && hs_preview(query) && hs_prune_planned_reads(query)
+                ? &query->prepared.plan
+                : NULL;
     return hs_end_call(query, *plan != NULL);
 }

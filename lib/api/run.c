@@ -1,7 +1,8 @@
 /* h5sift_run and h5sift_write: running a job pass by pass, and then writing its results. */
 
-#include "api/dry_run.h"
+#include "api/planned_reads.h"
 #include "api/prepare.h"
+#include "api/preview.h"
 #include "api/results/deferred.h"
 #include "api/results/results.h"
 #include "api/results/write.h"
@@ -103,8 +104,7 @@ static bool run_job(h5sift_query *query)
         return run_pass(query, outcome->only_pass);
     hs_drop_outcome(query);
     /* The run will take as much memory for its statements as the dry run has. */
-    hs_job_destroy(query->prepared.dry_run);
-    query->prepared.dry_run = NULL;
+    hs_drop_dry_run(&query->prepared);
     if (plan_with_spare_rows(query))
         return run_pass(query, outcome->only_pass);
     outcome->job =

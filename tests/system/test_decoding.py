@@ -26,14 +26,18 @@ def packed(values, chunks):
     return Stored(values, chunks=chunks, compression="lzf")
 
 
+def predicted_bytes(plan):
+    number, unit = re.search(r"decodes about ([\d.]+) (\w+)", plan).groups()
+    return float(number) * UNITS[unit]
+
+
 def run(sift, inputs, statements, *options):
     """Returns the results, the bytes that all ranks decoded, and what --explain said."""
     results, report = sift.reporting(inputs, statements, *options)
     assert report["ranks"][0]["passes"] == 1
     plan = sift.attempt(inputs, statements, "--explain", *options).stdout
     decoded = sum(rank["decoded_bytes"] for rank in report["ranks"])
-    number, unit = re.search(r"decodes about ([\d.]+) (\w+)", plan).groups()
-    assert 1 / 1.5 <= float(number) * UNITS[unit] / decoded <= 1.5, (decoded, statements, plan)
+    assert 1 / 1.5 <= predicted_bytes(plan) / decoded <= 1.5, (decoded, statements, plan)
     return results, decoded, plan
 
 
@@ -189,6 +193,64 @@ def test_slabs_of_quantiles_read_a_copy(sift):
     same(results["m"], np.where(t < t.max(), t, -np.inf).max(0)[::-1])
     assert sift.attributes("m")["missing"] == np.sum(t == t.max())
     assert sum(rank["decoded_bytes"] for rank in report["ranks"]) <= 1.5 * t.nbytes
+
+
+def run_in_passes(sift, inputs, statements, *options):
+    """Returns the results and the bytes that all ranks decoded, which --explain must foretell."""
+    results, report = sift.reporting(inputs, statements, *options)
+    plan = sift.attempt(inputs, statements, "--explain", *options).stdout
+    decoded = sum(rank["decoded_bytes"] for rank in report["ranks"])
+    assert 1 / 1.5 <= predicted_bytes(plan) / decoded <= 1.5, (decoded, plan)
+    return results, decoded
+
+
+def daily(steps):
+    days = {"units": "days since 2000-01-01", "calendar": "360_day"}
+    return Stored(np.arange(steps, dtype="f8")[:, None, None], days)
+
+
+@pytest.mark.ranks(1, 3)
+def test_batches_of_periods_share_a_copy_of_time_series(sift):
+    t = whole_numbers(360, 40, 96)
+    inputs = {"t": packed(t, (360, 8, 8)), "time": daily(360)}
+    job = "s = sum(t) over 0 by monthly(time); m = max(t) over 0 by monthly(time) where t < 7"
+    results, decoded = run_in_passes(sift, inputs, job, "--memory=1M")
+    months = t.reshape(12, 30, 40, 96)
+    same(results["s"], months.sum(1, "f8"))
+    same(results["m"], np.where(months < 7, months, 0).max(1))
+    assert decoded == t.nbytes
+
+
+@pytest.mark.ranks(1, 3)
+def test_batches_of_keys_read_copies(sift):
+    keys = np.random.default_rng(0).permutation(120_000) // 2 * 1001
+    x = whole_numbers(len(keys))
+    inputs = {"k": packed(keys, (5000,)), "x": packed(x, (5000,))}
+    results, report = sift.reporting(inputs, "s = sum(x) by unique(k)", "--memory=1M")
+    same(results["s"], np.bincount(keys // 1001, x))
+    same(results["s_keys_0"], np.unique(keys))
+    assert report["ranks"][0]["passes"] > 6
+    assert sum(rank["decoded_bytes"] for rank in report["ranks"]) == 2 * keys.nbytes + x.nbytes
+
+
+@pytest.mark.ranks(1, 2)
+@pytest.mark.parametrize(
+    "job",
+    [
+        "r = sum(t[day from 10 to 19])",
+        "r = sum(t) where index(0) in chosen",
+        "last = argmax(chosen); r = sum(t[last:last + 10])",
+    ],
+)
+def test_the_plan_reads_the_small_arrays_that_it_depends_on(sift, job):
+    t = whole_numbers(100, 40, 300)
+    path = sift.write({"t": packed(t, (1, 40, 300)), "chosen": np.arange(0, 100, 10)})
+    with h5py.File(path, "r+") as file:
+        for axis, name in enumerate(("day", "y", "x")):
+            file[name] = np.arange(t.shape[axis])
+            file[name].make_scale(name)
+            file["t"].dims[axis].attach_scale(file[name])
+    assert run_in_passes(sift, path, job)[1] == t[:10].nbytes
 
 
 @pytest.mark.parametrize(

@@ -158,10 +158,10 @@ def test_quantiles_read_their_values_late(sift):
     t, flag = field(), np.zeros((STEPS, LAT, LON), "u1")
     flag[5:7, 2, 3] = flag[40, 2:5, 3] = 1
     sift.device, sift.env["H5SIFT_DECODE"] = "cpu", "direct"
-    inputs = {"t": packed(t, 4, 4, 5), "flag": flag}
+    inputs = {"t": packed(t, 4, 4, 5), "flag": packed(flag, 4, 4, 5)}
     out, report = compared(sift, inputs, "m = median(t) over 0 where flag")
     same(out["m"], np.nanmedian(np.where(flag, t, np.nan), 0))
-    assert sum(decoded(report)) == 3 * (4 * 4 * 5 * 8)
+    assert sum(decoded(report)) == flag.nbytes + 3 * (4 * 4 * 5 * 8)
 
 
 @pytest.mark.ranks(1, 2)
@@ -190,9 +190,9 @@ def test_a_damaged_coordinate_is_an_error_on_every_rank(sift):
 @pytest.mark.ranks(1, 2)
 @pytest.mark.parametrize(
     ("condition", "steps"),
-    [("month(time) == 7 and t > 0", 4), ("index(0) < 6", 6), ("time >= latest", STEPS)],
+    [("month(time) == 7 and t > 0", 4), ("index(0) < 6", 6), ("time >= latest", 1)],
 )
-def test_the_plan_shows_what_is_left_as_far_as_it_can_know(sift, condition, steps):
+def test_the_plan_shows_what_is_left(sift, condition, steps):
     """The maps are large enough that the month is computed in a pass of its own."""
     path = sift.write(monthly(np.zeros((STEPS, 64, 64)), 0, 1, 64, 64))
     job = f"latest = max(time); m = mean(t) over 0 where {condition}"

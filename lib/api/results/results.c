@@ -74,6 +74,15 @@ bool hs_describe_results(h5sift_query *query, const hs_job *job)
     return true;
 }
 
+void hs_set_results_aside(h5sift_query *query)
+{
+    hs_latest_run *outcome = &query->outcome;
+    outcome->fills = NULL;
+    outcome->handles = NULL;
+    outcome->handle_count = outcome->listed_count = 0;
+    outcome->paths = (hs_map){0};
+}
+
 static bool may_have_fill_value(const h5sift_result *result)
 {
     return result->role == H5SIFT_STATISTIC &&

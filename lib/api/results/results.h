@@ -6,6 +6,8 @@
 
 /* Describes the results of a dry run or a real one. Doing so again allocates nothing. */
 bool hs_describe_results(h5sift_query *query, const hs_job *job);
+/* Makes way for the results of another job. The descriptions so far stay valid. */
+void hs_set_results_aside(h5sift_query *query);
 /* Tells every rank the fill values of integer statistics. Only rank 0 holds their cells, so only
  * it knows whether any is empty. Collective. */
 void hs_share_fill_values(h5sift_query *query);

@@ -72,6 +72,11 @@ typedef struct {
     hs_decoding_way way;
 } hs_prunable_read;
 
+typedef struct {
+    HS_LIST(const h5sift_planned_read *) all;
+    HS_LIST(hs_prunable_read) prunable;
+} hs_planned_reads;
+
 /* All that follows from the set-up, and is dropped when that changes. */
 typedef struct {
     hs_arena arena, blocks_arena;
@@ -87,10 +92,11 @@ typedef struct {
     int64_t budget;    /* What --memory allows. The rank's `memory` is what is left for data. */
     hs_texts warnings; /* Those of the dry run. */
     hs_job *dry_run;   /* NULL once a run has begun. */
+    hs_job *preview;   /* NULL unless the job has been explained; see preview.h. */
+    HS_LIST(hs_execution *) previewed;  /* They hold its values. */
     hs_spilled_results *planned_spills; /* Those of the dry run, or NULL. */
     h5sift_plan plan;
-    HS_LIST(const h5sift_planned_read *) reads;
-    HS_LIST(hs_prunable_read) prunable_reads;
+    hs_planned_reads planned;
 } hs_preparation;
 
 /* A run and its results. */

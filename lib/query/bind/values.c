@@ -67,7 +67,7 @@ hs_outcome hs_fetch_values(hs_job *job, const hs_term *given, hs_values *values)
     hs_sink *sink = prepare_values(job, &shape, &term);
     HS_RETURN_UNLESS_DONE(hs_await(job, sink));
     values->data = hs_column_of(job, sink, 0);
-    if (!job->options.dry_run) {
+    if (!job->options.dry_run || sink->result->columns) {
         values->count = sink->result->rows;
         values->data = values->count ? values->data : hs_unknown_data;
     }

@@ -22,6 +22,7 @@ typedef struct {
      * every mistake that does not depend on the data, and makes the passes that a real run is
      * expected to make. */
     bool dry_run;
+    bool previews; /* Some small scans of this dry run are run all the same. */
     /* The budget, in bytes, for what every rank holds between passes: earlier results, sets, and
      * the candidates of quantiles. */
     int64_t memory;

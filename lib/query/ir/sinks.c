@@ -104,6 +104,7 @@ hs_sink *hs_values_sink(hs_job *job, const hs_shape *shape, int32_t node, int32_
 
 void *hs_column_of(const hs_job *job, const hs_sink *sink, int column)
 {
-    bool has_columns = !job->options.dry_run && sink->done && sink->result->columns;
+    bool has_columns =
+        (!job->options.dry_run || job->options.previews) && sink->done && sink->result->columns;
     return has_columns ? sink->result->columns[column] : NULL;
 }
