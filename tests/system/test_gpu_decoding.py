@@ -8,7 +8,7 @@ import pytest
 
 import chunk_writers as codecs
 from chunk_writers import write_chunks
-from harness import read_all, same, same_results
+from harness import Stored, read_all, same, same_results
 
 pytestmark = pytest.mark.gpu_only
 
@@ -164,6 +164,16 @@ def test_the_host_decodes_a_sound_chunk_that_the_gpu_rejects(sift):
     sift.refuses(1, ["did not decode"], path, "s = sum(a)")
     sift.env["H5SIFT_GPU_DECODING"] = None
     check_job(sift, [path, path], np.concatenate([a, a]))
+
+
+def test_the_host_decodes_each_chunk_of_a_box_once(sift):
+    """The box crosses the bus in several parts, each of which needs all of its chunks."""
+    a = photons((16, 128, 256), "i8")
+    path = sift.write({"a": Stored(a, chunks=(16, 64, 64), compression="lzf")})
+    sift.env |= {"H5SIFT_FEEDERS": 1, "H5SIFT_BOX_BYTES": None}
+    results, report = sift.reporting(path, "s = sum(a) over 1, 2", "--threads", 1)
+    same(results["s"], a.sum((1, 2)))
+    assert report["ranks"][0]["decoded_bytes"] == a.nbytes
 
 
 def test_chunks_that_compress_far_less_than_the_rest(sift):

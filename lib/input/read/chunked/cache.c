@@ -35,10 +35,11 @@ static void make_newest(hs_cache *cache, hs_cache_entry *cached)
     cached->last_read = cache->reads;
 }
 
-/* Counts an allowance for bookkeeping too, which matters when chunks are tiny. */
-static int64_t cost_of(const hs_cache_entry *cached)
+/* Only a tiny chunk is charged for its bookkeeping. A limit of N chunks must hold all N, since a
+ * cycle through one more than fits would miss every time. */
+static int64_t cost_of(int64_t bytes)
 {
-    return cached->bytes + 4 * (int64_t)sizeof *cached;
+    return hs_max(bytes, 8 * (int64_t)sizeof(hs_cache_entry));
 }
 
 static void detach(hs_cache *cache, hs_cache_entry *cached)
@@ -50,7 +51,7 @@ static void detach(hs_cache *cache, hs_cache_entry *cached)
     unlink_from_lru(cache, cached);
     if (cache->latest[cached->storage] == cached)
         cache->latest[cached->storage] = NULL;
-    cache->bytes -= cost_of(cached);
+    cache->bytes -= cost_of(cached->bytes);
     cache->count--;
 }
 
@@ -151,7 +152,7 @@ hs_cache_entry *hs_cache_add(hs_cache *cache, const hs_storage *storage,
     int64_t bytes = hs_chunk_bytes(source->dataset);
     if (cache->count >= cache->bucket_count && !grow_buckets(cache))
         return NULL;
-    hs_cache_entry *cached = evict(cache, storage, bytes);
+    hs_cache_entry *cached = evict(cache, storage, cost_of(bytes));
     if (cached && cached->buffer.capacity / 2 > bytes) {
         discard(cached);
         cached = NULL;
@@ -168,7 +169,7 @@ hs_cache_entry *hs_cache_add(hs_cache *cache, const hs_storage *storage,
                                .buffer = cached->buffer};
     insert_in_bucket(cache, cached);
     make_newest(cache, cached);
-    cache->bytes += cost_of(cached);
+    cache->bytes += cost_of(bytes);
     cache->count++;
     return cached;
 }
