@@ -1,4 +1,4 @@
-"""Cached plain data is evaluated where it lies, and a file that shrinks meanwhile is an error."""
+"""Cached data is used where it lies, and a file that shrinks meanwhile is an error."""
 
 import os
 import time
@@ -58,8 +58,18 @@ def test_transposed_and_swapped_from_huge_pages(sift):
         assert np.array_equal(out[f"s{name}"], b.max(0))
 
 
-def test_truncation_under_a_mapping(sift):
-    source = sift.write({"x": np.ones(2**22)})
+@pytest.mark.gpu
+@pytest.mark.parametrize("codec", ["gzip", "lzf"])
+def test_chunks_are_decoded_from_the_mapping(sift, codec):
+    a = random(7, 101, 97)
+    sift.env["H5SIFT_MAP_BYTES"] = 1
+    stored = Stored(a, chunks=(2, 60, 97), compression=codec, shuffle=True, fletcher32=True)
+    same(sift({"a": stored}, "t = max(a[1:, ::3]) over 2", *ROOMY)["t"], a[1:, ::3].max(2))
+
+
+@pytest.mark.parametrize("options", [{}, {"chunks": (2**15,), "fletcher32": True}])
+def test_truncation_under_a_mapping(sift, options):
+    source = sift.write({"x": Stored(np.ones(2**22), **options)})
     slow = "s = sum(" + "sin(" * 150 + "x" + ")" * 150 + ")"
     process = sift.start(source, "-e", slow, "-o", sift.output, "--threads", "2", *ROOMY)
     while str(source) not in Path(f"/proc/{process.pid}/maps").read_text():

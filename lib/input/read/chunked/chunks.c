@@ -10,6 +10,7 @@
 #include "input/read/chunked/block_transfer.h"
 #include "input/read/chunked/spill.h"
 #include "input/read/fallback.h"
+#include "input/read/mapping/mapped_view.h"
 #include "input/read/reader_state.h"
 
 /* A chunk stored in at most this many bytes is read in one call with its neighbours in the file. */
@@ -33,6 +34,7 @@ typedef struct {
     int64_t strides[HS_MAX_AXES]; /* in bytes, within a decoded chunk */
     int64_t chunk_bytes;
     int64_t buffered_address, buffered_bytes; /* the range of the file in reader->stored */
+    bool used_mapping;
 } chunk_iterator;
 
 /* Moves along one axis to the chunk that holds the slab's record number `first`. */
@@ -152,10 +154,30 @@ static int64_t end_of_neighbours(const chunk_iterator *it, const chunk_position 
     return end;
 }
 
+/* Returns a large chunk where it lies in the page cache, or NULL if it must be read. */
+static const uint8_t *map_stored(chunk_iterator *it, const hs_chunk *chunk)
+{
+    hs_mmap *mapping = it->source->file->mapping;
+    int64_t bytes = stored_bytes(it, chunk);
+    if (!mapping || !it->source->sources->options->map || bytes <= SMALL_CHUNK_BYTES ||
+        it->reader->prefetching)
+        return NULL;
+    const char *file = hs_mmap_view(mapping, chunk->address, bytes);
+    if (!file)
+        return NULL;
+    it->used_mapping = true;
+    it->reader->totals.stored_bytes += bytes;
+    it->reader->prefetch_reads -= it->reader->prefetch_reads > 0;
+    return (const uint8_t *)file + chunk->address;
+}
+
 /* Returns the chunk's stored bytes, and reads them unless an earlier read has taken them in. */
 static const uint8_t *fetch_stored(chunk_iterator *it, const chunk_position *position,
                                    const hs_chunk *chunk)
 {
+    const uint8_t *mapped = map_stored(it, chunk);
+    if (mapped)
+        return mapped;
     hs_work_buffer *buffer = &it->reader->stored;
     if (chunk->address < it->buffered_address ||
         chunk->address + stored_bytes(it, chunk) > it->buffered_address + it->buffered_bytes) {
@@ -336,6 +358,7 @@ bool hs_read_chunked(hs_reader *reader, hs_data_source *source, const hs_slab *s
         do
             ok = read_chunk(&it, &position) || fail_damaged(&it, &position);
         while (ok && advance(&it, &position));
+        ok = (!it.used_mapping || hs_check_mapping(source->file)) && ok;
     } else {
         ok = hs_read_by_hdf5(reader, source, slab, destination);
     }
@@ -408,6 +431,8 @@ hs_visit_outcome hs_visit_chunks(hs_reader *reader, hs_data_source *source, cons
         do
             outcome = visit_chunk(&it, &position, visitor);
         while (outcome == HS_VISIT_TAKEN && advance(&it, &position));
+        if (it.used_mapping && !hs_check_mapping(source->file))
+            outcome = HS_VISIT_FAILED;
     }
     release_file_and_map(source);
     return outcome;

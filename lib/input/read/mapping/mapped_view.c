@@ -119,14 +119,19 @@ const void *hs_map_interleaved_slab(hs_reader *reader, hs_storage *storage, hs_s
     return map_slab(reader, storage, slab, most_span);
 }
 
+bool hs_check_mapping(const hs_file *file)
+{
+    return hs_mmap_is_intact(file->mapping) ||
+           hs_fail("%s was truncated, or its disk failed, while it was being read", file->name);
+}
+
 bool hs_unmap_slabs(hs_reader *reader)
 {
     bool ok = true;
     for (int k = 0; k < reader->view_count; k++) {
         hs_file *file = reader->views[k].file;
-        if ((k == 0 || file != reader->views[k - 1].file) && !hs_mmap_is_intact(file->mapping))
-            ok = hs_fail("%s was truncated, or its disk failed, while it was being read",
-                         file->name);
+        if (k == 0 || file != reader->views[k - 1].file)
+            ok = hs_check_mapping(file) && ok;
         hs_pool_release(&file->entry);
         hs_release_piece(reader->views[k].pieces, reader->views[k].piece);
     }

@@ -3,6 +3,7 @@
 #ifndef HS_INPUT_READ_MAPPING_MAPPED_VIEW_H
 #define HS_INPUT_READ_MAPPING_MAPPED_VIEW_H
 
+#include "input/read/source.h"
 #include "input/read/types.h"
 
 /* Maps a slab that is unfiltered, needs no conversion, and lies in the page cache within one chunk
@@ -15,8 +16,10 @@ const void *hs_map_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab);
  * file, all of which then count as resident. */
 const void *hs_map_interleaved_slab(hs_reader *reader, hs_storage *storage, hs_slab *slab,
                                     int64_t most_span);
-/* Ends all of the reader's mapped views. It fails if a file was truncated or became unreadable
- * meanwhile, in which case the views may have shown zeros and the results must be discarded. */
+/* Fails if a mapped file was truncated or became unreadable, in which case it may have shown zeros,
+ * and the results must be discarded. */
+bool hs_check_mapping(const hs_file *file);
+/* Ends all of the reader's mapped views, and checks their files. */
 bool hs_unmap_slabs(hs_reader *reader);
 
 #endif
