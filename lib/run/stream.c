@@ -38,6 +38,7 @@ typedef struct {
     atomic_int samples; /* Of the cores' speed. */
     double requested;   /* When `wants_gpu` was set. */
     bool skips_cores;   /* Under `auto`, the threads wait for the GPU and leave all tiles to it. */
+    bool pauses_all;    /* Only the calling thread works while the GPU starts. */
     /* Under `auto`, a thread of its own waits for the driver and then asks for the kernels. */
     pthread_t compiler;
     bool has_compiler;
@@ -115,15 +116,21 @@ static void request_gpu(stream *s)
     s->wants_gpu = true;
 }
 
-static void consider_gpu(stream *s, const hs_timings *recent, int64_t bytes_done, double now)
+/* One sample is enough if the GPU would pay even for half of the work. Only tiles that no thread
+ * has claimed are left for it. */
+static void consider_gpu(stream *s, const hs_timings *recent, int64_t bytes_done)
 {
-    hs_gpu_verdict verdict = hs_judge_gpu(s->execution, recent, now - s->sampled,
-                                          (double)(bytes_done - s->bytes_sampled),
-                                          (double)(s->share.bytes - bytes_done));
+    double bytes = (double)(bytes_done - s->bytes_sampled);
+    double claimed = (double)s->next_position / (double)s->share.schedule->queue_length;
+    double bytes_left = (1 - claimed) * (double)s->share.bytes;
+    hs_gpu_verdict verdict = hs_judge_gpu(s->execution, recent, bytes, bytes_left);
     s->samples++;
     s->good_samples = verdict != HS_GPU_LOSES ? s->good_samples + 1 : 0;
-    if (s->good_samples == GOOD_SAMPLES_NEEDED)
-        request_gpu(s);
+    if (s->good_samples < GOOD_SAMPLES_NEEDED &&
+        hs_judge_gpu(s->execution, recent, bytes, bytes_left / 2) != HS_GPU_DOMINATES)
+        return;
+    s->pauses_all = verdict == HS_GPU_DOMINATES;
+    request_gpu(s);
 }
 
 static void report_progress(const hs_execution *execution, double now)
@@ -160,7 +167,7 @@ static void supervise(stream *s)
     pthread_mutex_unlock(&s->mutex);
 
     if (sample && execution->options.device == HS_DEVICE_AUTO && !s->wants_gpu)
-        consider_gpu(s, &recent, bytes_done, now);
+        consider_gpu(s, &recent, bytes_done);
     s->sampled = sample ? now : s->sampled;
     s->bytes_sampled = sample ? bytes_done : s->bytes_sampled;
     rank->progress.bytes = s->bytes_before + bytes_done;
@@ -219,10 +226,12 @@ static bool take_claim(stream *s, int thread, hs_worker *worker, int64_t first, 
 
 static const struct timespec nap = {.tv_nsec = 1000000};
 
-/* Creating a context takes twice as long when all cores are busy, so half of the threads pause. */
+/* Creating a context takes twice as long when all cores are busy, so at least half of the threads
+ * pause. */
 static void pause_for_gpu_start(const stream *s, int thread)
 {
-    while (thread >= hs_ceil_div(s->execution->worker_count, 2) && s->wants_gpu && !s->stop &&
+    int64_t half = hs_ceil_div(s->execution->worker_count, 2);
+    while (s->wants_gpu && thread >= (s->pauses_all ? 1 : half) && !s->stop &&
            s->execution->rank->gpu.state == HS_GPU_STARTING &&
            hs_seconds() < s->requested + PAUSE_SECONDS)
         nanosleep(&nap, NULL);

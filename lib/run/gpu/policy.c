@@ -6,6 +6,8 @@
 #include "run/gpu/decoding_cost.h"
 
 #define PLAIN_BOX_BYTES (16 * HS_MIB)
+/* A feeder waits for its copies after each batch, even if the GPU only undoes a shuffle. */
+#define SHUFFLED_BOX_BYTES (64 * HS_MIB)
 /* A batch has a fixed cost, which so many stored bytes repay, or else so many decoded ones. */
 #define LEAST_BATCH_BYTES (32 * HS_MIB)
 #define AMPLE_BOX_BYTES (512 * HS_MIB)
@@ -146,7 +148,11 @@ int hs_feeder_count(const hs_execution *execution)
 int64_t hs_gpu_box_tiles(const hs_execution *execution, int feeders)
 {
     int64_t tiles = encoded_box_tiles(execution, feeders);
-    return tiles ? tiles : tiles_within(execution, PLAIN_BOX_BYTES, feeders);
+    const hs_fetch *fetch = execution->tiling.largest;
+    bool has_batches = fetch && hs_gpu_chunk_cost(fetch).supported;
+    return tiles ? tiles
+                 : tiles_within(execution, has_batches ? SHUFFLED_BOX_BYTES : PLAIN_BOX_BYTES,
+                                feeders);
 }
 
 int64_t hs_least_gpu_claim(const hs_execution *execution, int64_t box_tiles)
@@ -174,14 +180,15 @@ static double decompression_seconds(const hs_execution *execution, double bytes)
     return bytes / (double)fetch->layout->encoded_chunk_bytes / at_once * cost.seconds;
 }
 
-hs_gpu_verdict hs_judge_gpu(const hs_execution *execution, const hs_timings *timings,
-                            double seconds, double bytes, double bytes_left)
+hs_gpu_verdict hs_judge_gpu(const hs_execution *execution, const hs_timings *timings, double bytes,
+                            double bytes_left)
 {
     const hs_read_totals *read = &timings->read;
     double busy = read->read_seconds + read->decode_seconds + timings->compute_seconds +
                   timings->store_seconds;
     if (bytes <= 0 || busy <= 0)
         return HS_GPU_LOSES;
+    double seconds = busy / execution->worker_count;
     bool decompresses = gpu_decompresses(execution);
     double sent = decompresses ? (double)read->stored_bytes : bytes;
     /* With a GPU the cores still read, stage and store. The time then shrinks by `ratio`, which
@@ -209,8 +216,7 @@ hs_gpu_verdict hs_judge_gpu_by_codec(const hs_execution *execution, double bytes
     double chunks = bytes / (double)layout->encoded_chunk_bytes;
     hs_timings expected = {.read = {.stored_bytes = (int64_t)(bytes * hs_stored_share(layout)),
                                     .decode_seconds = chunks * hs_core_chunk_seconds(layout)}};
-    return hs_judge_gpu(execution, &expected,
-                        expected.read.decode_seconds / execution->worker_count, bytes, bytes);
+    return hs_judge_gpu(execution, &expected, bytes, bytes);
 }
 
 int64_t hs_working_bytes(const hs_execution *execution)

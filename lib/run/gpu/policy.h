@@ -27,9 +27,9 @@ typedef enum {
 } hs_gpu_verdict;
 
 /* Whether a GPU would finish the remaining `bytes_left` of input sooner. The cores have just
- * taken `bytes` in `seconds` of wall time, divided as `timings` says. */
-hs_gpu_verdict hs_judge_gpu(const hs_execution *execution, const hs_timings *timings,
-                            double seconds, double bytes, double bytes_left);
+ * taken `bytes`, and `timings` has the sums of their times. */
+hs_gpu_verdict hs_judge_gpu(const hs_execution *execution, const hs_timings *timings, double bytes,
+                            double bytes_left);
 /* The same before any tile has been timed, from the cost of decoding alone. */
 hs_gpu_verdict hs_judge_gpu_by_codec(const hs_execution *execution, double bytes);
 
