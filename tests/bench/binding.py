@@ -64,7 +64,10 @@ class Query:
 
     def values(self, path, like):
         """A copy of a result that has the type and shape of the NumPy array `like`."""
-        values = np.empty_like(like, order="C")
+        return self.copy_values(path, np.empty_like(like, order="C"))
+
+    def copy_values(self, path, values):
+        """Fills a contiguous NumPy array with a result, and returns it."""
         count, address = c.c_int64(values.size), c.c_void_p(values.ctypes.data)
         self.call("copy_values", path.encode(), c.c_int64(0), count, address)
         return values

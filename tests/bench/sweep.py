@@ -7,12 +7,13 @@ its time, as a share of the rate of a flat sum. `torch` is its speed-up over eag
 PyTorch takes longer for a part of the array than h5sift does for all of it, that is shown as a
 lower bound, and PyTorch is not timed on the rest.
 
-First, parallel processes check each case against PyTorch on a part of the array, which also fills
-the cache of kernels. Then one process times them all, and prints the spread. The exit status is 1
-if a result is wrong or a target is missed.
+First, parallel processes compile the kernels, while one process checks each case that is ready
+against PyTorch, on a part of the array. Then that process times them all, and prints the spread.
+The exit status is 1 if a result is wrong or a target is missed.
 """
 
 import argparse
+import contextlib
 import ctypes
 import functools
 import itertools
@@ -73,9 +74,9 @@ class Case(NamedTuple):
         argument = ARGUMENTS.get(self.statistic, "x")
         return f"r = {self.statistic}({argument}) over {', '.join(map(str, axes))} {clause}"
 
-    def arrays(self, size, device, part=1):
-        """`x`, which has about size / part bytes, and `y` and `w` if they are used."""
-        x, y, w = random_arrays(self.type, size, device)
+    def arrays(self, source, part=1):
+        """Views of 1 / part of the source's `x`, and of its `y` and `w` if they are used."""
+        x, y, w = source
         rest = LAYOUTS[self.kept][0]
         shape = (len(x) // part // math.prod(rest) - 1 | 1, *rest)
         used = {"x": x} if self.clause == "plain" else {"x": x, "w": w}
@@ -105,6 +106,24 @@ def random_arrays(name, size, device):
     torch.manual_seed(1)
     x, y = (torch.randn(count, device=device).mul_(100).to(dtype) for _ in range(2))
     return x, y, torch.rand(count, device=device)
+
+
+@functools.lru_cache(1)
+def zeros(size):
+    return torch.zeros(2 * size, dtype=torch.uint8, device="cuda")
+
+
+def compile_kernels(options, case):
+    """Runs a case on zeros. Its kernel may depend on whether a cell's sums could overflow, so long
+    cells are run at both sizes. Any failure is left for the check to report."""
+    torch.set_num_threads(1)
+    x = zeros(options.size)[: options.size].view(getattr(torch, case.type))
+    source = x, x, zeros(options.size).view(torch.float32)[: len(x)]
+    cells_grow = 0 in LAYOUTS[case.kept][1] and case.statistic not in QUANTILES
+    for part in (PARTS[0], 1) if cells_grow else (PARTS[0],):
+        library, arrays = ctypes.CDLL(options.library), case.arrays(source, part)
+        with contextlib.suppress(RuntimeError), Query(library, case.statement(), arrays) as query:
+            query.run()
 
 
 def masked(x, keep, otherwise):
@@ -191,14 +210,14 @@ def eager(statistic, x, y, axes, keep=None, weights=None):
 
 def check(options, case):
     """Returns the bytes in an element of the result, or else what is wrong."""
-    torch.set_num_threads(1)
-    arrays = case.arrays(options.size // PARTS[0], options.device)
+    arrays = case.arrays(random_arrays(case.type, options.size, options.device), PARTS[0])
     want = case.peer(**arrays)
     try:
         with Query(ctypes.CDLL(options.library), case.statement(), arrays) as query:
             query.run()
-            like = torch.empty(want.shape, dtype=want.dtype).numpy()
-            got = torch.from_numpy(query.values("r", like)).to(options.device)
+            got = torch.empty(want.shape, dtype=want.dtype, pin_memory=want.is_cuda)
+            query.copy_values("r", got.numpy())
+            got = got.to(options.device)
     except RuntimeError as error:
         return one_line(error)
     close = got.isclose(want, 1e-9, 1e-6, True) if want.is_floating_point() else got == want
@@ -208,6 +227,24 @@ def check(options, case):
             judged &= case.peer(arrays[name], w=arrays.get("w"), statistic="var") > 1e-3
     wrong = int((~close & judged).sum())
     return f"{wrong} of {want.numel()} cells differ" if wrong else want.element_size()
+
+
+def check_all(options, cases):
+    if options.device == "cpu":
+        return [check(options, case) for case in cases]
+    # Forking is safe, since this process has not touched the GPU yet.
+    processes = min(max(len(os.sched_getaffinity(0)) - 1, 1), 15, len(cases))
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
+        compiled = pool.map(functools.partial(compile_kernels, options), cases)
+        return [check(options, case) for case, _ in zip(cases, compiled, strict=True)]
+
+
+def make_room(case):
+    """The results of many short cells need the memory that PyTorch would keep."""
+    if case.kept != "N_of_Nx3" or not torch.cuda.is_initialized():
+        return
+    if torch.cuda.memory_reserved() > torch.cuda.mem_get_info()[1] // 6:
+        torch.cuda.empty_cache()
 
 
 class Timing(NamedTuple):
@@ -223,11 +260,12 @@ class Timing(NamedTuple):
 
 
 def measure(options, case, element_bytes, flat_rate):
-    arrays = case.arrays(options.size, options.device)
+    source = random_arrays(case.type, options.size, options.device)
+    arrays = case.arrays(source)
     with Query(ctypes.CDLL(options.library), case.statement(), arrays) as query:
         ours = seconds(query.run, 5, patience=0.003)
     for part in PARTS:
-        peer = functools.partial(case.peer, **case.arrays(options.size, options.device, part))
+        peer = functools.partial(case.peer, **case.arrays(source, part))
         theirs = min(once(peer), once(peer))
         if theirs > ours:
             break
@@ -291,17 +329,13 @@ def main():
         cases = [case for case in cases if case in chosen]
     if not cases:
         return "--only matches no case"
-    # Forking is safe, since this process has not touched the GPU yet.
-    processes = min(len(os.sched_getaffinity(0)), 16, len(cases))
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
-        checked = list(pool.map(functools.partial(check, options), cases))
+    checked = check_all(options, cases)
     print(f"checked {len(cases)} cases in {time.perf_counter() - began:.0f} s", flush=True)
 
     flat_rate, timings = flat_sum_rate(options.size, options.device), []
     with options.table.open("w") as table:
         for case, outcome in zip(cases, checked, strict=True):
-            if case.kept == "N_of_Nx3":  # h5sift needs the memory that PyTorch would keep.
-                torch.cuda.empty_cache()
+            make_room(case)
             try:
                 if isinstance(outcome, str):
                     raise RuntimeError(outcome)
