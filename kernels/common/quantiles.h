@@ -36,14 +36,18 @@ typedef struct hs_cell_quantiles {
     hs_shape shape;
     hs_axis_set kept_axes;
     bool is_median;
-    int32_t count; /* of quantiles for each cell */
+    int32_t count; /* of quantiles for each cell, or for each of its bins */
+    int32_t bins;  /* of each cell, or 0 */
 
     /* These point into the device's memory. */
     const void *values;
     int64_t strides[HS_MAX_AXES]; /* of the values, in bytes */
+    /* With bins, the values are dense in C order, and this has the bin of each. An element whose
+     * bin is negative is left out. */
+    const int16_t *element_bins;
     const double *fractions;
-    double *results;   /* `count` for each cell, in C order */
-    uint64_t *skipped; /* the number of NaN is added to this */
+    double *results;   /* `count` for each cell and bin, in C order */
+    uint64_t *skipped; /* without bins, the number of NaN is added to this */
     void *scratch;     /* as large as the backend's quantile_scratch_bytes asks */
 } hs_cell_quantiles;
 

@@ -16,7 +16,7 @@
 #include "cuda/device/pool.h"
 #include "cuda/generate/launch.h"
 #include "cuda/interpret/launch.h"
-#include "cuda/quantiles.h"
+#include "cuda/quantiles/select.h"
 #include "cuda/runtime.h"
 #include "cuda/state.h"
 

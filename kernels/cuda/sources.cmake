@@ -8,6 +8,6 @@ set(cuda_host_sources
   generate/launch.c generate/layout.c generate/lookup.c generate/operations.c generate/plan.c
   generate/source.c generate/print/declarations.c generate/print/printer.c generate/print/row.c)
 set(cuda_kernel_sources
-  quantiles.cu state.cu
+  quantiles/select.cu state.cu
   decode/copy_strided.cu decode/filters.cu decode/inflate.cu decode/lz4.cu
   interpret/evaluate.cu interpret/gather.cu generate/partials.cu)

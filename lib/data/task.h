@@ -37,9 +37,9 @@ typedef struct {
     bool has_more;    /* the tuples were too many, and the greatest are left out */
 } hs_distinct_rows;
 
-/* Asks an ordered selector for quantiles in place of its rows. It has one column and keeps every
- * element. The results are column 0 of its `columns`, and the number of NaN is tallied as missing.
- * Only a lone rank that uses a GPU can serve this. */
+/* Asks an ordered selector for quantiles in place of its rows. It keeps every element, and has a
+ * column of values, and one of bins if there are any. The results are column 0 of its `columns`,
+ * and the number of NaN is tallied as missing. Only a lone rank that uses a GPU can serve this. */
 typedef struct {
     hs_cell_quantiles quantiles; /* the pipeline fills in the pointers of a copy */
     const double *fractions;

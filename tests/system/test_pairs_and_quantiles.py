@@ -1,5 +1,7 @@
 """cov, corr and slope; lists of quantiles, and weights; the hyperbolic functions and sign."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -106,6 +108,36 @@ def test_lists_of_quantiles_and_weights(sift, options):
     same(out["spread"], out["columns"][:, 0] - out["columns"][:, 3])
     same(out["quantile"], q)
     assert sum(name.startswith("quantile") for name in out) == 3
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("shape", "axes", "bins", "dtype"),
+    [
+        ((301, 3), (1,), 2, "f4"),
+        ((16, 37), (0,), 5, "f8"),
+        ((17, 37), (0,), 3, "f4"),
+        ((21, 130), (1,), 7, "f8"),
+        ((7, 3, 101), (0, 2), 300, "f4"),
+        ((1100, 35), (0,), 0, "f4"),
+        ((17001, 3), (0,), 0, "f8"),
+        ((33001, 3), (0,), 2, "f4"),
+    ],
+)
+def test_quantiles_of_each_layout(sift, shape, axes, bins, dtype):
+    """A GPU chooses its method by the length of a cell, its bins, and which axis is innermost."""
+    x = random(*shape, dtype=dtype)
+    x[..., 0] = np.round(x[..., 0] * 2)
+    x[random(*shape, seed=1) > 1.5] = np.nan
+    key = np.random.default_rng(2).integers(-1, bins + 1, shape)
+    by = f"by key from 0 to {bins - 1}" if bins else ""
+    job = f"q = quantile(x, [0.5, 1, 0.1]) over {', '.join(map(str, axes))} {by}"
+    got = sift({"x": x, "key": key}, job)["q"]
+    chosen = [np.where(key == k, x, np.nan) for k in range(bins)] or [x]
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of empty cells
+        want = [np.nanquantile(values.astype("f8"), [0.5, 1, 0.1], axes).T for values in chosen]
+    same(got, np.stack(want, 1) if bins else want[0])
+    same(sift.attributes("q")["missing"], np.isnan(x).sum())
 
 
 def test_equal_weights_reach_their_share(sift):

@@ -442,8 +442,8 @@ static double ranked_sample(int64_t cell, int64_t k, int round)
     return cell % 4 == 1 ? (double)(mixed >> 61) - 3 : ldexp((double)(mixed >> 11), -50) - 4;
 }
 
-/* `all` reads the array where it is, and `some` computes its values. The array moves between runs,
- * at last to an address that is not aligned. */
+/* `all` reads the array where it is, and the others compute their values. The array moves between
+ * runs, at last to an address that is not aligned. */
 static void test_quantiles(h5sift_type type, int64_t cells, int64_t length, bool cells_are_inner)
 {
     static const double fractions[] = {0.5, 1, 0.013};
@@ -453,7 +453,8 @@ static void test_quantiles(h5sift_type type, int64_t cells, int64_t length, bool
     const int64_t strides[] = {cells_are_inner ? size : length * size,
                                cells_are_inner ? cells * size : size};
     OK(h5sift_add_statements(query, "all = quantile(a, [0.5, 1, 0.013]) over 1\n"
-                                    "some = median(-a) over 1 where index(1) > 0"));
+                                    "some = median(-a) over 1 where index(1) > 0\n"
+                                    "sides = median(-a) over 1 by index(1) edges [0, 1, 1e9]"));
     double *sorted = scratch((size_t)length * sizeof *sorted);
     for (int round = 0; round < (cells * length < 1000 ? 3 : 1); round++) {
         char *host = scratch(bytes);
@@ -471,6 +472,7 @@ static void test_quantiles(h5sift_type type, int64_t cells, int64_t length, bool
         OK(h5sift_run(query));
         const double *all = whole("all", H5SIFT_FLOAT64, 3 * cells);
         const double *some = whole("some", H5SIFT_FLOAT64, cells);
+        const double *sides = whole("sides", H5SIFT_FLOAT64, 2 * cells);
         int64_t missing[2] = {0, 0};
         for (int64_t pair = 0; pair < 2 * cells; pair++) {
             int64_t cell = pair / 2;
@@ -486,6 +488,9 @@ static void test_quantiles(h5sift_type type, int64_t cells, int64_t length, bool
             CHECK(!first ||
                   (count ? some[cell] == -(sorted[(count - 1) / 2] + sorted[count / 2]) / 2
                          : isnan(some[cell])));
+            double got = sides[2 * cell + first];
+            double want = first ? some[cell] : -values[cell * length];
+            CHECK(got == want || (isnan(got) && isnan(want)));
         }
         CHECK(h5sift_result_named(query, "all")->missing == missing[0]);
         CHECK(h5sift_result_named(query, "some")->missing == missing[1]);

@@ -127,19 +127,20 @@ bool hs_transpose_on_gpu(hs_execution *execution, int32_t reducer)
            backend->copy_strided(executor, list, result->column_count) && backend->wait(executor);
 }
 
-/* Returns the space for values that come from the host. */
-static void *lay_out_quantiles(const hs_quantile_request *request, bool uploads,
-                               hs_suballocator *layout, hs_cell_quantiles *quantiles)
+/* Sets `columns` to the space for the values and the bins, which is empty unless they come from the
+ * host. */
+static void lay_out_quantiles(const hs_quantile_request *request, bool uploads,
+                              hs_suballocator *layout, hs_cell_quantiles *quantiles, void **columns)
 {
     const hs_shape *shape = &quantiles->shape;
+    int64_t rows = uploads ? hs_product(shape->extent, shape->axes) : 0;
     quantiles->results = HS_SUBALLOCATE(layout, double, request->cells * quantiles->count);
     quantiles->fractions = HS_SUBALLOCATE(layout, double, quantiles->count);
     quantiles->skipped = HS_SUBALLOCATE(layout, uint64_t, 1);
     quantiles->scratch =
         hs_suballocate(layout, hs_gpu_backend()->quantile_scratch_bytes(quantiles));
-    return hs_suballocate(layout, uploads ? hs_product(shape->extent, shape->axes) *
-                                                hs_type_size(quantiles->type)
-                                          : 0);
+    columns[0] = hs_suballocate(layout, rows * hs_type_size(quantiles->type));
+    columns[1] = HS_SUBALLOCATE(layout, int16_t, quantiles->bins > 0 ? rows : 0);
 }
 
 typedef struct {
@@ -164,16 +165,20 @@ bool hs_select_quantiles(hs_execution *execution, int32_t selector, void **resul
     bool uploads = !request->array && !held;
     hs_executor *executor = hs_gpu_executor(gpu);
     hs_suballocator layout = hs_worker_suballocator(NULL);
-    lay_out_quantiles(request, uploads, &layout, &quantiles);
+    void *columns[2];
+    lay_out_quantiles(request, uploads, &layout, &quantiles, columns);
     if (!executor || !ready_block(execution, &execution->selected_blocks[selector], &layout))
         return false;
-    upload to = {gpu, lay_out_quantiles(request, uploads, &layout, &quantiles)};
-    if (uploads && !hs_store_deliver(result->store, 0, 1, upload_rows, &to))
-        return false;
-    if (request->array)
-        quantiles.values = (const char *)request->array->data + request->offset;
-    else
-        quantiles.values = held ? held->device_columns[0] : to.values;
+    lay_out_quantiles(request, uploads, &layout, &quantiles, columns);
+    for (int32_t k = 0; k < result->column_count; k++) {
+        if (uploads &&
+            !hs_store_deliver(result->store, k, 1, upload_rows, &(upload){gpu, columns[k]}))
+            return false;
+        columns[k] = held ? held->device_columns[k] : columns[k];
+    }
+    quantiles.values =
+        request->array ? (const char *)request->array->data + request->offset : columns[0];
+    quantiles.element_bins = columns[1];
     if (held)
         held->kept = 0;
     hs_store_clear(result->store);

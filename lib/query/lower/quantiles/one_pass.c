@@ -5,20 +5,29 @@
 
 #include "query/ir/sinks.h"
 #include "query/ir/submit.h"
+#include "query/lower/bins/arrange.h"
 #include "query/lower/quantiles/values.h"
 
 enum {
     /* Each quantile of a list reads a long cell anew, whereas narrowing shares its passes. */
     MOST_QUANTILES_OF_LONG_CELLS = 32,
-    LONG_CELL = 1 << 16
+    LONG_CELL = 1 << 16,
+    MOST_BINS = 1024 /* A device reads a cell again for every few hundred. */
 };
 
 typedef struct {
     hs_reduction *reduction;
     hs_quantile_request request;
     const hs_sink *selector;
-    const hs_sink *tally; /* counts the missing elements, unless every NaN is one */
+    hs_sink *tally; /* counts what is left out, unless that is every NaN */
+    hs_sink *invalid_count;
 } one_pass_plan;
+
+static int64_t bins_of(const hs_reduction *reduction)
+{
+    const hs_reducer *reducer = &reduction->sink->reducer;
+    return reducer->bin_axes > 0 ? hs_cell_count(reducer, NULL, 0) : 0;
+}
 
 /* Sets the request's array and strides, if the device can read the values where they are. */
 static bool find_in_place(const hs_reduction *reduction, int32_t values,
@@ -26,7 +35,7 @@ static bool find_in_place(const hs_reduction *reduction, int32_t values,
 {
     const hs_graph *graph = &reduction->job->graph;
     const hs_shape *shape = &reduction->sink->shape;
-    if (hs_node_at(graph, values)->instruction.op != HS_OP_LOAD)
+    if (hs_node_at(graph, values)->instruction.op != HS_OP_LOAD || bins_of(reduction) > 0)
         return false;
     const hs_access *access = hs_access_of(graph, values);
     const hs_array *array = access->array;
@@ -62,24 +71,26 @@ bool hs_quantiles_take_one_pass(const hs_reduction *reduction)
     int64_t length = reduction->cell_elements;
     int32_t count = reduction->fractions.count;
     if (job->options.quantile_bytes == 0 || reduction->statement->weight ||
-        reduction->sink->reducer.bin_axes > 0 || reduction->cells < 1 || length < 1 ||
+        bins_of(reduction) > MOST_BINS || reduction->cells < 1 || length < 1 ||
         length > UINT32_MAX || (length > LONG_CELL && count > MOST_QUANTILES_OF_LONG_CELLS))
         return false;
     int32_t values = hs_values_to_select(reduction);
-    double cell_bytes = 8.0 * count;
+    const hs_shape *shape = &reduction->sink->shape;
+    double bytes = 8.0 * count * (double)reduction->cells;
+    int element_bytes = hs_type_size(hs_type_of(&job->graph, values)) +
+                        (bins_of(reduction) > 0 ? (int)sizeof(int16_t) : 0);
     if (!find_in_place(reduction, values, &(hs_quantile_request){0}))
-        cell_bytes += (double)length * hs_type_size(hs_type_of(&job->graph, values));
-    return cell_bytes * (double)reduction->cells * job->multi_pass_count <=
-           (double)job->options.quantile_bytes;
+        bytes += (double)hs_product(shape->extent, shape->axes) * element_bytes;
+    return bytes * job->multi_pass_count <= (double)job->options.quantile_bytes;
 }
 
 static bool conclude(hs_job *job, hs_statement_state *state)
 {
     const one_pass_plan *plan = state->plan;
     hs_reduction *reduction = plan->reduction;
-    const hs_sink *invalid = reduction->invalid_count;
+    const hs_sink *invalid = plan->invalid_count;
     reduction->tallies = (hs_tallies){0};
-    if (reduction->sink->reducer.present != HS_NONE)
+    if (plan->tally || reduction->sink->reducer.present != HS_NONE)
         reduction->tallies = (plan->tally ? plan->tally : plan->selector)->result->tallies;
     reduction->export->result.data = hs_column_of(job, plan->selector, 0);
     reduction->export->result.on_device = plan->selector->result->on_device;
@@ -98,10 +109,11 @@ static hs_sink *plan_selector(const hs_reduction *reduction, hs_quantile_request
                                              .shape = *shape,
                                              .kept_axes = reduction->sink->reducer.kept_axes,
                                              .is_median = !reduction->statement->parameter,
-                                             .count = reduction->fractions.count};
+                                             .count = reduction->fractions.count,
+                                             .bins = (int32_t)bins_of(reduction)};
     request->fractions = reduction->fractions.values;
     request->cells = reduction->cells;
-    request->to_host = job->current->used;
+    request->to_host = job->current->used || hs_needs_arranging(job->current->grouping);
     bool in_place = find_in_place(reduction, values, request);
     int64_t stride = hs_type_size(type);
     for (int axis = shape->axes - 1; !in_place && axis >= 0; stride *= shape->extent[axis--])
@@ -110,6 +122,12 @@ static hs_sink *plan_selector(const hs_reduction *reduction, hs_quantile_request
     hs_sink *sink = hs_selector_sink(job, in_place ? &(hs_shape){1, {0}} : shape, HS_NONE);
     if (!sink || !HS_APPEND(&job->arena, &sink->outputs, output))
         return NULL;
+    if (request->quantiles.bins > 0) {
+        hs_output bins = {hs_joint_bin(graph, &reduction->sink->reducer), HS_NONE, sizeof(int16_t)};
+        sink->always_hoists = reduction->sink->always_hoists;
+        if (!HS_APPEND(&job->arena, &sink->outputs, bins))
+            return NULL;
+    }
     sink->request.quantiles = request;
     return sink;
 }
@@ -117,9 +135,6 @@ static hs_sink *plan_selector(const hs_reduction *reduction, hs_quantile_request
 bool hs_start_one_pass_quantiles(hs_reduction *reduction)
 {
     hs_job *job = reduction->job;
-    hs_graph *graph = &job->graph;
-    const hs_shape *shape = &reduction->sink->shape;
-    const hs_reducer *reducer = &reduction->sink->reducer;
     one_pass_plan *plan = job->current->plan = HS_NEW(&job->arena, one_pass_plan, 1);
     hs_sink *selector = plan ? plan_selector(reduction, &plan->request) : NULL;
     if (!selector || !hs_submit(job, selector))
@@ -127,11 +142,5 @@ bool hs_start_one_pass_quantiles(hs_reduction *reduction)
     plan->reduction = reduction;
     plan->selector = selector;
     job->current->conclude = conclude;
-    if (reducer->where != HS_NONE && reducer->present != HS_NONE &&
-        !(plan->tally = hs_submit_count(job, shape, reducer->where,
-                                        hs_not(graph, hs_presence(graph, reducer)))))
-        return false;
-    return reduction->invalid == HS_NONE ||
-           (reduction->invalid_count =
-                hs_submit_count(job, shape, reducer->where, reduction->invalid)) != NULL;
+    return hs_submit_quantile_tallies(reduction, &plan->tally, &plan->invalid_count);
 }

@@ -59,23 +59,6 @@ typedef struct {
     int64_t bytes; /* in the worker's buffers, for one element */
 } elements;
 
-/* Returns each element's bin among all bins of a cell, which is negative if it has none. */
-static int32_t joint_bin(hs_graph *graph, const hs_reducer *reducer)
-{
-    int32_t bin = reducer->bin_codes[0];
-    for (int k = 1; k < reducer->bin_axes; k++) {
-        int32_t code = reducer->bin_codes[k];
-        int32_t zero = hs_integer(graph, 0);
-        int32_t inside = hs_and(graph, hs_apply(graph, HS_OP_LESS_EQUAL_I64, zero, bin),
-                                hs_apply(graph, HS_OP_LESS_EQUAL_I64, zero, code));
-        int32_t first =
-            hs_apply(graph, HS_OP_MULTIPLY_I64, bin, hs_integer(graph, reducer->bin_counts[k]));
-        bin = hs_where(graph, inside, hs_apply(graph, HS_OP_ADD_I64, first, code),
-                       hs_integer(graph, HS_NONE));
-    }
-    return hs_convert(graph, bin, HS_I32);
-}
-
 /* Returns the LOAD of the values if they can be selected as they are stored, or else HS_NONE. */
 static int32_t stored_column(const hs_graph *graph, int32_t values)
 {
@@ -114,7 +97,7 @@ static elements describe_elements(const hs_reduction *reduction)
                        .count = reduction->fractions.count},
         .bytes = column == HS_NONE ? 2 * hs_type_size(type) : 0};
     if (reducer->bin_axes) {
-        int32_t bin = found.outputs[1].value = joint_bin(graph, reducer);
+        int32_t bin = found.outputs[1].value = hs_joint_bin(graph, reducer);
         found.statistics.bins = (int32_t)hs_cell_count(reducer, NULL, 0);
         found.statistics.bins_vary =
             hs_node_at(graph, bin)->varies & kept_from_end(reduction->sink);
@@ -236,25 +219,6 @@ static batch *find_batch(const hs_reduction *reduction, int64_t cell_bytes)
     return current;
 }
 
-/* Submits the sinks that count the missing elements, and those outside the bins. */
-static bool submit_tallies(const hs_reduction *reduction, selection *shared)
-{
-    hs_job *job = reduction->job;
-    const hs_sink *whole = reduction->sink;
-    const hs_reducer *reducer = &whole->reducer;
-    if (reducer->bin_axes || (reducer->where != HS_NONE && reducer->present != HS_NONE)) {
-        hs_sink *tally = shared->tally = hs_tally_sink(job, &whole->shape, reducer);
-        if (!tally)
-            return false;
-        tally->always_hoists = whole->always_hoists;
-        if (!hs_submit(job, tally))
-            return false;
-    }
-    return reduction->invalid == HS_NONE ||
-           (shared->invalid_count =
-                hs_submit_count(job, &whole->shape, reducer->where, reduction->invalid)) != NULL;
-}
-
 /* The other sinks of a scan get the same tiles. With long cells, their inputs might not fit the
  * workers, and a few cells would keep them from most threads. Where no reducer may be streamed,
  * their distributed arrays might divide a cell among the ranks. */
@@ -291,7 +255,8 @@ static selection *submit_selection(const hs_reduction *reduction, const elements
     sink->always_hoists = reduction->sink->always_hoists;
     sink->request.spanning = &shared->request;
     sink->request.shared = held;
-    if (!hs_submit(job, sink) || !submit_tallies(reduction, shared))
+    if (!hs_submit(job, sink) ||
+        !hs_submit_quantile_tallies(reduction, &shared->tally, &shared->invalid_count))
         return NULL;
     if (!source->statistics.weighted)
         return shared;

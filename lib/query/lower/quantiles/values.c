@@ -4,6 +4,7 @@
 #include "query/ir/guards.h"
 #include "query/ir/range.h"
 #include "query/ir/sinks.h"
+#include "query/ir/submit.h"
 
 enum { FEW_BINS = 256 };
 enum { FLOAT32_INTEGERS = 1 << 24 }; /* float32 holds every integer up to this */
@@ -43,6 +44,41 @@ int32_t hs_values_to_select(const hs_reduction *reduction)
         return values;
     return hs_where(graph, condition, values,
                     hs_convert(graph, hs_real(graph, NAN), hs_type_of(graph, values)));
+}
+
+int32_t hs_joint_bin(hs_graph *graph, const hs_reducer *reducer)
+{
+    int32_t bin = reducer->bin_codes[0];
+    for (int k = 1; k < reducer->bin_axes; k++) {
+        int32_t code = reducer->bin_codes[k];
+        int32_t zero = hs_integer(graph, 0);
+        int32_t inside = hs_and(graph, hs_apply(graph, HS_OP_LESS_EQUAL_I64, zero, bin),
+                                hs_apply(graph, HS_OP_LESS_EQUAL_I64, zero, code));
+        int32_t first =
+            hs_apply(graph, HS_OP_MULTIPLY_I64, bin, hs_integer(graph, reducer->bin_counts[k]));
+        bin = hs_where(graph, inside, hs_apply(graph, HS_OP_ADD_I64, first, code),
+                       hs_integer(graph, HS_NONE));
+    }
+    return hs_convert(graph, bin, HS_I32);
+}
+
+bool hs_submit_quantile_tallies(const hs_reduction *reduction, hs_sink **tally,
+                                hs_sink **invalid_count)
+{
+    hs_job *job = reduction->job;
+    const hs_sink *whole = reduction->sink;
+    const hs_reducer *reducer = &whole->reducer;
+    if (reducer->bin_axes || (reducer->where != HS_NONE && reducer->present != HS_NONE)) {
+        hs_sink *sink = *tally = hs_tally_sink(job, &whole->shape, reducer);
+        if (!sink)
+            return false;
+        sink->always_hoists = whole->always_hoists;
+        if (!hs_submit(job, sink))
+            return false;
+    }
+    return reduction->invalid == HS_NONE ||
+           (*invalid_count =
+                hs_submit_count(job, &whole->shape, reducer->where, reduction->invalid)) != NULL;
 }
 
 bool hs_refuse_negative_weights(const hs_reduction *reduction, const hs_shape *shape, int32_t where,

@@ -1,6 +1,6 @@
 /* Launches the kernels that select quantiles. */
-#ifndef HS_CUDA_QUANTILES_H
-#define HS_CUDA_QUANTILES_H
+#ifndef HS_CUDA_QUANTILES_SELECT_H
+#define HS_CUDA_QUANTILES_SELECT_H
 
 #include "common/quantiles.h"
 #include "cuda/device/queue.h"
