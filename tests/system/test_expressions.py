@@ -78,6 +78,9 @@ def test_integers_compare_exactly(sift):
     names = {"u": u.astype(object), "i": i.astype(object)}
     check(sift, {"u": u, "i": i}, {text: eval(text, names).astype(bool) for text in texts})
     check(sift, {"u": u}, {"clip(u, -5, 5)": np.uint64([0, 5, 5, 5, 5])})
+    a, thresholds = np.int16([-3, -2, 0, 2, 3]), ("2.5", "-2.5", "2.0", "-0.0", "1e300")
+    texts = [f"a {sign} {at}" for sign in ("<", "<=", ">", ">=", "==") for at in thresholds]
+    check(sift, {"a": a}, {text: eval(text, {"a": np.float64(a)}) for text in texts})
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [("f4", 3e-7), ("f8", 6e-16)])

@@ -404,8 +404,27 @@ static hs_type working_type(hs_graph *graph, hs_opcode op, int32_t a, int32_t b)
     return row_for(graph, op, type) == HS_NONE ? HS_F64 : type;
 }
 
+/* Returns the integer that divides all integers as a real threshold does, such as 2 for `2.5 < x`.
+ * Whole and fractional thresholds then give the same program. Any other node is returned as it is.
+ */
+static int32_t whole_threshold(hs_graph *graph, int32_t node, int32_t other, bool rounds_up)
+{
+    if (hs_type_of(graph, node) != HS_F64 || !is_known(graph, node) ||
+        hs_is_float(hs_type_of(graph, other)))
+        return node;
+    double threshold = hs_constant_number(graph, node).real;
+    if (!(fabs(threshold) < 0x1p52))
+        return node;
+    return hs_integer(graph, (int64_t)(rounds_up ? ceil(threshold) : floor(threshold)));
+}
+
 int32_t hs_apply(hs_graph *graph, hs_opcode op, int32_t a, int32_t b)
 {
+    bool is_strict = hs_same_operation(op, HS_OP_LESS_I64);
+    if (is_strict || hs_same_operation(op, HS_OP_LESS_EQUAL_I64)) {
+        a = whole_threshold(graph, a, b, !is_strict);
+        b = whole_threshold(graph, b, a, is_strict);
+    }
     hs_type type = working_type(graph, op, a, b);
     int32_t result =
         make_row(graph, op, type, hs_convert(graph, a, type), hs_convert(graph, b, type));
