@@ -238,6 +238,8 @@ static int32_t sum_products(hs_reduction *reduction, hs_summation *sum, int32_t 
 {
     hs_graph *graph = graph_of(reduction);
     bool exact = is_short(graph, a) && is_short(graph, b);
+    /* An error has no more bits than either factor, and a plain sum has room for short terms. */
+    bool has_short_error = rest == HS_NONE && (is_short(graph, a) || is_short(graph, b));
     a = hs_convert(graph, a, HS_F64);
     b = hs_convert(graph, b, HS_F64);
     *product = hs_apply(graph, HS_OP_MULTIPLY_F64, a, b);
@@ -245,7 +247,7 @@ static int32_t sum_products(hs_reduction *reduction, hs_summation *sum, int32_t 
     if (exact)
         return HS_NONE;
     int32_t error = hs_apply(graph, HS_OP_PRODUCT_ERROR_F64, a, b);
-    sum_floats(reduction, sum, HS_FOLD_SUM_PAIR,
+    sum_floats(reduction, sum, has_short_error ? HS_FOLD_SUM_FLOAT : HS_FOLD_SUM_PAIR,
                rest == HS_NONE ? error : hs_apply(graph, HS_OP_ADD_F64, error, rest));
     return error;
 }
