@@ -3,7 +3,7 @@
 #ifndef HS_WEIGHTED_QUANTILES_H
 #define HS_WEIGHTED_QUANTILES_H
 
-#include "common/double_double.h"
+#include "common/quantiles.h"
 #include "order_statistics.h"
 
 /* The ordered key of a value, and its weight, which is positive. */
@@ -11,16 +11,6 @@ typedef struct {
     uint64_t key;
     double weight;
 } hs_weighted_key;
-
-/* Says whether a part of the total weight reaches a fraction of it. As in NumPy, the share is
- * rounded to float64 first, so that 1 of 10 reaches the quantile 0.1. */
-static inline bool hs_reaches_fraction(hs_double_double part, hs_double_double total,
-                                       double fraction)
-{
-    double share = part.high / total.high;
-    /* The low words can matter only in a near tie. */
-    return (fabs(share - fraction) > 0x1p-48 ? share : hs_dd_divide(part, total).high) >= fraction;
-}
 
 hs_double_double hs_sum_weights(const hs_weighted_key *keys, int64_t count);
 

@@ -29,13 +29,27 @@ HS_INLINE double hs_interpolate_quantile(double lower, double upper, double onwa
                                      : upper - (upper - lower) * (1 - onward));
 }
 
+/* Says whether a part of the total weight reaches a fraction of it. As in NumPy, the share is
+ * rounded to float64 first, so that 1 of 10 reaches the quantile 0.1. */
+HS_INLINE bool hs_reaches_fraction(hs_double_double part, hs_double_double total, double fraction)
+{
+    double share = part.high / total.high;
+    /* The low words can matter only in a near tie. */
+    return (fabs(share - fraction) > 0x1p-48 ? share : hs_dd_divide(part, total).high) >= fraction;
+}
+
+typedef struct {
+    uint64_t skipped;   /* the NaN among the values, if there are no bins */
+    uint64_t overflows; /* not zero if the weights of a cell sum to infinity */
+} hs_quantile_counts;
+
 /* The quantiles of each cell of a strided array of floats. NaN is left out, and a cell without
  * values gives NaN. There is at least one cell, and each has from 1 to 2^32 - 1 elements. */
 typedef struct hs_cell_quantiles {
     hs_type type; /* F32 or F64; the elements are aligned to their size */
     hs_shape shape;
     hs_axis_set kept_axes;
-    bool is_median;
+    bool is_median, is_weighted;
     int32_t count; /* of quantiles for each cell, or for each of its bins */
     int32_t bins;  /* of each cell, or 0 */
 
@@ -45,10 +59,13 @@ typedef struct hs_cell_quantiles {
     /* With bins, the values are dense in C order, and this has the bin of each. An element whose
      * bin is negative is left out. */
     const int16_t *element_bins;
+    /* With weights, the values are dense too, and this has the weight of each. An element whose
+     * weight is not positive is left out. */
+    const double *weights;
     const double *fractions;
-    double *results;   /* `count` for each cell and bin, in C order */
-    uint64_t *skipped; /* without bins, the number of NaN is added to this */
-    void *scratch;     /* as large as the backend's quantile_scratch_bytes asks */
+    double *results;            /* `count` for each cell and bin, in C order */
+    hs_quantile_counts *counts; /* which start as zeros */
+    void *scratch;              /* as large as the backend's quantile_scratch_bytes asks */
 } hs_cell_quantiles;
 
 #endif

@@ -38,10 +38,12 @@ typedef struct {
 } hs_distinct_rows;
 
 /* Asks an ordered selector for quantiles in place of its rows. It keeps every element, and has a
- * column of values, and one of bins if there are any. The results are column 0 of its `columns`,
- * and the number of NaN is tallied as missing. Only a lone rank that uses a GPU can serve this. */
+ * column of values, then one of bins and one of weights if it has those. The results are column 0
+ * of its `columns`, and the number of NaN is tallied as missing. Only a lone rank that uses a GPU
+ * can serve this. */
 typedef struct {
     hs_cell_quantiles quantiles; /* the pipeline fills in the pointers of a copy */
+    const char *name;            /* of the statement */
     const double *fractions;
     int64_t cells;
     bool to_host; /* a later pass needs the results */

@@ -140,6 +140,31 @@ def test_quantiles_of_each_layout(sift, shape, axes, bins, dtype):
     same(sift.attributes("q")["missing"], np.isnan(x).sum())
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("shape", "axis", "bins", "dtype"),
+    [
+        ((101, 3), 1, 0, "f4"),
+        ((70, 37), 0, 2, "f8"),
+        ((9, 300), 1, 3, "f4"),
+        ((999, 2), 0, 0, "f8"),
+    ],
+)
+def test_weighted_quantiles_of_each_layout(sift, shape, axis, bins, dtype):
+    x, w = random(*shape, dtype=dtype), np.floor(abs(random(*shape, seed=1)) * 4) / 4
+    x[..., 0] = np.round(x[..., 0] * 2)
+    x[random(*shape, seed=2) > 1.5], w[random(*shape, seed=3) > 2] = np.nan, np.nan
+    key, q = np.random.default_rng(2).integers(-1, bins + 1, shape), [0.5, 1, 0, 0.1]
+    by = f"by key from 0 to {bins - 1}" if bins else ""
+    got = sift({"x": x, "w": w, "key": key}, f"q = quantile(x, {q}) over {axis} {by} weight w")["q"]
+    for k in range(max(bins, 1)):
+        chosen = np.where(key == k, x, np.nan) if bins else x
+        cells = zip(np.moveaxis(chosen, axis, 1), np.moveaxis(w, axis, 1), strict=True)
+        want = [by_weight(values, q, weights) for values, weights in cells]
+        same(got[:, k] if bins else got, want)
+    same(sift.attributes("q")["missing"], np.isnan(x + w).sum())
+
+
 def test_equal_weights_reach_their_share(sift):
     job = """q = quantile(x, [0.1, 0.3, 0.5, 0.7]) weight 0.1
              one = quantile(x, [0.5]); scalar = quantile(x, half)"""
@@ -149,6 +174,7 @@ def test_equal_weights_reach_their_share(sift):
     same(out["scalar"], 5.5)
 
 
+@pytest.mark.gpu
 @pytest.mark.ranks
 def test_weights_that_a_quantile_cannot_take(sift):
     data = {"x": [1.0, 2, 3], "w": [1, -1, 2]}

@@ -16,10 +16,11 @@ enum {
 };
 
 struct quantile_args {
-    int64_t values, element_bins; /* addresses */
+    int64_t values, element_bins, weights; /* addresses */
     const double *fractions;
     double *results;
     uint64_t *skipped; /* or NULL */
+    uint64_t *overflows;
     char *scratch;
     int64_t cells, length;
     int32_t count;

@@ -4,6 +4,7 @@
 
 #include "cuda/quantiles/radix.cuh"
 #include "cuda/quantiles/short_cells.cuh"
+#include "cuda/quantiles/weighted.cuh"
 
 enum {
     LONGEST_TINY_CELL = 16,
@@ -51,6 +52,19 @@ template <typename Key> static cudaError_t launch_short(const hs_queue *queue, q
                       : select_in_short_cells<Key, LONGEST_SHORT_CELL / HS_WARP>;
     return launch_blocks(kernel, queue, q, hs_ceil_div(q.cells, 1 << q.cell_bits),
                          (int)((q.length | 1) * key_bytes << q.cell_bits));
+}
+
+/* Lanes share a search if that makes their loads coalesce, or if the GPU would be idle otherwise.
+ */
+template <typename Key>
+static cudaError_t launch_weighted(const hs_queue *queue, const quantile_args &q)
+{
+    int64_t searches = q.cells * q.bins * q.count;
+    int64_t threads = (int64_t)queue->multiprocessors * THREADS * RESIDENT_BLOCKS<Key>;
+    int64_t lanes = q.kept_is_inner ? hs_ceil_div(threads, searches) : (int)HS_WARP;
+    int lane_bits = hs_bits_for(lanes, hs_min(q.length / 4, HS_WARP));
+    int64_t blocks = hs_min(hs_ceil_div(searches << lane_bits, THREADS), MOST_BLOCKS);
+    return hs_launch_kernel(select_by_weight<Key>, blocks, THREADS, 0, queue->stream, q, lane_bits);
 }
 
 static bool takes_radix_selection(const quantile_args &q, bool has_bins)
@@ -128,6 +142,8 @@ static cudaError_t launch_radix(const hs_queue *queue, quantile_args &q)
 template <typename Key>
 static cudaError_t launch_selection(const hs_queue *queue, quantile_args &q, bool has_bins)
 {
+    if (q.weights)
+        return launch_weighted<Key>(queue, q);
     if (takes_radix_selection(q, has_bins))
         return has_bins ? launch_radix<Key, true>(queue, q) : launch_radix<Key, false>(queue, q);
     return q.length <= LONGEST_TINY_CELL ? launch_tiny<Key>(queue, q) : launch_short<Key>(queue, q);
@@ -150,7 +166,9 @@ static quantile_args arguments_of(const hs_cell_quantiles *quantiles)
     q.fractions = quantiles->fractions;
     q.results = quantiles->results;
     q.element_bins = quantiles->bins > 0 ? (int64_t)quantiles->element_bins : 0;
-    q.skipped = quantiles->bins > 0 ? NULL : quantiles->skipped;
+    q.skipped = quantiles->bins > 0 ? NULL : &quantiles->counts->skipped;
+    q.overflows = &quantiles->counts->overflows;
+    q.weights = quantiles->is_weighted ? (int64_t)quantiles->weights : 0;
     q.scratch = (char *)quantiles->scratch;
     q.bins = (int32_t)hs_max(quantiles->bins, 1);
     q.bin_divisor = hs_divisor_of(q.bins);
@@ -170,7 +188,7 @@ static quantile_args arguments_of(const hs_cell_quantiles *quantiles)
 int64_t hs_cuda_quantile_scratch_bytes(const hs_cell_quantiles *quantiles)
 {
     quantile_args q = arguments_of(quantiles);
-    return blocks_share_groups(q) ? q.groups * group_bytes(q) : 0;
+    return !quantiles->is_weighted && blocks_share_groups(q) ? q.groups * group_bytes(q) : 0;
 }
 
 cudaError_t hs_cuda_select_quantiles(const hs_queue *queue, const hs_cell_quantiles *quantiles)

@@ -127,20 +127,21 @@ bool hs_transpose_on_gpu(hs_execution *execution, int32_t reducer)
            backend->copy_strided(executor, list, result->column_count) && backend->wait(executor);
 }
 
-/* Sets `columns` to the space for the values and the bins, which is empty unless they come from the
- * host. */
-static void lay_out_quantiles(const hs_quantile_request *request, bool uploads,
-                              hs_suballocator *layout, hs_cell_quantiles *quantiles, void **columns)
+/* Sets `columns` to the space for each of the selector's columns, which is empty unless they come
+ * from the host. */
+static void lay_out_quantiles(const hs_sink_result *result, bool uploads, hs_suballocator *layout,
+                              hs_cell_quantiles *quantiles, void **columns)
 {
+    const hs_quantile_request *request = result->quantiles;
     const hs_shape *shape = &quantiles->shape;
     int64_t rows = uploads ? hs_product(shape->extent, shape->axes) : 0;
     quantiles->results = HS_SUBALLOCATE(layout, double, request->cells * quantiles->count);
     quantiles->fractions = HS_SUBALLOCATE(layout, double, quantiles->count);
-    quantiles->skipped = HS_SUBALLOCATE(layout, uint64_t, 1);
+    quantiles->counts = HS_SUBALLOCATE(layout, hs_quantile_counts, 1);
     quantiles->scratch =
         hs_suballocate(layout, hs_gpu_backend()->quantile_scratch_bytes(quantiles));
-    columns[0] = hs_suballocate(layout, rows * hs_type_size(quantiles->type));
-    columns[1] = HS_SUBALLOCATE(layout, int16_t, quantiles->bins > 0 ? rows : 0);
+    for (int32_t k = 0; k < result->column_count; k++)
+        columns[k] = hs_suballocate(layout, rows * result->sizes[k]);
 }
 
 typedef struct {
@@ -165,11 +166,11 @@ bool hs_select_quantiles(hs_execution *execution, int32_t selector, void **resul
     bool uploads = !request->array && !held;
     hs_executor *executor = hs_gpu_executor(gpu);
     hs_suballocator layout = hs_worker_suballocator(NULL);
-    void *columns[2];
-    lay_out_quantiles(request, uploads, &layout, &quantiles, columns);
+    void *columns[3] = {NULL};
+    lay_out_quantiles(result, uploads, &layout, &quantiles, columns);
     if (!executor || !ready_block(execution, &execution->selected_blocks[selector], &layout))
         return false;
-    lay_out_quantiles(request, uploads, &layout, &quantiles, columns);
+    lay_out_quantiles(result, uploads, &layout, &quantiles, columns);
     for (int32_t k = 0; k < result->column_count; k++) {
         if (uploads &&
             !hs_store_deliver(result->store, k, 1, upload_rows, &(upload){gpu, columns[k]}))
@@ -179,13 +180,18 @@ bool hs_select_quantiles(hs_execution *execution, int32_t selector, void **resul
     quantiles.values =
         request->array ? (const char *)request->array->data + request->offset : columns[0];
     quantiles.element_bins = columns[1];
+    quantiles.weights = columns[quantiles.bins > 0 ? 2 : 1];
     if (held)
         held->kept = 0;
     hs_store_clear(result->store);
     *results = quantiles.results;
-    return backend->copy(executor, (void *)quantiles.fractions, request->fractions,
-                         quantiles.count * (int64_t)sizeof(double)) &&
-           backend->clear(executor, quantiles.skipped, sizeof *quantiles.skipped) &&
-           backend->select_quantiles(executor, &quantiles) &&
-           hs_gpu_copy(gpu, &result->tallies.missing, quantiles.skipped, sizeof *quantiles.skipped);
+    hs_quantile_counts counts;
+    if (!backend->copy(executor, (void *)quantiles.fractions, request->fractions,
+                       quantiles.count * (int64_t)sizeof(double)) ||
+        !backend->clear(executor, quantiles.counts, sizeof counts) ||
+        !backend->select_quantiles(executor, &quantiles) ||
+        !hs_gpu_copy(gpu, &counts, quantiles.counts, sizeof counts))
+        return false;
+    result->tallies.missing = (int64_t)counts.skipped;
+    return !counts.overflows || hs_fail("the weights of %s sum to infinity", request->name);
 }

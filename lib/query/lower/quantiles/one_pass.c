@@ -12,7 +12,12 @@ enum {
     /* Each quantile of a list reads a long cell anew, whereas narrowing shares its passes. */
     MOST_QUANTILES_OF_LONG_CELLS = 32,
     LONG_CELL = 1 << 16,
-    MOST_BINS = 1024 /* A device reads a cell again for every few hundred. */
+    MOST_BINS = 1024, /* A device reads a cell again for every few hundred. */
+    /* With weights, one warp at most searches a cell, once for each bin and quantile. Narrowing is
+     * faster for more searches than these, and for long cells that are too few to fill a GPU. */
+    MOST_WEIGHTED_SEARCHES = 64,
+    LONG_WEIGHTED_CELL = 4096,
+    WEIGHTED_LENGTH_A_CELL = 16
 };
 
 typedef struct {
@@ -35,7 +40,8 @@ static bool find_in_place(const hs_reduction *reduction, int32_t values,
 {
     const hs_graph *graph = &reduction->job->graph;
     const hs_shape *shape = &reduction->sink->shape;
-    if (hs_node_at(graph, values)->instruction.op != HS_OP_LOAD || bins_of(reduction) > 0)
+    if (hs_node_at(graph, values)->instruction.op != HS_OP_LOAD || bins_of(reduction) > 0 ||
+        reduction->statement->weight)
         return false;
     const hs_access *access = hs_access_of(graph, values);
     const hs_array *array = access->array;
@@ -65,12 +71,20 @@ static bool find_in_place(const hs_reduction *reduction, int32_t values,
     return true;
 }
 
+static bool suits_weights(const hs_reduction *reduction)
+{
+    return hs_max(bins_of(reduction), 1) * reduction->fractions.count <= MOST_WEIGHTED_SEARCHES &&
+           (reduction->cell_elements <= LONG_WEIGHTED_CELL ||
+            reduction->cell_elements / WEIGHTED_LENGTH_A_CELL <= reduction->cells);
+}
+
 bool hs_quantiles_take_one_pass(const hs_reduction *reduction)
 {
     const hs_job *job = reduction->job;
     int64_t length = reduction->cell_elements;
     int32_t count = reduction->fractions.count;
-    if (job->options.quantile_bytes == 0 || reduction->statement->weight ||
+    bool weighted = reduction->statement->weight != NULL;
+    if (job->options.quantile_bytes == 0 || (weighted && !suits_weights(reduction)) ||
         bins_of(reduction) > MOST_BINS || reduction->cells < 1 || length < 1 ||
         length > UINT32_MAX || (length > LONG_CELL && count > MOST_QUANTILES_OF_LONG_CELLS))
         return false;
@@ -78,7 +92,8 @@ bool hs_quantiles_take_one_pass(const hs_reduction *reduction)
     const hs_shape *shape = &reduction->sink->shape;
     double bytes = 8.0 * count * (double)reduction->cells;
     int element_bytes = hs_type_size(hs_type_of(&job->graph, values)) +
-                        (bins_of(reduction) > 0 ? (int)sizeof(int16_t) : 0);
+                        (bins_of(reduction) > 0 ? (int)sizeof(int16_t) : 0) +
+                        (weighted ? (int)sizeof(double) : 0);
     if (!find_in_place(reduction, values, &(hs_quantile_request){0}))
         bytes += (double)hs_product(shape->extent, shape->axes) * element_bytes;
     return bytes * job->multi_pass_count <= (double)job->options.quantile_bytes;
@@ -109,8 +124,10 @@ static hs_sink *plan_selector(const hs_reduction *reduction, hs_quantile_request
                                              .shape = *shape,
                                              .kept_axes = reduction->sink->reducer.kept_axes,
                                              .is_median = !reduction->statement->parameter,
+                                             .is_weighted = reduction->statement->weight != NULL,
                                              .count = reduction->fractions.count,
                                              .bins = (int32_t)bins_of(reduction)};
+    request->name = reduction->statement->name;
     request->fractions = reduction->fractions.values;
     request->cells = reduction->cells;
     request->to_host = job->current->used || hs_needs_arranging(job->current->grouping);
@@ -128,6 +145,11 @@ static hs_sink *plan_selector(const hs_reduction *reduction, hs_quantile_request
         if (!HS_APPEND(&job->arena, &sink->outputs, bins))
             return NULL;
     }
+    if (request->quantiles.is_weighted) {
+        hs_output weights = {reduction->weight->node, HS_NONE, sizeof(double)};
+        if (!HS_APPEND(&job->arena, &sink->outputs, weights))
+            return NULL;
+    }
     sink->request.quantiles = request;
     return sink;
 }
@@ -142,5 +164,6 @@ bool hs_start_one_pass_quantiles(hs_reduction *reduction)
     plan->reduction = reduction;
     plan->selector = selector;
     job->current->conclude = conclude;
-    return hs_submit_quantile_tallies(reduction, &plan->tally, &plan->invalid_count);
+    return hs_submit_quantile_tallies(reduction, &plan->tally, &plan->invalid_count) &&
+           hs_guard_quantile_weights(reduction);
 }

@@ -258,13 +258,7 @@ static selection *submit_selection(const hs_reduction *reduction, const elements
     if (!hs_submit(job, sink) ||
         !hs_submit_quantile_tallies(reduction, &shared->tally, &shared->invalid_count))
         return NULL;
-    if (!source->statistics.weighted)
-        return shared;
-    const hs_reducer *reducer = &reduction->sink->reducer;
-    int32_t counts = hs_and(&job->graph, reducer->where, hs_presence(&job->graph, reducer));
-    return hs_refuse_negative_weights(reduction, &sink->shape, counts, reduction->weight->node)
-               ? shared
-               : NULL;
+    return hs_guard_quantile_weights(reduction) ? shared : NULL;
 }
 
 static bool await_selection(hs_job *job, const selection *shared)

@@ -96,6 +96,16 @@ bool hs_refuse_negative_weights(const hs_reduction *reduction, const hs_shape *s
     return hs_guard(job, shape, negative, message) != NULL;
 }
 
+bool hs_guard_quantile_weights(const hs_reduction *reduction)
+{
+    if (!reduction->statement->weight)
+        return true;
+    hs_graph *graph = &reduction->job->graph;
+    const hs_sink *whole = reduction->sink;
+    int32_t counts = hs_and(graph, whole->reducer.where, hs_presence(graph, &whole->reducer));
+    return hs_refuse_negative_weights(reduction, &whole->shape, counts, reduction->weight->node);
+}
+
 hs_sink *hs_tally_sink(hs_job *job, const hs_shape *shape, const hs_reducer *reducer)
 {
     hs_graph *graph = &job->graph;

@@ -20,6 +20,8 @@ bool hs_submit_quantile_tallies(const hs_reduction *reduction, hs_sink **tally,
 /* Makes a negative weight an error, among the elements that `where` keeps. That may be HS_NONE. */
 bool hs_refuse_negative_weights(const hs_reduction *reduction, const hs_shape *shape, int32_t where,
                                 int32_t weight);
+/* Does that for all the elements that count in the statement, if it has weights. */
+bool hs_guard_quantile_weights(const hs_reduction *reduction);
 
 /* Creates a sink that has the same tallies as a reducer without folds. Returns NULL on failure. */
 hs_sink *hs_tally_sink(hs_job *job, const hs_shape *shape, const hs_reducer *reducer);
