@@ -3,17 +3,16 @@
  * Threads claim tiles from an atomic counter, and each reads and evaluates its own. Under `auto`
  * all start on the CPU, and some switch to feeding the GPU once it is ready. The calling thread
  * is thread 0. It works too, and between its tiles it supervises: it polls for other ranks'
- * failures, reports progress, and decides whether to start the GPU. */
+ * failures, reports progress, and samples the cores' speed. */
 #include "run/stream.h"
 
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/system.h"
 #include "plan/box.h"
 #include "run/gpu/path.h"
 #include "run/gpu/policy.h"
-#include "run/gpu/precompile.h"
+#include "run/gpu/switchover.h"
 #include "run/skip/parts.h"
 #include "run/worker.h"
 
@@ -21,28 +20,14 @@
 #define SAMPLE_SECONDS 0.015
 #define PROGRESS_SECONDS 0.1
 #define READ_AHEAD_BYTES (64 * HS_MIB)
-#define PAUSE_SECONDS 0.4
-#define LONGEST_WAIT_SECONDS 1.5 /* For a GPU that is slow to start. */
-enum {
-    GOOD_SAMPLES_NEEDED = 2, /* In a row, since the first tiles are slow for other reasons. */
-    FIRST_SAMPLES = 3
-};
 
 typedef struct {
     hs_execution *execution;
     hs_share share;
     int threads; /* All that work on this scan. */
-    int feeders; /* The first this many of them may feed the GPU. */
+    hs_switchover switchover;
     _Atomic int64_t next_position;
-    atomic_bool stop, wants_gpu;
-    atomic_int samples; /* Of the cores' speed. */
-    double requested;   /* When `wants_gpu` was set. */
-    bool skips_cores;   /* Under `auto`, the threads wait for the GPU and leave all tiles to it. */
-    bool pauses_all;    /* Only the calling thread works while the GPU starts. */
-    /* Under `auto`, a thread of its own waits for the driver and then asks for the kernels. */
-    pthread_t compiler;
-    bool has_compiler;
-    atomic_bool compiling;
+    atomic_bool stop;
 
     pthread_mutex_t mutex; /* Guards the next four fields. */
     hs_error error;
@@ -52,7 +37,6 @@ typedef struct {
     /* Only the calling thread uses these. */
     double supervised, sampled;
     int64_t bytes_before, bytes_sampled;
-    int good_samples;
 } stream;
 
 static void record_failure(stream *s)
@@ -89,50 +73,6 @@ static void account(stream *s, hs_worker *worker)
     pthread_mutex_unlock(&s->mutex);
 }
 
-static void *compile_kernels(void *context)
-{
-    stream *s = context;
-    hs_precompile(s->execution);
-    s->compiling = false;
-    return NULL;
-}
-
-static void join_compiler(stream *s)
-{
-    if (s->has_compiler)
-        pthread_join(s->compiler, NULL);
-    s->has_compiler = false;
-}
-
-static void request_gpu(stream *s)
-{
-    hs_rank *rank = s->execution->rank;
-    hs_gpu_start(&rank->gpu, hs_comm_info(rank->comm)->gpu);
-    s->compiling = true;
-    s->has_compiler = hs_thread_create(&s->compiler, compile_kernels, s);
-    if (!s->has_compiler)
-        s->compiling = false;
-    s->requested = hs_seconds();
-    s->wants_gpu = true;
-}
-
-/* One sample is enough if the GPU would pay even for half of the work. Only tiles that no thread
- * has claimed are left for it. */
-static void consider_gpu(stream *s, const hs_timings *recent, int64_t bytes_done)
-{
-    double bytes = (double)(bytes_done - s->bytes_sampled);
-    double claimed = (double)s->next_position / (double)s->share.schedule->queue_length;
-    double bytes_left = (1 - claimed) * (double)s->share.bytes;
-    hs_gpu_verdict verdict = hs_judge_gpu(s->execution, recent, bytes, bytes_left);
-    s->samples++;
-    s->good_samples = verdict != HS_GPU_LOSES ? s->good_samples + 1 : 0;
-    if (s->good_samples < GOOD_SAMPLES_NEEDED &&
-        hs_judge_gpu(s->execution, recent, bytes, bytes_left / 2) != HS_GPU_DOMINATES)
-        return;
-    s->pauses_all = verdict == HS_GPU_DOMINATES;
-    request_gpu(s);
-}
-
 static void report_progress(const hs_execution *execution, double now)
 {
     hs_rank *rank = execution->rank;
@@ -166,10 +106,14 @@ static void supervise(stream *s)
         s->recent = (hs_timings){0};
     pthread_mutex_unlock(&s->mutex);
 
-    if (sample && execution->options.device == HS_DEVICE_AUTO && !s->wants_gpu)
-        consider_gpu(s, &recent, bytes_done);
-    s->sampled = sample ? now : s->sampled;
-    s->bytes_sampled = sample ? bytes_done : s->bytes_sampled;
+    if (sample) {
+        /* Only tiles that no thread has claimed are left for a GPU. */
+        double claimed = (double)s->next_position / (double)s->share.schedule->queue_length;
+        hs_sample_cores(&s->switchover, &recent, (double)(bytes_done - s->bytes_sampled),
+                        (1 - claimed) * (double)s->share.bytes);
+        s->sampled = now;
+        s->bytes_sampled = bytes_done;
+    }
     rank->progress.bytes = s->bytes_before + bytes_done;
     report_progress(execution, now);
 }
@@ -224,37 +168,22 @@ static bool take_claim(stream *s, int thread, hs_worker *worker, int64_t first, 
     return true;
 }
 
-static const struct timespec nap = {.tv_nsec = 1000000};
-
-/* Creating a context takes twice as long when all cores are busy, so at least half of the threads
- * pause. */
-static void pause_for_gpu_start(const stream *s, int thread)
+static void pause_for_gpu_start(stream *s, int thread)
 {
-    int64_t half = hs_ceil_div(s->execution->worker_count, 2);
-    while (s->wants_gpu && thread >= (s->pauses_all ? 1 : half) && !s->stop &&
-           s->execution->rank->gpu.state == HS_GPU_STARTING &&
-           hs_seconds() < s->requested + PAUSE_SECONDS)
+    static const struct timespec nap = {.tv_nsec = 1000000};
+    while (!s->stop && hs_waits_for_gpu(&s->switchover, thread)) {
         nanosleep(&nap, NULL);
+        if (thread == 0)
+            supervise(s);
+    }
 }
 
 /* A lone thread switches only after its first claim, so that H5SIFT_MIX exercises both devices. */
-static bool should_switch_to_gpu(const stream *s, int thread)
+static bool should_switch_to_gpu(stream *s, int thread)
 {
     pause_for_gpu_start(s, thread);
-    return s->wants_gpu && !s->compiling && thread < s->feeders &&
-           s->execution->rank->gpu.state == HS_GPU_READY &&
+    return hs_should_feed_gpu(&s->switchover, thread) &&
            (s->execution->worker_count > 1 || s->next_position > 0);
-}
-
-/* A core may claim a tenth of a second's work. It takes less while the GPU is being considered or
- * started, since the thread can neither be timed nor switch in the midst of a box. */
-static int64_t claim_before_switch(const stream *s, int thread, const hs_worker *worker)
-{
-    bool may_come =
-        s->wants_gpu ? thread < s->feeders && s->execution->rank->gpu.state != HS_GPU_ABSENT
-                     : s->execution->options.device == HS_DEVICE_AUTO && s->samples < FIRST_SAMPLES;
-    return may_come ? hs_min(worker->claim_tiles, hs_cpu_claim_tiles(s->execution))
-                    : worker->claim_tiles;
 }
 
 /* Works until the queue is empty or, if `may_switch`, until this thread should feed the GPU. */
@@ -265,11 +194,14 @@ static bool work_on(stream *s, int thread, hs_worker *worker, bool may_switch)
     int64_t first = 0;
     int64_t end = 0;
     bool ok = true;
-    while (ok && !(may_switch && should_switch_to_gpu(s, thread)) &&
-           claim(s, worker,
-                 may_switch ? claim_before_switch(s, thread, worker) : worker->claim_tiles, &first,
-                 &end))
+    while (ok && !(may_switch && should_switch_to_gpu(s, thread))) {
+        int64_t wanted =
+            may_switch ? hs_claim_before_switchover(&s->switchover, thread, worker->claim_tiles)
+                       : worker->claim_tiles;
+        if (!claim(s, worker, wanted, &first, &end))
+            break;
         ok = take_claim(s, thread, worker, first, end);
+    }
     return ok;
 }
 
@@ -308,7 +240,7 @@ bool hs_ready_first_feeder(hs_execution *execution)
 static bool switch_to_gpu(stream *s, hs_worker **worker)
 {
     hs_worker *feeder = NULL;
-    if (!ready_worker(s->execution, &feeder, &hs_gpu_path, s->feeders)) {
+    if (!ready_worker(s->execution, &feeder, &hs_gpu_path, s->switchover.feeders)) {
         hs_worker_close(feeder);
         return true;
     }
@@ -318,34 +250,25 @@ static bool switch_to_gpu(stream *s, hs_worker **worker)
     return ok;
 }
 
-/* Returns whether the GPU has started in good time. */
-static bool await_gpu(stream *s, int thread)
-{
-    const hs_gpu *gpu = &s->execution->rank->gpu;
-    while (gpu->state == HS_GPU_STARTING && !s->stop &&
-           hs_seconds() < s->requested + LONGEST_WAIT_SECONDS) {
-        nanosleep(&nap, NULL);
-        if (thread == 0)
-            supervise(s);
-    }
-    return gpu->state == HS_GPU_READY;
-}
-
 static bool work_as_needed(stream *s, int thread)
 {
     hs_execution *execution = s->execution;
     hs_worker **worker = &execution->workers[thread];
     bool uses_cores = execution->options.device != HS_DEVICE_GPU;
-    if (uses_cores && s->skips_cores && await_gpu(s, thread)) {
-        if (thread >= s->feeders)
+    int feeders = s->switchover.feeders;
+    bool skips_cores = uses_cores && s->switchover.skips_cores;
+    if (skips_cores)
+        pause_for_gpu_start(s, thread);
+    if (skips_cores && execution->rank->gpu.state == HS_GPU_READY) {
+        if (thread >= feeders)
             return true;
-        if (ready_worker(execution, worker, &hs_gpu_path, s->feeders))
+        if (ready_worker(execution, worker, &hs_gpu_path, feeders))
             return work_on(s, thread, *worker, false) && end_work(s, *worker);
     }
     /* Without the cores, the first feeder has been set up already. The others are optional, since
      * a nearly full GPU may have no memory for them. */
     if ((uses_cores || thread > 0) &&
-        !ready_worker(execution, worker, execution->first_path, s->feeders))
+        !ready_worker(execution, worker, execution->first_path, feeders))
         return !uses_cores;
     bool ok = work_on(s, thread, *worker, uses_cores);
     if (ok && uses_cores && !s->stop && s->next_position < s->share.schedule->queue_length)
@@ -357,25 +280,6 @@ static void work(void *context, int thread)
 {
     if (!work_as_needed(context, thread))
         record_failure(context);
-}
-
-/* Starts the GPU before the first tile if it is sure to pay. For tests, H5SIFT_MIX makes `auto`
- * use both devices, or the GPU alone, however small the scan is. */
-static void consider_gpu_at_once(stream *s)
-{
-    int64_t mix = hs_environment_number("H5SIFT_MIX", 0);
-    hs_gpu_verdict verdict = mix == 1 ? HS_GPU_PAYS : HS_GPU_DOMINATES;
-    if (mix == 0)
-        verdict = hs_judge_gpu_by_codec(s->execution, (double)s->share.bytes);
-    s->skips_cores = verdict == HS_GPU_DOMINATES;
-    if (verdict != HS_GPU_LOSES)
-        request_gpu(s);
-    if (mix) {
-        (void)hs_gpu_await(&s->execution->rank->gpu);
-        join_compiler(s);
-    }
-    if (mix == 1)
-        s->feeders = (int)hs_ceil_div(s->execution->worker_count, 2);
 }
 
 /* Tiles that load the same records, such as those of a broadcast mask, count them once. */
@@ -394,22 +298,22 @@ bool hs_stream_tiles(hs_execution *execution, hs_share share)
     stream s = {
         .execution = execution,
         .share = share,
-        .feeders = hs_feeder_count(execution),
+        .switchover = {.execution = execution, .feeders = hs_feeder_count(execution)},
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .bytes_before = rank->progress.bytes,
     };
     s.supervised = s.sampled = hs_seconds();
-    if (execution->options.device == HS_DEVICE_AUTO)
-        consider_gpu_at_once(&s);
-    s.threads = execution->options.device == HS_DEVICE_GPU ? s.feeders : execution->worker_count;
+    hs_begin_switchover(&s.switchover, (double)share.bytes);
+    s.threads =
+        execution->options.device == HS_DEVICE_GPU ? s.switchover.feeders : execution->worker_count;
     if (!hs_thread_pool_start(rank->thread_pool, s.threads - 1, work, &s)) {
-        join_compiler(&s);
+        hs_end_switchover(&s.switchover);
         return false;
     }
     work(&s, 0);
     while (!hs_thread_pool_wait(rank->thread_pool, SUPERVISE_SECONDS))
         supervise(&s);
-    join_compiler(&s);
+    hs_end_switchover(&s.switchover);
     pthread_mutex_destroy(&s.mutex);
     rank->progress.bytes = s.bytes_before + share.bytes;
     bool skips = hs_prunes(&execution->pruning) || hs_reads_late(&execution->late);
