@@ -20,16 +20,25 @@ hs_double_double hs_sum_weights(const hs_weighted_key *keys, int64_t count)
 }
 
 /* Moves the keys that are less than the limit to the front, and returns their number. This is
- * Lomuto's method, which needs no branch. */
+ * Lomuto's method in blocks, after Aumüller and Hass: listing the lesser keys first needs no
+ * branch, and only they are then moved. */
 static int64_t partition(hs_weighted_key *keys, int64_t count, uint64_t limit)
 {
+    enum { BLOCK = 256 };
+    uint8_t places[BLOCK];
     int64_t lesser = 0;
-    for (int64_t k = 0; k < count; k++) {
-        bool is_less = keys[k].key < limit;
-        hs_weighted_key moved = keys[k];
-        keys[k] = keys[lesser];
-        keys[lesser] = moved;
-        lesser += is_less;
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        hs_weighted_key *block = keys + first;
+        int64_t listed = 0;
+        for (int64_t k = 0, length = hs_min(count - first, BLOCK); k < length; k++) {
+            places[listed] = (uint8_t)k;
+            listed += block[k].key < limit;
+        }
+        for (int64_t k = 0; k < listed; k++, lesser++) {
+            hs_weighted_key moved = block[places[k]];
+            block[places[k]] = keys[lesser];
+            keys[lesser] = moved;
+        }
     }
     return lesser;
 }

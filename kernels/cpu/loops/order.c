@@ -9,6 +9,9 @@
 #include "common/quantiles.h"
 #include "cpu/loops/isa.h"
 
+/* So many values are ranked outright. That reads all of them, which the padding allows. */
+enum { FEW_VALUES = HS_SERIES_PADDING };
+
 /* Reads an element of a type that fits 16 bits. Unsigned ones are taken as they are stored. */
 HS_INLINE int read_short(const char *from, hs_type type)
 {

@@ -172,9 +172,44 @@ typedef struct {
     int64_t count;
 } SEARCH;
 
+/* Finishes a search in at most FEW_VALUES, by counting the lesser ones of each. That is its first
+ * rank, which it shares with its equals. Unlike partitions, it has no branch to mispredict. */
+static void TYPED(count_ranks)(const SEARCH *search)
+{
+    const KEY *values = search->values + search->start;
+    const int length = (int)(search->end - search->start);
+    KEY ranked[FEW_VALUES];
+    uint32_t taken = 0;
+    for (int k = 0; k < length; k++) {
+        int lesser = 0;
+#ifdef __AVX2__
+        uint64_t bits = 0;
+        for (int i = 0; i < FEW_VALUES; i += LANES) {
+            ROW row;
+            memcpy(&row, values + i, sizeof row);
+            bits |= (uint64_t)LESS(row, TYPED(repeat)(values[k])) << i * LANE_BITS;
+        }
+        lesser = (int)TYPED(count_lanes)((unsigned)_bzhi_u64(bits, length * LANE_BITS));
+#else
+        for (int i = 0; i < length; i++)
+            lesser += values[i] < values[k];
+#endif
+        ranked[lesser] = values[k];
+        taken |= 1U << lesser;
+    }
+    for (int64_t k = 0; k < search->count; k++) {
+        uint32_t through = (2U << (search->ranks[k] - search->start)) - 1;
+        search->found[k] = ranked[31 - __builtin_clz(taken & through)];
+    }
+}
+
 static void FIND_RANKS(SEARCH search, uint64_t *random)
 {
     while (search.count > 0) {
+        if (search.end - search.start <= FEW_VALUES) {
+            TYPED(count_ranks)(&search);
+            return;
+        }
         KEY pivot =
             TYPED(choose_pivot)(search.values + search.start, search.end - search.start, random);
         int64_t front = search.start;
