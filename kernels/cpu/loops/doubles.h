@@ -89,6 +89,32 @@ HS_INLINE doubles zero_where_clear(doubles vector, const hs_BOOL *mask)
 #endif
 }
 
+HS_INLINE doubles choose_lanes(lane_masks first, doubles a, doubles b)
+{
+    return (doubles)((first & (lane_masks)a) | (~first & (lane_masks)b));
+}
+
+/* Says whether the top bit of any lane is set. */
+HS_INLINE bool has_sign(lane_masks lanes)
+{
+#ifdef __AVX512F__
+    return _mm512_movepi64_mask((__m512i)lanes);
+#elif defined(__AVX2__)
+    return _mm256_movemask_pd((__m256d)lanes);
+#else
+    return (lanes[0] | lanes[1]) < 0;
+#endif
+}
+
+HS_INLINE bool all_signs(lane_masks lanes)
+{
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    return _mm256_movemask_pd((__m256d)lanes) == 0xf;
+#else
+    return !has_sign(~lanes);
+#endif
+}
+
 /* Tests one register or four. A comparison finds a NaN in either of its operands. */
 HS_INLINE bool has_nan(const doubles *vectors, int count)
 {

@@ -3,10 +3,10 @@
  * one loop for each size serves all cases, given the bits to flip. */
 #include "cpu/loops/extremes.h"
 
-#include "cpu/loops/bytes.h"
+#include "cpu/loops/doubles.h"
 
 /* A vertical loop prefetches once for this many elements, or for more if they are small. */
-enum { CHUNK = 128 };
+enum { CHUNK = 128, SCREENED = 16 };
 
 HS_INLINE uint64_t top_bit(hs_type type)
 {
@@ -373,6 +373,25 @@ HS_INLINE bool add_wide(hs_type type, uint64_t *keys, uint64_t *positions, uint6
     return nans;
 }
 
+/* Says whether all of the next few doubles are rejected, or lose to their cells' extremes. That
+ * soon becomes the rule, and takes far less than making and comparing 64-bit keys. The key of an
+ * empty cell stands for a NaN, so neither that nor a missing value loses. */
+HS_INLINE bool all_lose(const uint64_t *keys, uint64_t flip, const double *values,
+                        const hs_BOOL *mask)
+{
+    lane_masks lose = ~(lane_masks){0};
+    _Pragma("GCC unroll 8") for (int i = 0; i < SCREENED; i += DOUBLES)
+    {
+        lane_masks key = (lane_masks)load_bytes(keys + i);
+        /* The key of a minimum is that of its negative as a maximum. */
+        doubles best = (doubles)(key ^ ((lane_masks)(key >= 0) | INT64_MIN));
+        doubles x = (doubles)((lane_masks)load_doubles(values + i) ^ (int64_t)(flip & HS_SIGN_BIT));
+        lane_masks contends = ~(lane_masks)(x < best);
+        lose &= ~(mask ? (lane_masks)zero_where_clear((doubles)contends, mask + i) : contends);
+    }
+    return all_signs(lose);
+}
+
 HS_INLINE bool add_chunk(hs_type type, const hs_extreme_input *input, keying how, int64_t cell,
                          const void *values, const hs_BOOL *mask, int count, uint64_t position)
 {
@@ -389,6 +408,8 @@ HS_INLINE bool add_chunk(hs_type type, const hs_extreme_input *input, keying how
         return add_narrow(type, (narrow_key *)input->words + cell, (uint32_t)how.flip, values, mask,
                           count);
     uint64_t *keys = input->words + cell;
+    if (type == HS_F64 && count == SCREENED && all_lose(keys, how.flip, values, mask))
+        return false;
     if (input->kind < HS_FOLD_ARGMAX)
         return add_wide(type, keys, NULL, 0, how, values, mask, count);
     return add_wide(type, keys, &keys[input->plane], ~position, how, values, mask, count);
@@ -399,7 +420,7 @@ HS_INLINE bool add_rows(hs_type type, const hs_extreme_input *input, hs_row_bloc
 {
     const keying how = keying_of(input);
     const int size = hs_type_size(type);
-    const int chunk = size < 4 ? 4 * CHUNK / size : CHUNK;
+    const int chunk = type == HS_F64 ? SCREENED : size < 4 ? 4 * CHUNK / size : CHUNK;
     bool unusual = false;
     for (int row = 0; row < block.rows; row++) {
         uint64_t position = input->position + (uint64_t)row * input->steps[1];

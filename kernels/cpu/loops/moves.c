@@ -34,6 +34,25 @@ HS_INLINE void copy_alternate(char *to, const char *from, int count, int size)
     memcpy(to + (count - 1) * size, from + (count - 1) * 2 * size, size);
 }
 
+/* Takes every other 32-bit element, or reverses them. Shuffles across the halves of a wider
+ * register take some processors four times as long. */
+HS_INLINE void shuffle_words(char *to, const char *from, int64_t stride, int count)
+{
+    typedef uint32_t four __attribute__((vector_size(16)));
+    int64_t i = 0;
+    _Pragma("GCC unroll 4") for (; i + 4 < count; i += 4)
+    {
+        four a;
+        four b;
+        memcpy(&a, from + (stride < 0 ? i + 3 : i) * stride, sizeof a);
+        memcpy(&b, from + (i + 2) * stride, stride < 0 ? 0 : sizeof b);
+        four taken = stride < 0 ? (four){a[3], a[2], a[1], a[0]} : (four){a[0], a[2], b[0], b[2]};
+        memcpy(to + i * 4, &taken, sizeof taken);
+    }
+    for (; i < count; i++)
+        memcpy(to + i * 4, from + i * stride, 4);
+}
+
 /* The common strides are spelled out as constants, so that the compiler can use SIMD shuffles. */
 HS_INLINE void gather_run(char *to, const char *from, int64_t stride, int count, int size)
 {
@@ -41,6 +60,10 @@ HS_INLINE void gather_run(char *to, const char *from, int64_t stride, int count,
         memcpy(to, from, (size_t)count * size);
     else if (stride == 0)
         copy_spaced(to, size, from, 0, count, size);
+    else if (size == 4 && stride == -4)
+        shuffle_words(to, from, -4, count);
+    else if (size == 4 && stride == 8)
+        shuffle_words(to, from, 8, count);
     else if (stride == -size)
         copy_spaced(to, size, from, -size, count, size);
     else if (stride == 2 * size && size < 4)
