@@ -44,6 +44,10 @@ typedef struct {
     int32_t fold_count;
     hs_fold folds[HS_MAX_FOLDS];
     int32_t words; /* for each cell, in all folds together */
+    /* Bit k: fold k is a part of a sum of products for a variance or a covariance. A backend may
+     * divide such a sum among its parts in any way. Compensated sums beside them need only be as
+     * accurate as plain ones, provided that the moments about the mean are too. */
+    uint32_t product_folds;
 } hs_reducer;
 
 typedef struct {

@@ -1,16 +1,16 @@
 h5sift_module(cpu
-              SOURCES accumulator.c backend.c bundles.c context.c evaluate.c executor.c
-                      loop_choice.c order_statistics.c prefetch.c program.c reduce.c
-                      reduce/bin_runs.c reduce/extremes.c reduce/inputs.c reduce/presence.c
-                      reduce/rows.c reduce/scatter.c select.c value_counter.c walk.c
-                      weighted_quantiles.c
+              SOURCES accumulator.c backend.c context.c evaluate.c executor.c
+                      loop_choice.c moments.c order_statistics.c prefetch.c program.c reduce.c
+                      reduce/bin_runs.c reduce/extremes.c reduce/inputs.c reduce/moments.c
+                      reduce/presence.c reduce/rows.c reduce/scatter.c select.c
+                      value_counter.c walk.c weighted_quantiles.c
               USES hs_base)
 
 # The loops are built once for each instruction set, and backend.c chooses among them.
 function(h5sift_cpu_loops isa)
   add_library(hs_cpu_${isa} OBJECT
               loops/bins.c loops/extremes.c loops/finish.c loops/folds.c loops/masks.c
-              loops/moves.c loops/operations.c loops/order.c loops/sums.c)
+              loops/moments.c loops/moves.c loops/operations.c loops/order.c loops/sums.c)
   target_include_directories(hs_cpu_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/kernels
                              ${PROJECT_SOURCE_DIR}/lib)
   target_compile_definitions(hs_cpu_${isa} PRIVATE HS_ISA=${isa})

@@ -1,7 +1,7 @@
 /* A reducer's state between `begin` and `end`: its layout, its replicas, and merging. */
 #include "cpu/accumulator.h"
 
-#include "cpu/bundles.h"
+#include "cpu/moments.h"
 #include "cpu/reduce/presence.h"
 #include "cpu/value_counter.h"
 
@@ -79,9 +79,9 @@ static bool plan_folds(hs_executor *executor, hs_accumulator *accumulator)
         accumulator->sources[k] = hs_fold_source_of(executor->scan, &tests, &reducer->folds[k]);
         accumulator->addends[k] = addend_of(&reducer->folds[k], &accumulator->sources[k]);
         accumulator->exact |= accumulator->addends[k] == HS_ADD_EXACT;
-        if (accumulator->sources[k].factor_count && !*summands &&
+        if ((accumulator->sources[k].factor_count || reducer->product_folds) && !*summands &&
             !(*summands = hs_executor_allocate(executor, executor->slot_length,
-                                               (HS_BUNDLE_SUMS + 1) * sizeof(double))))
+                                               HS_MAX_FACTORS * sizeof(double))))
             return false;
     }
     hs_plan_presence(accumulator, &tests);
@@ -169,7 +169,6 @@ bool hs_accumulator_begin(hs_executor *executor, hs_accumulator *accumulator, co
                        (long long)state->cells);
     /* A run that failed may have left additions pending, which must not reach this state. */
     clear_replicas(accumulator);
-    hs_clear_bundles(accumulator);
     hs_value_counter_begin(executor, &accumulator->counter);
     accumulator->state = *state;
     memset(state->words, 0, state->cells * reducer->words * sizeof *state->words);
@@ -186,6 +185,7 @@ bool hs_accumulator_begin(hs_executor *executor, hs_accumulator *accumulator, co
                       hs_type_size(accumulator->sources[k].type) <= 4))
             accumulator->narrow |= 1U << k;
     }
+    hs_moments_begin(accumulator);
     return true;
 }
 
@@ -260,6 +260,8 @@ void hs_widen_fold(const hs_executor *executor, hs_accumulator *accumulator, int
                                .words = state->words + fold->word * state->cells,
                                .type = accumulator->sources[k].type,
                                .full = accumulator->full};
+    if (hs_sums_flags(accumulator, k))
+        executor->loops.folds->carry_bytes(narrow.words, state->cells, 0, state->cells);
     if (fold->kind >= HS_FOLD_MAX)
         executor->loops.extremes->widen(&narrow, state->cells);
     else
@@ -289,6 +291,7 @@ void hs_restore_layout(hs_executor *executor, hs_accumulator *accumulator)
     const hs_reducer *reducer = accumulator->reducer;
     const hs_state *state = &accumulator->state;
     if (accumulator->layout == HS_LAYOUT_VERTICAL) {
+        hs_flush_bundles(executor, accumulator);
         for (int k = 0; k < reducer->fold_count; k++) {
             uint64_t *words = state->words + reducer->folds[k].word * state->cells;
             if (accumulator->narrow >> k & 1)
@@ -329,6 +332,8 @@ void hs_retarget_replicas(hs_executor *executor, hs_accumulator *accumulator, hs
     hs_cell_range held = replicas->cells;
     if (!memcmp(&held, &cells, sizeof cells) && !is_nearly_full(replicas))
         return;
+    if (accumulator->moments.bundles.words == replicas->words)
+        hs_flush_bundles(executor, accumulator);
     if (replicas->packed == HS_NONE) {
         for (int32_t copy = 0; copy < held.copies; copy++)
             merge_run(executor, accumulator->reducer,

@@ -9,6 +9,12 @@
  * a multiple of HS_RUN_COPIES copies, so that many short rows are added as one long row. */
 enum { HS_SHORT_KEPT_RUN = 32, HS_RUN_COPIES = 16 };
 
+/* Says whether fold k counts elements, or those for which a condition holds. */
+static inline bool hs_sums_flags(const hs_accumulator *accumulator, int k)
+{
+    return accumulator->addends[k] == HS_ADD_ONE || accumulator->sources[k].type == HS_BOOL;
+}
+
 /* Chooses how to add to each fold, and allocates the buffers. Returns false after hs_fail. */
 bool hs_accumulator_open(hs_executor *executor, hs_accumulator *accumulator,
                          const hs_reducer *reducer);

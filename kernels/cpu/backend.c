@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "cpu/accumulator.h"
-#include "cpu/bundles.h"
 #include "cpu/executor.h"
+#include "cpu/moments.h"
 #include "cpu/value_counter.h"
 
 typedef struct {
@@ -13,14 +13,14 @@ typedef struct {
     hs_loops loops;
 } instruction_set;
 
-#define INSTRUCTION_SET(isa, name)                                                    \
-    {                                                                                 \
-#isa, name,                                                                   \
-        {                                                                             \
-            &hs_operations_##isa, &hs_moves_##isa, &hs_bins_##isa, &hs_masks_##isa,   \
-                &hs_folds_##isa, &hs_sums_##isa, &hs_extremes_##isa, &hs_order_##isa, \
-                &hs_finish_##isa                                                      \
-        }                                                                             \
+#define INSTRUCTION_SET(isa, name)                                                      \
+    {                                                                                   \
+#isa, name,                                                                     \
+        {                                                                               \
+            &hs_operations_##isa, &hs_moves_##isa, &hs_bins_##isa, &hs_masks_##isa,     \
+                &hs_folds_##isa, &hs_sums_##isa, &hs_moments_##isa, &hs_extremes_##isa, \
+                &hs_order_##isa, &hs_finish_##isa                                       \
+        }                                                                               \
     }
 
 /* In ascending order: each set requires all the features of those before it. */
@@ -104,9 +104,9 @@ static bool run(hs_executor *executor, const hs_tile *tile)
 
 static bool end(hs_executor *executor, int reducer)
 {
+    hs_flush_bundles(executor, &executor->accumulators[reducer]);
     hs_restore_layout(executor, &executor->accumulators[reducer]);
     hs_retarget_replicas(executor, &executor->accumulators[reducer], (hs_cell_range){0});
-    hs_flush_bundles(executor, &executor->accumulators[reducer]);
     hs_value_counter_flush(executor, reducer);
     return true;
 }

@@ -36,13 +36,17 @@ typedef struct {
     bool active;      /* whether the current tile is counted in this way */
 } hs_value_counter;
 
-/* Sums that are scattered side by side; see bundles.h. */
+/* The folds that make up a variance or a covariance; see moments.h. */
 typedef struct {
-    hs_sum_bundle *sums; /* all zeros when nothing is pending */
-    int32_t capacity;    /* the most cells in a state that they can serve */
-    int32_t pending;     /* the state's cells if they are in use, and otherwise 0 */
-    uint8_t folds[HS_MAX_FOLDS], fold_count;
-} hs_bundles;
+    unsigned folds; /* a bit for each, and 0 if the reducer has none */
+    hs_moment_plan plan;
+    int32_t values[3]; /* x, y and the weight, or HS_NONE */
+    hs_bundles bundles;
+    int64_t capacity; /* the most cells that the bundles can stand for */
+    int64_t cells;    /* those that they do stand for; 0 if they are all empty */
+    int64_t pending;  /* elements since they were flushed */
+    int64_t credit;   /* elements since `begin`, less the cost of the restarts */
+} hs_moments;
 
 /* Folds that read the same column each prefetch one of its 2^shift parts, so that the prefetches
  * are spread over all of their loops. */
@@ -98,7 +102,7 @@ typedef struct {
     int64_t origin;
 
     hs_replicas replicas;
-    hs_bundles bundles;
+    hs_moments moments;
     hs_value_counter counter;
 } hs_accumulator;
 
@@ -107,10 +111,7 @@ typedef struct {
     hs_BOOL *mask, *flags;
     int32_t *indices, *selected, *bins, *cells;
     int64_t *values, *kept, *positions;
-    /* HS_BUNDLE_SUMS + 1 slots for the summands of floats, and a vector of 1 for bundled counts.
-     * Each is NULL if no reducer needs it. */
-    double *summands;
-    const double *ones;
+    double *summands;     /* HS_MAX_FACTORS slots for floats; NULL if no reducer needs them */
     hs_row_block *blocks; /* where the vector lies in a column */
     hs_row_block *cell_blocks, *bin_runs;
     uint64_t *strip; /* HS_STRIP_WORDS long, for transposing a strip; NULL if none has strips */

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "cpu/accumulator.h"
-#include "cpu/bundles.h"
 #include "cpu/evaluate.h"
+#include "cpu/moments.h"
 #include "cpu/prefetch.h"
 #include "cpu/reduce.h"
 #include "cpu/select.h"
@@ -93,8 +93,10 @@ static bool prepare(hs_executor *executor)
     for (int32_t r = 0; r < scan->reducer_count; r++)
         if (!hs_accumulator_open(executor, &executor->accumulators[r], &scan->reducers[r]))
             return false;
+    if (!hs_moments_open(executor))
+        return false;
     hs_prefetch_open(executor);
-    return hs_bundles_open(executor) && hs_value_counters_open(executor);
+    return hs_value_counters_open(executor);
 }
 
 hs_executor *hs_executor_open(const hs_scan *scan, const hs_loops *loops)

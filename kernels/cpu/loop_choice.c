@@ -101,6 +101,34 @@ static void absorb_products(hs_fold_source *source, const hs_scan *scan,
         source->factors[source->factor_count++] = unwidened(scan, value);
 }
 
+/* Returns false, with nothing changed, unless the value is an hs_product_limb. */
+static bool absorb_limb(hs_fold_source *source, const hs_scan *scan, int32_t value)
+{
+    const hs_instruction *last = &scan->instructions[value];
+    hs_product_limb limb = source->product;
+    bool swap = last->op == HS_OP_AND_I64 && is_constant(scan, last->operands[0]);
+    if ((last->op == HS_OP_AND_I64 || last->op == HS_OP_SHIFT_RIGHT_I64) &&
+        is_constant(scan, last->operands[!swap])) {
+        hs_scalar constant = scan->instructions[last->operands[!swap]].constant;
+        if (last->op == HS_OP_AND_I64)
+            limb.mask = constant.I64;
+        else
+            limb.shift = constant.U64 < 64 ? (int)constant.U64 : 63;
+        last = &scan->instructions[last->operands[swap]];
+    }
+    if (last->op != HS_OP_MULTIPLY_I64)
+        return false;
+    for (int f = 0; f < 2; f++) {
+        const hs_instruction *factor = &scan->instructions[last->operands[f]];
+        if (factor->op != HS_OP_TO_I64_I32)
+            return false;
+        limb.factors[f] = factor->operands[0];
+    }
+    source->product = limb;
+    source->type = HS_I64;
+    return true;
+}
+
 static void absorb_position(hs_fold_source *source, const hs_scan *scan, int32_t position)
 {
     const hs_instruction *last = &scan->instructions[source->value];
@@ -119,10 +147,16 @@ static void absorb_position(hs_fold_source *source, const hs_scan *scan, int32_t
 hs_fold_source hs_fold_source_of(const hs_scan *scan, const hs_presence_tests *tests,
                                  const hs_fold *fold)
 {
-    hs_fold_source source = {HS_NONE, HS_NONE, HS_F64, .position = HS_NONE, .positions = HS_NONE};
+    hs_fold_source source = {HS_NONE,
+                             HS_NONE,
+                             HS_F64,
+                             .product = {{HS_NONE, HS_NONE}, 0, -1},
+                             .position = HS_NONE,
+                             .positions = HS_NONE};
     if (fold->kind == HS_FOLD_SUM_FLOAT || fold->kind == HS_FOLD_SUM_PAIR)
         absorb_products(&source, scan, tests, fold->value);
-    if (fold->kind == HS_FOLD_COUNT || source.factor_count)
+    if (fold->kind == HS_FOLD_COUNT || source.factor_count ||
+        (fold->kind == HS_FOLD_SUM_INT && absorb_limb(&source, scan, fold->value)))
         return source;
     source.value = fold->value;
     if (fold->kind >= HS_FOLD_ARGMAX)

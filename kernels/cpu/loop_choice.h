@@ -19,6 +19,13 @@ typedef struct {
 hs_loop_choice hs_choose_loop(const hs_scan *scan, const hs_operation_loops *loops,
                               const int32_t *uses, int32_t value);
 
+/* Some bits of the product of two I32 values: (a * b >> shift) & mask. */
+typedef struct {
+    int32_t factors[2]; /* or HS_NONE */
+    int shift;
+    int64_t mask;
+} hs_product_limb;
+
 /* What a fold's loops read. They do the last step or two of its value themselves, where that saves
  * a pass over the vector or lets them work on a narrower type. */
 typedef struct {
@@ -29,7 +36,8 @@ typedef struct {
     int32_t factors[HS_MAX_FACTORS];
     int factor_count;
     hs_summand_form form;
-    int32_t position; /* HS_NONE, or a value that is the position of an extreme */
+    hs_product_limb product; /* A sum of integers may have this instead. */
+    int32_t position;        /* HS_NONE, or a value that is the position of an extreme */
     /* In its place, the column of a POSITION, which is computed only where it is needed. */
     int32_t positions;
     bool ties_zeros; /* the fold's value is this one plus 0 */

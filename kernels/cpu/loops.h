@@ -11,6 +11,7 @@
 #include "cpu/loops/finish.h"
 #include "cpu/loops/folds.h"
 #include "cpu/loops/masks.h"
+#include "cpu/loops/moments.h"
 #include "cpu/loops/moves.h"
 #include "cpu/loops/operations.h"
 #include "cpu/loops/order.h"
@@ -24,6 +25,7 @@ typedef struct {
     const hs_mask_loops *masks;
     const hs_fold_loops *folds;
     const hs_sum_loops *sums;
+    const hs_moment_loops *moments;
     const hs_extreme_loops *extremes;
     const hs_order_loops *order;
     const hs_finish_loops *finish;

@@ -45,6 +45,9 @@ static void add_folds(hs_executor *executor, const hs_accumulator *accumulator)
         add_column(prefetcher, hs_column_in_place(scan, source->value), prefetches);
         for (int f = 0; f < source->factor_count; f++)
             add_column(prefetcher, hs_column_in_place(scan, source->factors[f]), prefetches);
+        for (int f = 0; f < 2 && accumulator->moments.folds >> k & 1; f++)
+            add_column(prefetcher, hs_column_in_place(scan, source->product.factors[f]),
+                       !accumulator->reducer->bin_axes);
     }
     /* The test for NaN is all that a count of floats does with them. */
     if (!accumulator->reducer->bin_axes && !accumulator->deferred_tests)

@@ -66,6 +66,8 @@ static void require_for_reducer(const builder *b, const hs_reducer *reducer, int
         require_for_sink(b, source.position, segment);
         for (int f = 0; f < source.factor_count; f++)
             require_for_sink(b, source.factors[f], segment);
+        for (int f = 0; f < 2; f++)
+            require_for_sink(b, source.product.factors[f], segment);
     }
 }
 

@@ -50,9 +50,20 @@ HS_INLINE bytes swap_words(bytes vector, int apart)
 #if defined(__AVX2__) && !defined(__AVX512F__)
 #define HS_LANE_MASKS
 
-/* Returns lanes of 2, 4 or 8 bytes, which are all ones where a mask is set. */
+/* Fills a register with an element of this size. */
+HS_INLINE bytes repeat_bytes(const void *element, int size)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, element, size);
+    return (bytes)_mm256_set1_epi64x(
+        (int64_t)(bits * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size)))));
+}
+
+/* Returns lanes of this size, which are all ones where a mask is set. */
 HS_INLINE __m256i lanes_of_mask(const hs_BOOL *mask, int size)
 {
+    if (size == 1)
+        return (__m256i)-load_bytes(mask);
     if (size == 2)
         return _mm256_sub_epi16(_mm256_setzero_si256(),
                                 _mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)mask)));

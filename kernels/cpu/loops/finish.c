@@ -45,6 +45,18 @@ static bool read_small_integers(const uint64_t *words, uint64_t *pairs, int coun
     return !excess;
 }
 
+/* Does as hs_read_fold, for which gcc would load the errors under a mask, which is slow. */
+static void read_compensated(const uint64_t *words, int64_t plane, uint64_t *pairs, int count)
+{
+    HS_EACH (i, count) {
+        double high = hs_f64_from_bits(words[i]);
+        uint64_t finite = 0 - (uint64_t)(fabs(high) < INFINITY);
+        hs_double_double sum = hs_fast_two_sum(high, hs_f64_from_bits(words[plane + i] & finite));
+        pairs[i] = hs_f64_bits(sum.high);
+        pairs[CHUNK + i] = hs_f64_bits(sum.low) & finite;
+    }
+}
+
 static void read_any_fold(const hs_fold *fold, hs_cell first, uint64_t *pairs, int count)
 {
     if ((fold->kind == HS_FOLD_COUNT || fold->kind == HS_FOLD_SUM_INT) &&
@@ -53,7 +65,7 @@ static void read_any_fold(const hs_fold *fold, hs_cell first, uint64_t *pairs, i
     if (fold->kind == HS_FOLD_SUM_FLOAT)
         read_fold(HS_FOLD_SUM_FLOAT, *fold, first, pairs, count);
     else if (fold->kind == HS_FOLD_SUM_PAIR)
-        read_fold(HS_FOLD_SUM_PAIR, *fold, first, pairs, count);
+        read_compensated(first.words + fold->word * first.plane, first.plane, pairs, count);
     else if (fold->kind == HS_FOLD_COUNT)
         read_fold(HS_FOLD_COUNT, *fold, first, pairs, count);
     else if (fold->kind == HS_FOLD_SUM_INT)

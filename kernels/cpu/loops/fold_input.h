@@ -14,4 +14,13 @@ typedef struct {
     const char *upcoming;     /* the values of a later vector, to prefetch, or else `values` */
 } hs_fold_input;
 
+/* One factor of a sum of floats. */
+typedef struct {
+    const void *values;
+    /* For byte b of the values, the loop prefetches byte b >> `prefetch_shift` from here. */
+    const char *upcoming;
+    int prefetch_shift;
+    hs_type type; /* F32, F64 or I32 */
+} hs_factor_input;
+
 #endif

@@ -17,8 +17,6 @@ HS_INLINE int64_t integer_at(hs_addend addend, const void *values, int64_t i)
 {
     if (addend == HS_ADD_ONE || addend == HS_ADD_NARROW_ONE)
         return 1;
-    if (addend == HS_ADD_NARROW_REJECTED)
-        return ((const hs_BOOL *)values)[i] - 1;
     if (addend == HS_ADD_BOOL || addend == HS_ADD_NARROW_BOOL)
         return ((const hs_BOOL *)values)[i];
     if (addend == HS_ADD_I16 || addend == HS_ADD_NARROW_I16)
@@ -32,7 +30,7 @@ HS_INLINE int64_t integer_at(hs_addend addend, const void *values, int64_t i)
 
 HS_INLINE int size_of(hs_addend addend)
 {
-    if (addend == HS_ADD_BOOL || addend == HS_ADD_NARROW_BOOL || addend == HS_ADD_NARROW_REJECTED)
+    if (addend == HS_ADD_BOOL || addend == HS_ADD_NARROW_BOOL || addend >= HS_ADD_NARROW_FLAG)
         return 1;
     if (addend == HS_ADD_I16 || addend == HS_ADD_NARROW_I16 || addend == HS_ADD_U16 ||
         addend == HS_ADD_NARROW_U16)
@@ -242,6 +240,32 @@ HS_INLINE void horizontal(hs_addend addend, hs_fold_input to, hs_row_block block
     }
 }
 
+static void carry_bytes(uint64_t *words, int64_t plane, int64_t first, int64_t count)
+{
+    narrow_word *sums = (narrow_word *)words + first;
+    int8_t *small = (int8_t *)((narrow_word *)words + plane) + first;
+    HS_EACH (i, count) {
+        sums[i] += small[i];
+        small[i] = 0;
+    }
+}
+
+/* A register holds four times as many bytes as narrow sums, and they need no widening. They are
+ * carried once any of them is half way to overflowing. */
+HS_INLINE void add_flags(hs_addend addend, const hs_fold_input *to, int64_t cell, int64_t first,
+                         int count)
+{
+    uint8_t *small = (uint8_t *)((narrow_word *)to->words + to->plane) + cell;
+    const hs_BOOL *flags = (const hs_BOOL *)to->values + first;
+    uint8_t signs = 0;
+    HS_EACH (i, count) {
+        small[i] = (uint8_t)(small[i] + flags[i] - (addend == HS_ADD_NARROW_REJECTED));
+        signs |= (uint8_t)(small[i] + 64);
+    }
+    if (signs & 128)
+        carry_bytes(to->words, to->plane, cell, count);
+}
+
 HS_INLINE void vertical(hs_addend addend, hs_fold_input to, hs_row_block block, int64_t row_stride)
 {
     if (addend == HS_ADD_EXACT && row_stride == 0 && block.rows >= 4) {
@@ -261,8 +285,11 @@ HS_INLINE void vertical(hs_addend addend, hs_fold_input to, hs_row_block block, 
         for (int done = 0, most = chunk_length(addend, &to); done < block.length; done += most) {
             int length = (int)hs_min(most, block.length - done);
             prefetch(addend, &to, first + done, length);
-            HS_EACH (i, length)
-                add(addend, &to, cell + done + i, first + done + i);
+            if (addend >= HS_ADD_NARROW_FLAG)
+                add_flags(addend, &to, cell + done, first + done, length);
+            else
+                HS_EACH (i, length)
+                    add(addend, &to, cell + done + i, first + done + i);
         }
     }
 }
@@ -312,6 +339,16 @@ static void unpack_counted(uint64_t *sums, uint64_t *counts, uint64_t *packed, i
         }
         sums[cell] += sum - (count << count_bit);
         counts[cell] += count;
+    }
+}
+
+/* AVX2 shifts only unsigned 64-bit integers, so the product is made one by a bias. */
+static void multiply(int64_t *to, const int32_t *a, const int32_t *b, int shift, int64_t mask,
+                     int count)
+{
+    HS_EACH (i, count) {
+        uint64_t biased = (uint64_t)((int64_t)a[i] * b[i]) ^ HS_SIGN_BIT;
+        to[i] = (int64_t)((biased >> shift) - (HS_SIGN_BIT >> shift)) & mask;
     }
 }
 
@@ -381,6 +418,8 @@ static void merge(const hs_fold *fold, hs_fold_span into, hs_fold_span from, int
     VERTICAL_ENTRY(NAME)
 
 const hs_fold_loops HS_IN_ISA(hs_folds) = {.merge = merge,
+                                           .carry_bytes = carry_bytes,
+                                           .multiply = multiply,
                                            .unpack_counted = unpack_counted,
                                            COUNTED_ADDENDS(COUNTED_ENTRY) HS_ADDENDS(ENTRIES)
                                                HS_NARROW_ADDENDS(VERTICAL_ENTRY)};

@@ -13,13 +13,15 @@
  * take ordered keys, which are already inverted for a minimum.
  *
  * The NARROW addends add to an array of 32-bit integers at the start of the fold's words.
- * NARROW_REJECTED subtracts 1 wherever a mask is clear. The code relies on the order of both
- * lists. */
+ * NARROW_FLAG adds 1 wherever a mask is set, and NARROW_REJECTED subtracts 1 wherever it is clear.
+ * Those two first add to an array of signed bytes, which follows the integers. The code relies on
+ * the order of both lists. */
 /* clang-format off */
 #define HS_ADDENDS(X) \
     X(ONE) X(BOOL) X(I16) X(U16) X(I32) X(U32) X(I64) X(F64) X(PAIR) X(EXACT) X(KEY) X(ARG)
 #define HS_NARROW_ADDENDS(X) \
-    X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I16) X(NARROW_U16) X(NARROW_I32) X(NARROW_REJECTED)
+    X(NARROW_ONE) X(NARROW_BOOL) X(NARROW_I16) X(NARROW_U16) X(NARROW_I32) X(NARROW_FLAG) \
+    X(NARROW_REJECTED)
 /* clang-format on */
 #define HS_ADDEND_NAME(NAME) HS_ADD_##NAME,
 typedef enum {
@@ -56,6 +58,11 @@ typedef struct {
     /* Adds the copies of such words to their sums and counts, and clears them. */
     void (*unpack_counted)(uint64_t *sums, uint64_t *counts, uint64_t *packed, int64_t cells,
                            int count_bit);
+    /* Adds the bytes of some cells to their 32-bit integers, in a fold of `plane` cells. */
+    void (*carry_bytes)(uint64_t *words, int64_t plane, int64_t first, int64_t count);
+    /* Writes (a * b >> shift) & mask, which is a limb of an integer moment. */
+    void (*multiply)(int64_t *to, const int32_t *a, const int32_t *b, int shift, int64_t mask,
+                     int count);
     /* Adds the cells of `from`, whose stride must be 1, to those of `into`. */
     void (*merge)(const hs_fold *fold, hs_fold_span into, hs_fold_span from, int64_t cells);
 } hs_fold_loops;

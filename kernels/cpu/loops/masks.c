@@ -183,11 +183,31 @@ static int count_equal(const int32_t *a, const int32_t *b, int count)
     return equal;
 }
 
-static void find_cells(int32_t *cells, const int64_t *offsets, const int32_t *bins,
-                       int32_t bin_count, int count)
+/* The elements lie `spacing` apart in the vector, and their kept cells `step` apart. */
+HS_INLINE void add_to_bins(int32_t *cells, const int32_t *bins, int64_t spacing, uint32_t cell,
+                           uint32_t step, int count)
 {
-    HS_EACH (i, count)
-        cells[i] = (int32_t)offsets[i] * bin_count + (bins ? bins[i] : 0);
+    HS_EACH (i, count) {
+        cells[i * spacing] = (int32_t)(cell + (uint32_t)bins[i * spacing]);
+        cell += step;
+    }
+}
+
+/* Short rows are taken column by column, which makes the inner loop long. */
+static void find_cells(int32_t *cells, const int32_t *bins, int32_t bin_count,
+                       const int64_t *strides, hs_row_block block)
+{
+    enum { SHORT_ROW = 8 };
+    const uint32_t start = (uint32_t)(block.offset * bin_count);
+    const uint32_t step = (uint32_t)(strides[0] * bin_count);
+    const uint32_t row_step = (uint32_t)(strides[1] * bin_count);
+    if (block.length < SHORT_ROW)
+        for (int i = 0; i < block.length; i++)
+            add_to_bins(cells + block.first + i, bins + block.first + i, block.length,
+                        start + i * step, row_step, block.rows);
+    else
+        for (int row = 0, first = block.first; row < block.rows; row++, first += block.length)
+            add_to_bins(cells + first, bins + first, 1, start + row * row_step, step, block.length);
 }
 
 const hs_mask_loops HS_IN_ISA(hs_masks) = {build_mask, count_equal, find_cells};

@@ -3,6 +3,7 @@
 #define HS_CPU_LOOPS_MASKS_H
 
 #include "common/scan.h"
+#include "cpu/walk.h"
 
 enum { HS_MAX_PRESENCE_TESTS = 6 };
 
@@ -43,9 +44,10 @@ typedef struct {
     void (*build_mask)(hs_masked *masked, const hs_mask_input *request);
     /* Returns the number of positions at which the two vectors are equal. */
     int (*count_equal)(const int32_t *a, const int32_t *b, int count);
-    /* Computes cells[i] = offsets[i] * bin_count + bins[i], where `bins` may be NULL. */
-    void (*cells)(int32_t *cells, const int64_t *offsets, const int32_t *bins, int32_t bin_count,
-                  int count);
+    /* Computes kept cell * bin_count + bin for a block of kept cells that has these two strides. It
+     * may write over the bins. */
+    void (*cells)(int32_t *cells, const int32_t *bins, int32_t bin_count, const int64_t *strides,
+                  hs_row_block block);
 } hs_mask_loops;
 
 extern const hs_mask_loops hs_masks_portable, hs_masks_avx2, hs_masks_avx512;

@@ -219,14 +219,9 @@ HS_INLINE int choose_registers(char *out, const hs_BOOL *mask, const char *secon
 {
     int done = 0;
 #ifdef HS_LANE_MASKS
-    char scalars[2][HS_REGISTER_BYTES];
-    for (int byte = 0; byte < HS_REGISTER_BYTES; byte += size) {
-        memcpy(&scalars[0][byte], second, size);
-        memcpy(&scalars[1][byte], third, size);
-    }
-    const bytes b_scalar = load_bytes(scalars[0]);
-    const bytes c_scalar = load_bytes(scalars[1]);
-    for (int lanes = HS_REGISTER_BYTES / size; size > 1 && done + lanes <= count; done += lanes) {
+    const bytes b_scalar = repeat_bytes(second, size);
+    const bytes c_scalar = repeat_bytes(third, size);
+    for (int lanes = HS_REGISTER_BYTES / size; done + lanes <= count; done += lanes) {
         bytes b = variant & HS_FIRST_SCALAR ? b_scalar : load_bytes(second + done * size);
         bytes c = variant & HS_SECOND_SCALAR ? c_scalar : load_bytes(third + done * size);
         _mm256_storeu_si256(

@@ -3,55 +3,16 @@
  * Only the plain sum of one float has so little arithmetic that it gets loops of its own. */
 #include "cpu/loops/sums.h"
 
-#include "cpu/loops/doubles.h"
+#include "cpu/loops/factors.h"
 
 /* Enough partial sums to hide the latency of an addition. */
 enum { WAYS = 4, GROUP = WAYS * DOUBLES };
 
-#define EACH_WAY(way, ways) _Pragma("GCC unroll 4") for (int way = 0; (way) < (ways); (way)++)
-
 /* What a loop is built for. The functions below take this as a constant. */
 typedef enum { LONE_F32, LONE_F64, PLAIN, COMPENSATED } variant;
 
-/* Some neighbouring elements of the vector. The first two fields are constants. */
-typedef struct {
-    int ways;      /* registers */
-    bool whole;    /* whether the elements fill them */
-    int64_t first; /* element of the vector */
-    int64_t count; /* matters only if not `whole`, and may be more than the registers hold */
-    int64_t ahead; /* the element of the upcoming vector to prefetch */
-} stretch;
-
-/* Returns the number of elements in one register of a stretch. */
-HS_INLINE int lanes_in(stretch part, int way)
-{
-    return (int)hs_max(hs_min(part.count - way * DOUBLES, DOUBLES), 0);
-}
-
-HS_INLINE void load_typed(doubles *to, hs_type type, const hs_factor_input *factor, stretch part)
-{
-    const int size = hs_type_size(type);
-    const char *values = (const char *)factor->values + part.first * size;
-    for (int byte = 0; byte < part.ways * DOUBLES * size; byte += HS_LINE_BYTES)
-        hs_prefetch(factor->upcoming, (part.ahead * size >> factor->prefetch_shift) + byte);
-    EACH_WAY (way, part.ways)
-        to[way] = part.whole
-                      ? load_widened(values + way * DOUBLES * size, type)
-                      : load_partial(values + way * DOUBLES * size, type, lanes_in(part, way));
-}
-
-HS_INLINE void load_factor(doubles *to, const hs_factor_input *factor, stretch part)
-{
-    if (factor->type == HS_F32)
-        load_typed(to, HS_F32, factor, part);
-    else if (factor->type == HS_F64)
-        load_typed(to, HS_F64, factor, part);
-    else
-        load_typed(to, HS_I32, factor, part);
-}
-
 /* Turns the values of the first factor into summands of two or three. */
-HS_INLINE void multiply(doubles *terms, const hs_summands *from, stretch part)
+HS_INLINE void multiply(doubles *terms, variant loop, const hs_summands *from, stretch part)
 {
     doubles second[WAYS];
     doubles third[WAYS];
@@ -61,8 +22,8 @@ HS_INLINE void multiply(doubles *terms, const hs_summands *from, stretch part)
     } else {
         load_factor(second, &from->factors[1], part);
     }
-    if (from->factor_count == 2) {
-        if (from->form == HS_SUMMAND_PRODUCT) {
+    if (loop == PLAIN || from->factor_count == 2) {
+        if (loop == PLAIN || from->form == HS_SUMMAND_PRODUCT) {
             EACH_WAY (way, part.ways)
                 terms[way] *= second[way];
         } else {
@@ -105,7 +66,7 @@ HS_INLINE void compute_summands(doubles *terms, variant loop, const hs_summands 
     else
         load_factor(terms, &from->factors[0], part);
     if (loop >= PLAIN && from->factor_count > 1)
-        multiply(terms, from, part);
+        multiply(terms, loop, from, part);
     if (loop >= PLAIN && from->mask)
         EACH_WAY (way, part.ways)
             terms[way] = zero_where_clear(terms[way], from->mask + part.first + way * DOUBLES);
@@ -146,7 +107,9 @@ HS_INLINE void add_row(variant loop, const hs_summands *from, uint64_t *words, i
         sum = merge_sums(loop, merge_sums(loop, sums[0], sums[1]),
                          merge_sums(loop, sums[2], sums[3]));
     }
-    for (; first < end; first += DOUBLES)
+    for (; first + DOUBLES <= end; first += DOUBLES)
+        add_stretch(&sum, loop, from, (stretch){1, true, first, DOUBLES, first});
+    if (first < end)
         add_stretch(&sum, loop, from, (stretch){1, false, first, end - first, first});
     EACH_WAY (step, __builtin_ctz(DOUBLES)) {
         pairs other = {(doubles)swap_words((bytes)sum.high, 1 << step),
@@ -261,7 +224,7 @@ BLOCK_SUMS(vertical)
 HS_INLINE void list_stretch(double *to, const hs_summands *from, stretch part)
 {
     doubles terms[WAYS];
-    compute_summands(terms, PLAIN, from, part);
+    compute_summands(terms, COMPENSATED, from, part);
     EACH_WAY (way, part.ways)
         store_cells(to + part.first, part, way, terms[way]);
 }
@@ -275,49 +238,6 @@ static void list_summands(double *to, const hs_summands *restrict summands, int 
         list_stretch(to, summands, (stretch){1, false, first, count - first, first});
 }
 
-/* TwoSum, as in hs_pair_add, on all sums of a bundle at once. */
-HS_INLINE void add_to_bundle(hs_sum_bundle *bundle, const double *const *summands, int64_t i)
-{
-    typedef double four __attribute__((vector_size(sizeof bundle->high), may_alias));
-    four terms = {summands[0][i], summands[1][i], summands[2][i], summands[3][i]};
-    four before = *(four *)bundle->high;
-    four sum = before + terms;
-    four taken = sum - before;
-    *(four *)bundle->high = sum;
-    *(four *)bundle->low += (before - (sum - taken)) + (terms - taken);
-}
-
-/* The two halves of the vector take turns, since neighbours often share a cell. The bundles may
- * outgrow the cache, and the processor cannot foresee which comes next. */
-static void scatter_bundles(hs_sum_bundle *bundles, const double *const *summands,
-                            const int32_t *cells, int count)
-{
-    const double *const from[] = {summands[0], summands[1], summands[2], summands[3]};
-    enum { AHEAD = 16 };
-    const int64_t half = hs_max(count - AHEAD, 0) / 2;
-    for (int64_t i = 0; i < half; i++) {
-        __builtin_prefetch(&bundles[cells[i + AHEAD]]);
-        __builtin_prefetch(&bundles[cells[half + i + AHEAD]]);
-        add_to_bundle(&bundles[cells[i]], from, i);
-        add_to_bundle(&bundles[cells[half + i]], from, half + i);
-    }
-    for (int64_t i = 2 * half; i < count; i++)
-        add_to_bundle(&bundles[cells[i]], from, i);
-}
-
-static void merge_bundles(hs_fold_kind kind, hs_fold_span into, const hs_sum_bundle *bundles, int s,
-                          int64_t cells)
-{
-    for (int64_t i = 0; i < cells; i++) {
-        if (kind == HS_FOLD_COUNT)
-            into.words[i] += (uint64_t)(int64_t)bundles[i].high[s];
-        else
-            hs_pair_add(into.words + i, into.plane, bundles[i].high[s], bundles[i].low[s]);
-    }
-}
-
 const hs_sum_loops HS_IN_ISA(hs_sums) = {{horizontal_plain, horizontal_COMPENSATED},
                                          {vertical_plain, vertical_COMPENSATED},
-                                         list_summands,
-                                         scatter_bundles,
-                                         merge_bundles};
+                                         list_summands};

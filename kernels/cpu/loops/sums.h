@@ -15,14 +15,6 @@ typedef enum {
     HS_SUMMAND_BOTH_ERRORS /* that, plus the first one's error times the third factor */
 } hs_summand_form;
 
-typedef struct {
-    const void *values;
-    /* For byte b of the values, the loop prefetches byte b >> `prefetch_shift` from here. */
-    const char *upcoming;
-    int prefetch_shift;
-    hs_type type; /* F32, F64 or I32 */
-} hs_factor_input;
-
 /* A vector of summands. */
 typedef struct {
     hs_factor_input factors[HS_MAX_FACTORS];
@@ -41,22 +33,12 @@ typedef struct {
 typedef void hs_block_sum(const hs_summands *summands, const hs_fold_span *sum,
                           const hs_row_block *blocks, int block_count);
 
-/* Several compensated sums of one cell, side by side in a cache line. */
-enum { HS_BUNDLE_SUMS = 4 };
 typedef struct {
-    double high[HS_BUNDLE_SUMS], low[HS_BUNDLE_SUMS];
-} hs_sum_bundle;
-
-typedef struct {
-    hs_block_sum *horizontal[2], *vertical[2]; /* by whether the sum is compensated */
+    /* By whether the sum is compensated. A plain one takes only one factor or the product of two,
+     * which leaves it enough registers. */
+    hs_block_sum *horizontal[2], *vertical[2];
     /* Writes the summands, for loops that take one element at a time. */
     void (*list)(double *to, const hs_summands *summands, int count);
-    /* Adds summands[s][i] to sum s of bundles[cells[i]]. */
-    void (*scatter_bundles)(hs_sum_bundle *bundles, const double *const *summands,
-                            const int32_t *cells, int count);
-    /* Adds sum s of each bundle to a fold, which is a compensated sum or a count. */
-    void (*merge_bundles)(hs_fold_kind kind, hs_fold_span into, const hs_sum_bundle *bundles, int s,
-                          int64_t cells);
 } hs_sum_loops;
 
 extern const hs_sum_loops hs_sums_portable, hs_sums_avx2, hs_sums_avx512;

@@ -16,6 +16,13 @@ const void *hs_source_values(const hs_vector_reduction *vector, int k, const cha
 {
     hs_executor *executor = vector->executor;
     const hs_fold_source *source = &vector->accumulator->sources[k];
+    const hs_product_limb *limb = &source->product;
+    if (limb->factors[0] != HS_NONE) {
+        executor->loops.folds->multiply(
+            executor->scratch.values, executor->registers[limb->factors[0]],
+            executor->registers[limb->factors[1]], limb->shift, limb->mask, executor->count);
+        return *upcoming = (const char *)executor->scratch.values;
+    }
     const void *values = source->column == HS_NONE
                              ? executor->registers[source->value]
                              : hs_stored(executor, executor->scratch.values, source->column);

@@ -4,6 +4,7 @@
 #include "cpu/accumulator.h"
 #include "cpu/prefetch.h"
 #include "cpu/reduce/extremes.h"
+#include "cpu/reduce/moments.h"
 #include "cpu/reduce/presence.h"
 
 /* Shorter rows of floats are summed across the rows, as the lanes of a register would take longer
@@ -28,6 +29,10 @@ static void sum_floats(const hs_vector_reduction *vector, int k, const block_lis
     bool vertical = accumulator->walk.stride[0];
     hs_summands summands;
     hs_prepare_summands(vector, k, met_nan, &summands);
+    if (!compensated && (summands.factor_count > 2 || summands.form != HS_SUMMAND_PRODUCT)) {
+        const void *listed = hs_list_summands(executor, &summands, 0, executor->count);
+        summands = (hs_summands){.factors = {{listed, listed, 0, HS_F64}}, .factor_count = 1};
+    }
     hs_fold_span sum = {.stride = list->row_stride};
     sum.words = hs_words_of_fold(accumulator, k, list->to_replicas, &sum.plane);
     if (vertical ||
@@ -55,7 +60,9 @@ static void fold_other(const hs_vector_reduction *vector, int k, const block_lis
     if (accumulator->counted && input.fold->kind == HS_FOLD_COUNT)
         addend = HS_ADD_NARROW_REJECTED;
     else if (accumulator->layout == HS_LAYOUT_VERTICAL && accumulator->narrow >> k & 1)
-        addend += HS_ADD_NARROW_ONE - HS_ADD_ONE;
+        addend = addend == HS_ADD_BOOL && hs_sums_flags(accumulator, k)
+                     ? HS_ADD_NARROW_FLAG
+                     : addend + (HS_ADD_NARROW_ONE - HS_ADD_ONE);
     (accumulator->walk.stride[0] ? loops->vertical : loops->horizontal)[addend](
         &input, list->blocks, list->count, list->row_stride);
 }
@@ -87,9 +94,11 @@ void hs_fold_blocks(hs_vector_reduction *vector, const hs_row_block *blocks, int
     const block_list list = {blocks, block_count, row_stride, to_replicas};
     if (!block_count || !accumulator->reducer->fold_count)
         return;
-    add_to_fold(vector, accumulator->sentinel, &list);
+    unsigned done = hs_fold_moments(vector, blocks, block_count, row_stride, to_replicas);
+    if (!(done >> accumulator->sentinel & 1))
+        add_to_fold(vector, accumulator->sentinel, &list);
     for (int k = 0; k < accumulator->reducer->fold_count; k++) {
-        if (k == accumulator->sentinel)
+        if (k == accumulator->sentinel || done >> k & 1)
             continue;
         if (accumulator->sources[k].factor_count)
             hs_prefetch_some(vector->executor);

@@ -2,8 +2,8 @@
 #include "cpu/reduce/scatter.h"
 
 #include "cpu/accumulator.h"
-#include "cpu/bundles.h"
 #include "cpu/prefetch.h"
+#include "cpu/reduce/moments.h"
 #include "cpu/reduce/presence.h"
 
 enum { SAMPLE = 64 };
@@ -64,26 +64,6 @@ static const double *list_summands(const hs_vector_reduction *vector, int k,
         factor->values = buffers[f == 1 && summands.squares ? 0 : f];
     }
     return hs_list_summands(executor, &summands, slot, selection->count);
-}
-
-static void scatter_bundles(const hs_vector_reduction *vector, const scattered *elements)
-{
-    hs_executor *executor = vector->executor;
-    hs_accumulator *accumulator = vector->accumulator;
-    const hs_bundles *bundles = &accumulator->bundles;
-    for (int first = 0; first < bundles->fold_count; first += HS_BUNDLE_SUMS) {
-        const double *summands[HS_BUNDLE_SUMS];
-        for (int s = 0; s < HS_BUNDLE_SUMS; s++) {
-            summands[s] = executor->scratch.ones;
-            if (first + s < bundles->fold_count &&
-                accumulator->addends[bundles->folds[first + s]] == HS_ADD_PAIR)
-                summands[s] = list_summands(vector, bundles->folds[first + s], elements, s, NULL);
-            hs_prefetch_some(executor);
-        }
-        executor->loops.sums->scatter_bundles(hs_use_bundles(accumulator, first) +
-                                                  elements->first_cell,
-                                              summands, elements->cells, elements->selection.count);
-    }
 }
 
 /* The replicas are flushed whenever the kept cell changes, so they pay only if a kept cell takes
@@ -171,7 +151,7 @@ static bool select_elements(hs_vector_reduction *vector, const int32_t *cells, s
         return true;
     bool met_nan = false;
     const double *summands =
-        list_summands(vector, vector->accumulator->sentinel, elements, HS_BUNDLE_SUMS, &met_nan);
+        list_summands(vector, vector->accumulator->sentinel, elements, 1, &met_nan);
     if (met_nan)
         hs_apply_deferred_tests(vector);
     else
@@ -189,24 +169,24 @@ void hs_scatter_vector(hs_vector_reduction *vector)
     bool one_row =
         cells && !accumulator->walk.stride[0] && vector->blocks[0].length == executor->count;
     scattered elements = {.first_cell = one_row ? vector->blocks[0].offset * bin_count : 0};
-    if (!accumulator->sources[accumulator->sentinel].factor_count)
+    if (!accumulator->sources[accumulator->sentinel].factor_count || accumulator->moments.folds)
         hs_apply_deferred_tests(vector);
     hs_restore_layout(executor, accumulator);
     if (!one_row) {
-        executor->loops.moves->offsets(scratch->positions, 0, accumulator->walk.stride,
-                                       vector->blocks, vector->block_count);
-        executor->loops.masks->cells(scratch->cells, scratch->positions, cells, bin_count,
-                                     executor->count);
+        if (!cells)
+            cells = memset(scratch->cells, 0, executor->count * sizeof *cells);
+        for (int b = 0; b < vector->block_count; b++)
+            executor->loops.masks->cells(scratch->cells, cells, bin_count, accumulator->walk.stride,
+                                         vector->blocks[b]);
         cells = scratch->cells;
     }
     if (!select_elements(vector, cells, &elements))
         select_elements(vector, cells, &elements);
     if (!elements.selection.count)
         return;
-    unsigned bundled = hs_bundled_folds(accumulator);
-    unsigned others = ((1U << accumulator->reducer->fold_count) - 1) & ~bundled;
-    if (bundled)
-        scatter_bundles(vector, &elements);
+    unsigned others =
+        ((1U << accumulator->reducer->fold_count) - 1) &
+        ~hs_scatter_moments(vector, &elements.selection, elements.cells, elements.first_cell);
     if (others)
         scatter_folds(vector, &elements, others, one_row && may_replicate(accumulator));
 }

@@ -44,14 +44,20 @@ static bool add_folds(const hs_scan *scan, hs_reducer *reducer, const hs_reducer
 {
     hs_reducer both = *reducer;
     for (const hs_fold *fold = other->folds; fold < other->folds + other->fold_count; fold++) {
-        if (find_fold(scan, &both, fold))
+        uint32_t is_product = other->product_folds >> (fold - other->folds) & 1;
+        const hs_fold *found = find_fold(scan, &both, fold);
+        if (found) {
+            /* A statistic that is no moment needs this very sum. */
+            both.product_folds &= ~((1 - is_product) << (found - both.folds));
             continue;
+        }
         int k = 0;
         while (k < both.fold_count && !serves(scan, fold, &both.folds[k]))
             k++;
         if (k == HS_MAX_FOLDS)
             return false;
         both.folds[k] = *fold;
+        both.product_folds |= is_product << k;
         both.fold_count += k == both.fold_count;
     }
     both.words = 0;

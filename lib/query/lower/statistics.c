@@ -230,6 +230,13 @@ static bool is_short(const hs_graph *graph, int32_t node)
     return type == HS_F32 || (type != HS_F64 && bound_of(graph, node) <= 1 << 26);
 }
 
+/* Tells the backends that the newest folds, which are all those of `sum`, hold products. */
+static void mark_products(const hs_reduction *reduction, const hs_summation *sum)
+{
+    hs_reducer *reducer = &reduction->sink->reducer;
+    reducer->product_folds |= ((1U << sum->count) - 1) << (reducer->fold_count - sum->count);
+}
+
 /* Adds a * b + rest to a sum with an error-free product (TwoProduct): the rounded product and
  * its rounding error are summed separately. Returns the error, or HS_NONE if the product is
  * exact. */
@@ -244,11 +251,11 @@ static int32_t sum_products(hs_reduction *reduction, hs_summation *sum, int32_t 
     b = hs_convert(graph, b, HS_F64);
     *product = hs_apply(graph, HS_OP_MULTIPLY_F64, a, b);
     sum_floats(reduction, sum, HS_FOLD_SUM_PAIR, *product);
-    if (exact)
-        return HS_NONE;
-    int32_t error = hs_apply(graph, HS_OP_PRODUCT_ERROR_F64, a, b);
-    sum_floats(reduction, sum, has_short_error ? HS_FOLD_SUM_FLOAT : HS_FOLD_SUM_PAIR,
-               rest == HS_NONE ? error : hs_apply(graph, HS_OP_ADD_F64, error, rest));
+    int32_t error = exact ? HS_NONE : hs_apply(graph, HS_OP_PRODUCT_ERROR_F64, a, b);
+    if (!exact)
+        sum_floats(reduction, sum, has_short_error ? HS_FOLD_SUM_FLOAT : HS_FOLD_SUM_PAIR,
+                   rest == HS_NONE ? error : hs_apply(graph, HS_OP_ADD_F64, error, rest));
+    mark_products(reduction, sum);
     return error;
 }
 
@@ -297,6 +304,7 @@ static void sum_second_moment(hs_reduction *reduction, hs_summation *sum, weight
     if (has_integer_moments(reduction, first.product) && has_integer_moments(reduction, second)) {
         sum_integers(reduction, sum,
                      hs_apply(graph_of(reduction), HS_OP_MULTIPLY_I64, first.product, second));
+        mark_products(reduction, sum);
         return;
     }
     int32_t rest = first.error == HS_NONE
