@@ -174,6 +174,26 @@ def test_regions_share_windows_of_a_dataset_that_exceeds_the_budget(sift):
 
 @pytest.mark.gpu
 @pytest.mark.ranks(1, 3)
+@pytest.mark.parametrize("rows", [40, 20])
+def test_modules_with_gaps_between_them_are_decoded_once(sift, rows):
+    layout = h5py.VirtualLayout((9, 87, 133), "i2")
+    a = np.zeros(layout.shape, "i2")
+    with h5py.File(sift.folder / "in.h5", "w") as file:
+        for k, (y, x) in enumerate([(0, 0), (0, 69), (47, 2), (45, 69)]):
+            place = np.s_[:, y : y + 40, x : x + 64]
+            a[place] = whole_numbers(9, 40, 64, seed=k)
+            layout[place] = h5py.VirtualSource(
+                file.create_dataset(f"m{k}", data=a[place], chunks=(1, rows, 64), compression=1)
+            )
+        file.create_virtual_dataset("a", layout, fillvalue=0)
+    sift.env["H5SIFT_TILE_BYTES"] = 1
+    results, decoded, _ = run(sift, sift.folder / "in.h5", "s = sum(a) over 0", "--threads", 3)
+    same(results["s"], a.sum(0))
+    assert decoded == 4 * a[place].nbytes
+
+
+@pytest.mark.gpu
+@pytest.mark.ranks(1, 3)
 def test_crossed_chunks_meet_through_scratch(sift):
     t = whole_numbers(200, 96, 128)
     inputs = {"maps": packed(t, (1, 96, 128)), "series": packed(t[::-1], (200, 8, 8))}

@@ -119,8 +119,6 @@ def test_a_master_file_of_virtual_datasets_and_links(sift, layout):
             virtual[place] = h5py.VirtualSource(".", f"entry/data/data_{k}", part.shape)
         master.create_virtual_dataset("entry/data/data", virtual, fillvalue=9)
         master["a"] = h5py.SoftLink("entry/data/data")
-    if "gaps" in layout:  # Tiles cut these chunks, and a batch has room for only a few spare ones.
-        sift.env["H5SIFT_BOX_BYTES"] = 3000
     if "overlapping" in layout:  # Only the host keeps the order of the mappings.
         sift.env["H5SIFT_GPU_DECODING"] = None
     check_job(sift, sift.folder / "master.nxs", a)

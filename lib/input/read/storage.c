@@ -5,6 +5,8 @@
 #include "input/codec/codecs.h"
 #include "input/codec/device_encoding.h"
 
+#define MOST_JOINED_BYTES (128 * HS_MIB)
+
 /* What the planner needs to know about reading one piece. See hs_storage_layout for the members. */
 typedef struct {
     int64_t chunk[HS_MAX_AXES];
@@ -29,6 +31,38 @@ static int64_t mapped_chunk(const hs_dataset *dataset, const hs_virtual_mapping 
         return 1;
     return along->step *
            hs_min(hs_ceil_div(chunk[along->source_axis], along->source_step), along->count);
+}
+
+/* Whether a grid of chunks of this length would cut the chunks of a virtual dataset's source. */
+static bool cuts_sources(const hs_dataset *dataset, int axis, int64_t chunk)
+{
+    for (int32_t k = 0; k < dataset->mapping_count; k++) {
+        const hs_virtual_mapping *mapping = &dataset->mappings[k];
+        const hs_mapped_axis *along = &mapping->axes[axis];
+        if (!mapping->source->chunk || along->source_axis == HS_NONE || along->step > 1 ||
+            along->source_step > 1)
+            continue;
+        int64_t own = mapping->source->chunk[along->source_axis];
+        int64_t origin = along->start - mapping->source_start[along->source_axis];
+        int64_t cut = hs_round_up(along->start + 1, chunk);
+        if (cut < along->start + along->count && ((cut - origin) % own || chunk % own))
+            return true;
+    }
+    return false;
+}
+
+/* Gaps between a detector's modules shift their chunks off the grid of the first. Along such axes
+ * the planned chunk spans all modules, as far as memory allows, so that none is decoded twice. */
+static void join_modules(const hs_sources *sources, const hs_dataset *dataset, int64_t *chunk)
+{
+    int64_t limit = sources->options->chunk_bytes;
+    int64_t most =
+        (limit ? hs_min(limit, MOST_JOINED_BYTES) : MOST_JOINED_BYTES) / dataset->record.size;
+    for (int axis = dataset->axes - 1; axis > 0; axis--) {
+        if (dataset->extent[axis] <= most / (hs_product(chunk, dataset->axes) / chunk[axis]) &&
+            cuts_sources(dataset, axis, chunk[axis]))
+            chunk[axis] = dataset->extent[axis];
+    }
 }
 
 static read_traits traits_of(const hs_sources *sources, const hs_dataset *dataset)
@@ -60,6 +94,8 @@ static read_traits traits_of(const hs_sources *sources, const hs_dataset *datase
         for (int axis = 0; traits.whole_chunks && axis < dataset->axes; axis++)
             traits.chunk[axis] = mapped_chunk(dataset, mapping, inner.chunk, axis);
     }
+    if (traits.whole_chunks && dataset->layout_class == HS_VIRTUAL)
+        join_modules(sources, dataset, traits.chunk);
     return traits;
 }
 
