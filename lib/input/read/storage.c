@@ -56,11 +56,12 @@ static bool cuts_sources(const hs_dataset *dataset, int axis, int64_t chunk)
 static void join_modules(const hs_sources *sources, const hs_dataset *dataset, int64_t *chunk)
 {
     int64_t limit = sources->options->chunk_bytes;
-    int64_t most =
-        (limit ? hs_min(limit, MOST_JOINED_BYTES) : MOST_JOINED_BYTES) / dataset->record.size;
+    double most = (double)(limit ? hs_min(limit, MOST_JOINED_BYTES) : MOST_JOINED_BYTES);
     for (int axis = dataset->axes - 1; axis > 0; axis--) {
-        if (dataset->extent[axis] <= most / (hs_product(chunk, dataset->axes) / chunk[axis]) &&
-            cuts_sources(dataset, axis, chunk[axis]))
+        double bytes = (double)dataset->record.size;
+        for (int d = 0; d < dataset->axes; d++)
+            bytes *= (double)(d == axis ? dataset->extent[d] : chunk[d]);
+        if (bytes <= most && cuts_sources(dataset, axis, hs_max(chunk[axis], 1)))
             chunk[axis] = dataset->extent[axis];
     }
 }
