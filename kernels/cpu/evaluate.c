@@ -140,6 +140,25 @@ static void find_members(void *to, hs_table table, const int64_t *operand, int c
         ((hs_BOOL *)to)[i] = hs_set_has(&table, (uint64_t)operand[i]);
 }
 
+/* Searches a table for the positions of a column, as ragged rows do. Consecutive ones need not be
+ * listed. */
+static void search_positions(hs_executor *executor, int32_t *to, hs_table table, int32_t column,
+                             const hs_selection_vector *selection)
+{
+    const hs_move_loops *moves = executor->loops.moves;
+    find_blocks(executor, column);
+    int64_t least =
+        (int64_t)((uint64_t)executor->views[column].origin + executor->scratch.blocks[0].offset);
+    if (!selection && is_one_run(executor) && executor->walks[column].stride[0] == 1 &&
+        least <= INT64_MAX - executor->count) {
+        moves->search_range(to, table, least, executor->count);
+        return;
+    }
+    hs_find_positions(executor, executor->scratch.kept, column, selection);
+    moves->search(to, table, executor->scratch.kept, selection ? selection->count : executor->count,
+                  executor->scratch.indices);
+}
+
 /* Runs a step that is not a single elementwise loop, and returns where its result is. */
 static const void *run_special(hs_executor *executor, const hs_vector_step *step, void *slot,
                                const hs_selection_vector *selection)
@@ -172,8 +191,12 @@ static const void *run_special(hs_executor *executor, const hs_vector_step *step
         executor->loops.moves->look_up(slot, executor->scan->tables[instruction->entry], operand,
                                        count);
     } else if (instruction->op == HS_OP_SEARCH) {
-        executor->loops.moves->search(slot, executor->scan->tables[instruction->entry], operand,
-                                      count, executor->scratch.indices);
+        const hs_instruction *sought = &executor->scan->instructions[instruction->operands[0]];
+        hs_table table = executor->scan->tables[instruction->entry];
+        if (sought->op == HS_OP_POSITION)
+            search_positions(executor, slot, table, sought->entry, selection);
+        else
+            executor->loops.moves->search(slot, table, operand, count, executor->scratch.indices);
     } else if (executor->scan->tables[instruction->entry].is_bitmap) {
         hs_opcode source = executor->scan->instructions[instruction->operands[0]].op;
         executor->loops.moves->look_up_bits(slot, executor->scan->tables[instruction->entry],

@@ -294,6 +294,11 @@ hs_loop_choice hs_choose_loop(const hs_scan *scan, const hs_operation_loops *loo
         choice.operands[0] = scan->instructions[instruction->operands[0]].operands[0];
         return choice;
     }
+    if (instruction->op == HS_OP_SEARCH &&
+        scan->instructions[instruction->operands[0]].op == HS_OP_POSITION) {
+        choice.operands[0] = HS_NONE;
+        return choice;
+    }
     if (compare_stored(&choice, scan, instruction))
         return choice;
     if (instruction->op == HS_OP_NOT_BOOL && uses[instruction->operands[0]] == 1 &&

@@ -372,12 +372,13 @@ static void look_up_bits(hs_BOOL *to, hs_table bitmap, const void *values, bool 
 /* Lists the answer for each of the `span` integers from `least` on. An entry that answers for few
  * of them is written a fixed number of times, which needs no unpredictable branch, and the next
  * entries overwrite the excess. */
-static void search_range(int32_t *answers, hs_table table, int32_t first, int64_t least, int span)
+static void search_range(int32_t *answers, hs_table table, int64_t least, int span)
 {
     enum { FEW = 32 };
     const int64_t *sorted = (const int64_t *)table.words;
     int64_t greatest = least + (span - 1);
-    for (int64_t entry = first, start = 0, end = 0; start < span; entry++, start = end) {
+    for (int64_t entry = hs_table_search(&table, least), start = 0, end = 0; start < span;
+         entry++, start = end) {
         int32_t *to = answers + start;
         bool is_last = entry + 1 == table.count || sorted[entry + 1] > greatest;
         end = is_last ? span : sorted[entry + 1] - least;
@@ -408,14 +409,14 @@ static void search(int32_t *to, hs_table table, const int64_t *values, int count
         least = values[i] < least ? values[i] : least;
         greatest = values[i] > greatest ? values[i] : greatest;
     }
-    int32_t first = hs_table_search(&table, least);
     if (consecutive) {
-        search_range(to, table, first, least, count);
+        search_range(to, table, least, count);
     } else if ((uint64_t)greatest - (uint64_t)least < (uint64_t)count) {
-        search_range(scratch, table, first, least, (int)(greatest - least) + 1);
+        search_range(scratch, table, least, (int)(greatest - least) + 1);
         HS_EACH (i, count)
             to[i] = scratch[values[i] - least];
     } else {
+        int32_t first = hs_table_search(&table, least);
         int32_t last = hs_table_search(&table, greatest);
         HS_EACH (i, count)
             to[i] = first;
@@ -428,4 +429,4 @@ static void search(int32_t *to, hs_table table, const int64_t *values, int count
 }
 
 const hs_move_loops HS_IN_ISA(hs_moves) = {gather,  offsets,      list_selected, take,
-                                           look_up, look_up_bits, search};
+                                           look_up, look_up_bits, search,        search_range};

@@ -35,6 +35,8 @@ typedef struct {
     void (*look_up_bits)(hs_BOOL *to, hs_table bitmap, const void *values, bool narrow, int count);
     /* Applies hs_table_search to each value. `scratch` has room for `count` elements. */
     void (*search)(int32_t *to, hs_table table, const int64_t *values, int count, int32_t *scratch);
+    /* Does the same for the `count` integers from `least` on. */
+    void (*search_range)(int32_t *to, hs_table table, int64_t least, int count);
 } hs_move_loops;
 
 extern const hs_move_loops hs_moves_portable, hs_moves_avx2, hs_moves_avx512;
