@@ -109,3 +109,13 @@ def test_equal_values_have_no_variance_and_infinities_keep_their_sums(sift):
             same(out[f"var_{name}"].ravel(), [cell.var() for cell in cells], rtol=1e-13)
         assert not out[f"zero_{name}"].any()
         assert not out[f"weighted_{name}"].any()
+
+
+@pytest.mark.parametrize("weight", ["", "weight w"])
+def test_trends_against_a_distant_time(sift, weight):
+    """The input is large enough for what depends on the time alone to be computed beforehand."""
+    steps = np.arange(40.0).reshape(40, 1)
+    x, w = np.float32(280 + random(40, 4099) + steps / 9), 1 + steps % 3
+    out = sift({"x": x, "t": 1e9 + steps / 8, "w": w}, f"s = slope(x, abs(t)) over 0 {weight}")
+    fit = np.polyfit(steps.ravel() / 8, np.float64(x) - 280, 1, w=w.ravel() ** (0.5 * bool(weight)))
+    same(out["s"], fit[0], rtol=1e-12)

@@ -19,6 +19,7 @@ enum {
 typedef struct {
     hs_job *job;
     const hs_sink *sink;
+    hs_reducer reducer; /* as it was before any node was replaced */
     int64_t elements;
     int32_t least_cost, least_repeats;
     bool waits;
@@ -51,6 +52,21 @@ static int32_t load_hoisted(hs_job *job, int32_t node, const hs_shape *shape, co
     return hs_load_whole(&job->graph, array, frame);
 }
 
+/* A backend recognises the sums of a moment by their factors, so only those may be hoisted. The
+ * rounding errors of a weighted one are the sum of two terms. */
+static bool is_part_of_moment(const hs_graph *graph, const hs_reducer *reducer, int32_t node)
+{
+    for (int k = 0; k < reducer->fold_count; k++) {
+        if (!(reducer->product_folds >> k & 1) || reducer->folds[k].kind == HS_FOLD_SUM_INT)
+            continue;
+        const hs_instruction *last = &hs_node_at(graph, reducer->folds[k].value)->instruction;
+        if (reducer->folds[k].value == node ||
+            (last->op == HS_OP_ADD_F64 && (last->operands[0] == node || last->operands[1] == node)))
+            return true;
+    }
+    return false;
+}
+
 static int32_t hoist_node(void *context, int32_t node)
 {
     hoister *state = context;
@@ -58,6 +74,8 @@ static int32_t hoist_node(void *context, int32_t node)
     const hs_node *at = hs_node_at(&job->graph, node);
     if (at->cost < state->least_cost)
         return node;
+    if (is_part_of_moment(&job->graph, &state->reducer, node))
+        return HS_DESCEND;
     int32_t otherwise = at->flags & HS_HAS_UNEVEN ? HS_DESCEND : node;
     hs_shape shape = own_shape(&state->sink->shape, at->varies);
     int64_t elements = hs_product(shape.extent, shape.axes);
@@ -90,6 +108,7 @@ bool hs_hoist(hs_job *job, hs_sink *sink)
     bool is_first_pass = job->running.count == 0;
     hoister state = {.job = job,
                      .sink = sink,
+                     .reducer = sink->reducer,
                      .elements = hs_product(sink->shape.extent, sink->shape.axes),
                      .least_cost = in_place ? LEAST_COST_IN_PLACE : LEAST_COST,
                      .least_repeats = in_place ? LEAST_REPEATS_IN_PLACE : LEAST_REPEATS};
