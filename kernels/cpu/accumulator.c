@@ -37,14 +37,6 @@ static hs_addend addend_of(const hs_fold *fold, const hs_fold_source *source)
     }
 }
 
-static bool has_factor(const hs_fold_source *source, int32_t value)
-{
-    bool found = false;
-    for (int f = 0; f < source->factor_count; f++)
-        found |= source->factors[f] == value;
-    return found;
-}
-
 /* A loop may prefetch for itself only if it is about as slow as the memory. That rules out the
  * quick loops that prepare a scatter, and sums of integers that follow a pass to apply a mask. */
 static void plan_prefetching(hs_accumulator *accumulator)
@@ -53,21 +45,9 @@ static void plan_prefetching(hs_accumulator *accumulator)
     bool has_mask = reducer->where != HS_NONE;
     for (int test = 0; test < accumulator->presence.count; test++)
         has_mask |= accumulator->presence.types[test] == HS_BOOL;
-    for (int k = 0; k < reducer->fold_count && !reducer->bin_axes; k++) {
-        const hs_fold_source *source = &accumulator->sources[k];
+    for (int k = 0; k < reducer->fold_count && !reducer->bin_axes; k++)
         if (!has_mask || accumulator->addends[k] >= HS_ADD_F64)
             accumulator->prefetching |= 1U << k;
-        for (int f = 0; f < source->factor_count; f++) {
-            unsigned readers = 0;
-            for (int other = 0; other < reducer->fold_count; other++)
-                readers |= (unsigned)has_factor(&accumulator->sources[other], source->factors[f])
-                           << other;
-            int shift = 31 - __builtin_clz(__builtin_popcount(readers));
-            int earlier = __builtin_popcount(readers & ((1U << k) - 1));
-            accumulator->turns[k][f] =
-                (hs_prefetch_turn){(uint8_t)(earlier % (1 << shift)), (uint8_t)shift};
-        }
-    }
 }
 
 static bool plan_folds(hs_executor *executor, hs_accumulator *accumulator)

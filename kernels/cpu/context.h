@@ -48,12 +48,6 @@ typedef struct {
     int64_t credit;   /* elements since `begin`, less the cost of the restarts */
 } hs_moments;
 
-/* Folds that read the same column each prefetch one of its 2^shift parts, so that the prefetches
- * are spread over all of their loops. */
-typedef struct {
-    uint8_t part, shift;
-} hs_prefetch_turn;
-
 /* Between the backend's `begin` and `end`, a state's words may be rearranged to suit its tiles.
  *
  * The vertical layout serves tiles whose rows run along a kept axis, as in a mean over time.
@@ -81,7 +75,6 @@ typedef struct {
     bool had_missing;     /* whether the previous vector failed one of them */
     bool exact;           /* whether any fold is an exact sum */
     unsigned prefetching; /* bit k: the loops of fold k prefetch the columns that they read */
-    hs_prefetch_turn turns[HS_MAX_FOLDS][HS_MAX_FACTORS];
     hs_tallies tallies;
 
     hs_state state;

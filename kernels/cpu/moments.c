@@ -81,7 +81,7 @@ static int moment_of(const hs_moments *moments, const hs_accumulator *accumulato
         {HS_WEIGHTS, HS_SUM_Y, HS_SQUARES_Y}, {HS_SUM_X, HS_PRODUCTS}, {HS_SQUARES_X}};
     int32_t factors[HS_MAX_FACTORS];
     int count = factors_of(accumulator, k, factors);
-    if (count > 1 && !is_product(accumulator, k))
+    if ((count > 1) != is_product(accumulator, k))
         return HS_NONE;
     /* Without bins, counts have a quicker way of their own. */
     if (count == 0 && !accumulator->reducer->bin_axes)

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { INSTALLMENT_BYTES = 2048 };
+enum { INSTALLMENT_BYTES = 1024 };
 
 static int find_column(const hs_prefetcher *prefetcher, int32_t column)
 {

@@ -89,9 +89,15 @@ HS_INLINE doubles zero_where_clear(doubles vector, const hs_BOOL *mask)
 #endif
 }
 
+/* Takes a where the top bit of a lane of `first` is set, and b elsewhere. */
 HS_INLINE doubles choose_lanes(lane_masks first, doubles a, doubles b)
 {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    return _mm256_blendv_pd(b, a, (__m256d)first);
+#else
+    first >>= 63;
     return (doubles)((first & (lane_masks)a) | (~first & (lane_masks)b));
+#endif
 }
 
 /* Says whether the top bit of any lane is set. */

@@ -146,13 +146,19 @@ HS_INLINE bytes move_lanes(bytes vector, int distance)
     static int find_##T(const void *row, int count, uint64_t wanted, uint64_t matter)            \
     {                                                                                            \
         typedef Word words __attribute__((vector_size(HS_REGISTER_BYTES)));                      \
-        enum { LANES = HS_REGISTER_BYTES / sizeof(T) };                                          \
+        enum { LINE = HS_LINE_BYTES / sizeof(T) };                                               \
         const char *values = row;                                                                \
         int i = 0;                                                                               \
-        for (; i < count && count >= LANES; i += LANES) {                                        \
-            int at = (int)hs_min(i, count - LANES);                                              \
-            words x = (words)load_bytes(values + at * sizeof(T));                                \
-            uint64_t found = byte_signs((bytes)((x & (Word)matter) == (Word)(wanted & matter))); \
+        for (; i < count && count >= LINE; i += LINE) {                                          \
+            int at = (int)hs_min(i, count - LINE);                                               \
+            uint64_t found = 0;                                                                  \
+            _Pragma("GCC unroll 4") for (int byte = 0; byte < HS_LINE_BYTES;                     \
+                                         byte += HS_REGISTER_BYTES)                              \
+            {                                                                                    \
+                words x = (words)load_bytes(values + at * sizeof(T) + byte);                     \
+                found |= byte_signs((bytes)((x & (Word)matter) == (Word)(wanted & matter)))      \
+                         << byte;                                                                \
+            }                                                                                    \
             if (found)                                                                           \
                 return at + __builtin_ctzll(found) / (int)sizeof(T);                             \
         }                                                                                        \
@@ -384,10 +390,10 @@ HS_INLINE bool all_lose(const uint64_t *keys, uint64_t flip, const double *value
     {
         lane_masks key = (lane_masks)load_bytes(keys + i);
         /* The key of a minimum is that of its negative as a maximum. */
-        doubles best = (doubles)(key ^ ((lane_masks)(key >= 0) | INT64_MIN));
+        doubles best = choose_lanes(key, (doubles)(key ^ INT64_MIN), (doubles)~key);
         doubles x = (doubles)((lane_masks)load_doubles(values + i) ^ (int64_t)(flip & HS_SIGN_BIT));
-        lane_masks contends = ~(lane_masks)(x < best);
-        lose &= ~(mask ? (lane_masks)zero_where_clear((doubles)contends, mask + i) : contends);
+        lane_masks less = (lane_masks)(x < best);
+        lose &= mask ? ~(lane_masks)zero_where_clear((doubles)~less, mask + i) : less;
     }
     return all_signs(lose);
 }
@@ -408,11 +414,20 @@ HS_INLINE bool add_chunk(hs_type type, const hs_extreme_input *input, keying how
         return add_narrow(type, (narrow_key *)input->words + cell, (uint32_t)how.flip, values, mask,
                           count);
     uint64_t *keys = input->words + cell;
-    if (type == HS_F64 && count == SCREENED && all_lose(keys, how.flip, values, mask))
-        return false;
-    if (input->kind < HS_FOLD_ARGMAX)
-        return add_wide(type, keys, NULL, 0, how, values, mask, count);
-    return add_wide(type, keys, &keys[input->plane], ~position, how, values, mask, count);
+    bool nan = false;
+    for (int first = 0, most = type == HS_F64 ? SCREENED : count; first < count; first += most) {
+        const void *part = (const char *)values + first * hs_type_size(type);
+        const hs_BOOL *kept = mask ? mask + first : NULL;
+        int length = (int)hs_min(most, count - first);
+        if (type == HS_F64 && length == SCREENED && all_lose(keys + first, how.flip, part, kept))
+            continue;
+        if (input->kind < HS_FOLD_ARGMAX)
+            nan |= add_wide(type, keys + first, NULL, 0, how, part, kept, length);
+        else
+            nan |= add_wide(type, keys + first, &keys[input->plane + first], ~position, how, part,
+                            kept, length);
+    }
+    return nan;
 }
 
 HS_INLINE bool add_rows(hs_type type, const hs_extreme_input *input, hs_row_block block,
@@ -420,7 +435,7 @@ HS_INLINE bool add_rows(hs_type type, const hs_extreme_input *input, hs_row_bloc
 {
     const keying how = keying_of(input);
     const int size = hs_type_size(type);
-    const int chunk = type == HS_F64 ? SCREENED : size < 4 ? 4 * CHUNK / size : CHUNK;
+    const int chunk = size < 4 ? 4 * CHUNK / size : CHUNK;
     bool unusual = false;
     for (int row = 0; row < block.rows; row++) {
         uint64_t position = input->position + (uint64_t)row * input->steps[1];

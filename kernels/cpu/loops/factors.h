@@ -28,7 +28,7 @@ HS_INLINE void load_typed(doubles *to, hs_type type, const hs_factor_input *fact
     const int size = hs_type_size(type);
     const char *values = (const char *)factor->values + part.first * size;
     for (int byte = 0; byte < part.ways * DOUBLES * size; byte += HS_LINE_BYTES)
-        hs_prefetch(factor->upcoming, (part.ahead * size >> factor->prefetch_shift) + byte);
+        hs_prefetch(factor->upcoming, part.ahead * size + byte);
     EACH_WAY (way, part.ways)
         to[way] = part.whole
                       ? load_widened(values + way * DOUBLES * size, type)

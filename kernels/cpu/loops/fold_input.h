@@ -17,10 +17,8 @@ typedef struct {
 /* One factor of a sum of floats. */
 typedef struct {
     const void *values;
-    /* For byte b of the values, the loop prefetches byte b >> `prefetch_shift` from here. */
-    const char *upcoming;
-    int prefetch_shift;
-    hs_type type; /* F32, F64 or I32 */
+    const char *upcoming; /* as in hs_fold_input */
+    hs_type type;         /* F32, F64 or I32 */
 } hs_factor_input;
 
 #endif

@@ -478,6 +478,21 @@ __attribute__((noinline)) static void add_columns(hs_moment_input *input, hs_row
                    block.rows, block.length);
 }
 
+/* Adds the columns of a block from `start` on, for as long as they need no check. Returns where it
+ * stopped. */
+HS_INLINE int64_t add_settled(variant loop, const hs_moment_input *input, hs_row_block block,
+                              int64_t start)
+{
+    double *bundles = input->bundles.sums + block.offset;
+    while (start + DOUBLES <= block.length &&
+           try_columns(
+               loop, false, input, bundles + start,
+               (stretch){1, true, block.first + start, DOUBLES, block.first + start * block.rows},
+               block.rows, block.length))
+        start += DOUBLES;
+    return start;
+}
+
 HS_INLINE void vertical_as(variant loop, hs_moment_input *input, hs_row_block block,
                            int64_t row_stride)
 {
@@ -485,17 +500,16 @@ HS_INLINE void vertical_as(variant loop, hs_moment_input *input, hs_row_block bl
     hs_moment_input fixed = *input; /* The compiler can tell that no store changes these copies. */
     fixed.plan = &plan;
     const int rows = row_stride ? 1 : block.rows;
-    const int64_t whole = block.length / DOUBLES * DOUBLES;
     for (int row = 0; row < block.rows; row += rows) {
         hs_row_block part = {block.offset + row * row_stride, block.first + row * block.length,
                              rows, block.length};
-        double *bundles = fixed.bundles.sums + part.offset;
         for (int64_t i = 0; i < block.length; i += DOUBLES) {
-            while (i < whole &&
-                   try_columns(loop, false, &fixed, bundles + i,
-                               (stretch){1, true, part.first + i, DOUBLES, part.first + i * rows},
-                               rows, block.length))
-                i += DOUBLES;
+            /* With a constant number of rows, a register needs no set-up for a loop over them. */
+            if (rows == 1)
+                i = add_settled(loop, &fixed,
+                                (hs_row_block){part.offset, part.first, 1, part.length}, i);
+            else
+                i = add_settled(loop, &fixed, part, i);
             add_columns(input, part, i);
         }
     }

@@ -49,14 +49,11 @@ void hs_prepare_summands(const hs_vector_reduction *vector, int k, bool *met_nan
     summands->met_nan = met_nan;
     for (int f = 0; f < source->factor_count; f++) {
         int32_t value = source->factors[f];
-        hs_prefetch_turn turn = accumulator->turns[k][f];
         hs_factor_input *factor = &summands->factors[f];
         factor->values = executor->registers[value];
         factor->type = executor->scan->instructions[value].type;
-        factor->prefetch_shift = turn.shift;
         factor->upcoming =
             accumulator->prefetching >> k & 1 ? hs_upcoming(executor, value) : factor->values;
-        factor->upcoming += turn.part * executor->count * hs_type_size(factor->type) >> turn.shift;
     }
 }
 

@@ -35,7 +35,7 @@ static void prepare_input(hs_moment_input *input, const hs_vector_reduction *vec
             continue;
         const void *values = executor->registers[value];
         input->factors[f] = (hs_factor_input){
-            values, accumulator->reducer->bin_axes ? values : hs_upcoming(executor, value), 0,
+            values, accumulator->reducer->bin_axes ? values : hs_upcoming(executor, value),
             executor->scan->instructions[value].type};
         for (int test = 0; vector->defers && test < accumulator->presence.count; test++)
             input->skips_nan |= (unsigned)(accumulator->presence.values[test] == value) << f;

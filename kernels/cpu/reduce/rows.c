@@ -31,7 +31,7 @@ static void sum_floats(const hs_vector_reduction *vector, int k, const block_lis
     hs_prepare_summands(vector, k, met_nan, &summands);
     if (!compensated && (summands.factor_count > 2 || summands.form != HS_SUMMAND_PRODUCT)) {
         const void *listed = hs_list_summands(executor, &summands, 0, executor->count);
-        summands = (hs_summands){.factors = {{listed, listed, 0, HS_F64}}, .factor_count = 1};
+        summands = (hs_summands){.factors = {{listed, listed, HS_F64}}, .factor_count = 1};
     }
     hs_fold_span sum = {.stride = list->row_stride};
     sum.words = hs_words_of_fold(accumulator, k, list->to_replicas, &sum.plane);
