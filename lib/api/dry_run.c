@@ -14,12 +14,14 @@
  * faster than merging their copies of all of them. */
 #define STATE_BYTES (256 * HS_MIB)
 #define LEAST_STATE_BYTES (64 * HS_KIB)
-/* The descriptions of statements and files may take this much beyond the budget. */
+/* The descriptions of statements and files may take this much beyond the budget, and a lone rank's
+ * also some of what MPI would. */
 #define FREE_DESCRIPTION_BYTES (32 * HS_MIB)
+#define MPI_BYTES (4 * HS_MIB)
 /* A statement that has been planned grows by about this factor until its result is written. */
 #define UNFINISHED_FACTOR 1.5
-/* About what a selector's store takes while it is empty, and a result while it is written. */
-enum { STORE_BYTES = 640, WRITING_BYTES = 768 };
+/* About what a selector's store takes beside its rows, and a result while it is written. */
+enum { STORE_BYTES = 896, WRITING_BYTES = 768 };
 
 /* The host memory that the job will need, as the dry run goes through its scans. */
 typedef struct {
@@ -85,19 +87,24 @@ static int64_t description_bytes(const h5sift_query *query, const footprint *mem
            (int64_t)results * WRITING_BYTES + catalog_bytes(prepared);
 }
 
-/* An eighth of the budget must be left for the data. */
-static int64_t most_description_bytes(const hs_preparation *prepared)
+static int64_t free_description_bytes(const h5sift_query *query)
 {
-    return FREE_DESCRIPTION_BYTES + prepared->budget - prepared->budget / 8;
+    return FREE_DESCRIPTION_BYTES + (hs_comm_info(query->rank.comm)->ranks == 1 ? MPI_BYTES : 0);
 }
 
-static bool refuse_descriptions(const hs_preparation *prepared, int64_t bytes)
+/* A sixteenth of the budget must be left for the data. */
+static int64_t most_description_bytes(const h5sift_query *query)
 {
-    int64_t excess = bytes - FREE_DESCRIPTION_BYTES;
+    return free_description_bytes(query) + query->prepared.budget - query->prepared.budget / 16;
+}
+
+static bool refuse_descriptions(const h5sift_query *query, int64_t bytes)
+{
+    int64_t excess = bytes - free_description_bytes(query);
     return hs_fail(
         "a rank needs about %lld MiB to describe these statements and files, but the "
         "budget is %lld MiB: raise --memory to %lldM, or split the job",
-        (long long)(bytes / HS_MIB), (long long)(prepared->budget / HS_MIB),
+        (long long)(bytes / HS_MIB), (long long)(query->prepared.budget / HS_MIB),
         (long long)hs_ceil_div(excess + hs_max(excess / 4, FREE_DESCRIPTION_BYTES / 2), HS_MIB));
 }
 
@@ -107,11 +114,11 @@ static bool check_descriptions(const h5sift_query *query, const footprint *memor
 {
     const hs_preparation *prepared = &query->prepared;
     int64_t bytes = description_bytes(query, memory);
-    if (bytes <= most_description_bytes(prepared))
+    if (bytes <= most_description_bytes(query))
         return true;
     int64_t so_far = hs_job_bytes(prepared->dry_run) + memory->scans;
     double whole = (double)so_far / hs_job_planned_share(prepared->dry_run) * UNFINISHED_FACTOR;
-    return refuse_descriptions(prepared, bytes - so_far + (int64_t)whole);
+    return refuse_descriptions(query, bytes - so_far + (int64_t)whole);
 }
 
 static bool dry_run_pass(h5sift_query *query, hs_pass *pass, footprint *memory)
@@ -141,8 +148,7 @@ static bool dry_run_job(h5sift_query *query, footprint *memory)
     hs_preparation *prepared = &query->prepared;
     hs_job_options options = prepared->job_options;
     options.dry_run = true;
-    options.description_bytes =
-        hs_max(most_description_bytes(prepared) - catalog_bytes(prepared), 1);
+    options.description_bytes = hs_max(most_description_bytes(query) - catalog_bytes(prepared), 1);
     hs_job_destroy(prepared->dry_run);
     prepared->dry_run = hs_job_create(query->script, &prepared->names, &options);
     prepared->plan.passes = prepared->planned.all.count = prepared->planned.prunable.count = 0;
@@ -226,9 +232,9 @@ static bool fit_with_descriptions(h5sift_query *query, footprint *memory)
             return false;
         int64_t bytes = description_bytes(query, memory);
         hs_comm_max(rank->comm, &bytes, 1);
-        int64_t left = hs_max(prepared->budget - (bytes - FREE_DESCRIPTION_BYTES), HS_MIB);
-        if (bytes > most_description_bytes(prepared))
-            return refuse_descriptions(prepared, bytes);
+        int64_t left = hs_max(prepared->budget - (bytes - free_description_bytes(query)), HS_MIB);
+        if (bytes > most_description_bytes(query))
+            return refuse_descriptions(query, bytes);
         if (left >= rank->memory - prepared->budget / 16)
             return true;
         rank->memory = left;

@@ -42,6 +42,7 @@ static bool grow(hs_arena *arena, hs_map *map)
         if (entry)
             *slot_of(&grown, entry->key, entry->bytes, entry->hash) = entry;
     }
+    hs_arena_give_back(arena, (void *)map->slots, map->capacity * sizeof(void *));
     *map = grown;
     return true;
 }

@@ -194,6 +194,21 @@ char *hs_arena_format(hs_arena *arena, const char *format, ...)
     return text;
 }
 
+void hs_arena_give_back(hs_arena *arena, void *item, size_t bytes)
+{
+    if (bytes <= ARENA_BLOCK_BYTES / 2)
+        return;
+    for (struct hs_arena_block *after = arena->last; after->previous; after = after->previous) {
+        struct hs_arena_block *block = after->previous;
+        if (block->bytes == item) {
+            after->previous = block->previous;
+            arena->last->total -= block->capacity;
+            free(block);
+            return;
+        }
+    }
+}
+
 int64_t hs_arena_bytes(const hs_arena *arena)
 {
     return arena->last ? (int64_t)arena->last->total : 0;

@@ -43,6 +43,8 @@ char *hs_arena_format(hs_arena *arena, const char *format, ...) HS_PRINTF(2);
 int64_t hs_arena_bytes(const hs_arena *arena);
 /* Frees all that was allocated from the arena, which can then be used again. */
 void hs_arena_free(hs_arena *arena);
+/* Frees one item early, if it is so large that it has a block to itself. */
+void hs_arena_give_back(hs_arena *arena, void *item, size_t bytes);
 #define HS_NEW(arena, Type, count) ((Type *)hs_arena_allocate(arena, count, sizeof(Type)))
 
 /* Declares a growing array in an arena. A zero-initialized list is empty. Appending may move the

@@ -35,6 +35,7 @@ STATEMENTS = {
     "conditions": "m{k} = mean(x) where k > {k}",
     "slices": "m{k} = mean(x[{k}:{k} + 100])",
     "histograms": "h{k} = histogram x + {k} bins 64 from {k} to {k} + 1",
+    "cut histograms": "h{k} = histogram x bins 64 from 0 to 1 where k > {k}",
     "groups": "g{k} = mean(x + {k}) by k % 7",
     "maps": "m{k} = max(t + {k}) over 0",
     "medians": "m{k} = median(x + {k})",
@@ -42,7 +43,7 @@ STATEMENTS = {
     "chain": "c{k} = sum(x[:64] + c{j} / 64)",
 }
 # These may be refused, which the row shows as the budget that they ask for.
-LARGE = {"wide selections", "histograms", "chain"}
+LARGE = {"histograms", "chain"}
 # These run on 1,000, 10,000 and 100,000 files.
 FILES = {
     "hdf5 files": ("dump.h5", "s = sum(x); h = histogram y bins 8 from 0 to 1"),

@@ -15,8 +15,8 @@ enum {
     LABEL_BYTES = 100,
     NO_GROUP = -2,
     DIVIDED = -3,
-    SINK_BYTES = 4096,      /* about what each worker holds for a sink, apart from its cells */
-    LEAST_SCAN_SINKS = 1024 /* beside the work of so many, reading again costs little */
+    SINK_BYTES = 8192,     /* about what each worker holds for a sink, apart from its cells */
+    LEAST_SCAN_SINKS = 256 /* beside the work of so many, reading again costs little */
 };
 
 /* Sinks are known by their place in job->running. */

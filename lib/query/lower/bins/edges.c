@@ -44,6 +44,7 @@ typedef struct {
     hs_bins for_integers;
     const void *centres; /* or NULL */
     const hs_array *edges;
+    const hs_term *latest_term; /* of the edges, which the next statement may share; or NULL */
     /* Integer edges beyond 2^53, where integers must be compared as they are. The keys are the
      * edges as int64, less 2^63 if they are uint64. Otherwise both are NULL. */
     hs_values large_edges;
@@ -426,20 +427,24 @@ static const hs_array *unknown_edges(hs_job *job, const wanted_bins *wanted, hs_
 }
 
 /* Makes the term of the edges, which are written and which later statements may name. */
-static bool add_edges(hs_job *job, const made_bins *made, const wanted_bins *wanted,
-                      hs_binning *binning)
+static bool add_edges(hs_job *job, made_bins *made, const wanted_bins *wanted, hs_binning *binning)
 {
     int64_t count = binning->axis.extent;
     hs_axis axis = {.extent = count == HS_UNKNOWN ? count : count + 1};
     hs_term like = {.units = binning->keys->units, .calendar = binning->keys->calendar};
+    bool known = !wanted->unknown_count && !wanted->unknown_range;
+    if (known)
+        binning->axis.edges = (hs_axis_slice){made->edges, 0, 1};
+    const hs_term *latest = binning->edges = made->latest_term;
+    if (known && latest && latest->frame.axis->extent == axis.extent &&
+        latest->units == like.units && latest->calendar == like.calendar)
+        return true;
     hs_term *edges = HS_NEW(&job->arena, hs_term, 1);
     hs_frame frame;
     if (!edges || !hs_frame_create(job, &axis, 1, wanted->span, &frame))
         return false;
-    bool known = !wanted->unknown_count && !wanted->unknown_range;
-    if (known)
-        binning->axis.edges = (hs_axis_slice){made->edges, 0, 1};
     binning->edges = edges;
+    made->latest_term = known ? edges : NULL;
     hs_values written =
         made->rounded ? made->large_edges : (hs_values){HS_F64, 0, made->bins.edges};
     const hs_array *array = made->edges;
