@@ -16,6 +16,9 @@
 #define REREADING_COST 0.5
 /* No input is staged to save less than this share of what the scans read. */
 #define NEGLIGIBLE 0.1
+/* A thread that stages holds about so many chunks, and may take so much whatever the budget. */
+#define STAGED_CHUNKS 3.0
+#define SMALL_STAGING_BYTES (32.0 * HS_MIB)
 #define MOST_REPEATS 3.0 /* Decoding an input more often than this earns a warning. */
 
 typedef struct {
@@ -166,11 +169,21 @@ static bool inflates_a_tile(const hs_encoded_input *input)
     return false;
 }
 
+/* Staging holds whole decoded chunks, several times over, which scans that go by blocks never do.
+ */
+static bool is_too_large_to_stage(const chooser *c, const hs_encoded_input *input)
+{
+    const hs_storage_layout *layout = input->layout;
+    double chunk = (double)(hs_product(layout->chunk, layout->shape.axes) * layout->record_size);
+    return input->by_blocks &&
+           STAGED_CHUNKS * chunk > fmax(c->options->windows.budget, SMALL_STAGING_BYTES);
+}
+
 /* What staging the input costs, in units of decoding it once, or INFINITY if there is no space. */
 static double staging_cost(const chooser *c, const hs_encoded_input *input, double staged)
 {
     double bytes = staged + input->once;
-    if (input->way == HS_STAGED || input->once == 0)
+    if (input->way == HS_STAGED || input->once == 0 || is_too_large_to_stage(c, input))
         return INFINITY;
     if (bytes / c->options->ranks <= c->options->windows.budget)
         return MEMORY_STAGING_COST;
@@ -239,7 +252,8 @@ static double expected_bytes(const hs_encoded_input *input)
 static void forecast(const chooser *c, const hs_encoded_input *input)
 {
     double waste = expected_bytes(input) - input->once;
-    bool lacks_scratch = waste > (MOST_REPEATS - 1) * input->once &&
+    bool lacks_scratch = !is_too_large_to_stage(c, input) &&
+                         waste > (MOST_REPEATS - 1) * input->once &&
                          waste > NEGLIGIBLE * c->options->scanned_bytes &&
                          isinf(staging_cost(c, input, staged_bytes(c)));
     double each = input->by_fetch > 0 ? expected_bytes(input) / input->by_fetch : 0;

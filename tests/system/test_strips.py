@@ -237,3 +237,24 @@ def test_a_chunk_may_differ_from_what_its_filter_announces(sift):
     results, report = sift.reporting(sift.folder / "in.h5", "r = sum(a) over 0", "--threads", 1)
     same(results["r"], a.sum(0))
     assert report["ranks"][0]["decoded_bytes"] == a[:2].nbytes
+
+
+@pytest.mark.unsanitized
+def test_frames_too_large_to_stage_hold_the_budget(sift):
+    rows = np.random.default_rng(0).integers(0, 64, (64, 4096), "u4")
+    frame = rows.repeat(40, 0)
+    shape = (3, *frame.shape)
+    path = sift.write(
+        {
+            "x": Stored(
+                None, shape=shape, dtype="u4", chunks=(1, *frame.shape), **plugin.Bitshuffle()
+            )
+        }
+    )
+    with h5py.File(path, "r+") as file:
+        file["x"][0] = frame
+        for k in (1, 2):
+            file["x"].id.write_direct_chunk((k, 0, 0), file["x"].id.read_direct_chunk((0, 0, 0))[1])
+    out, report = sift.reporting(path, "s = sum(x[1:] + x[:-1])", "--memory=16M")
+    same(out["s"], 4 * frame.sum(dtype="u8"))
+    assert report["ranks"][0]["peak_memory"] <= (16 + 64) * 2**20 and not report["warnings"]
