@@ -21,7 +21,7 @@
 /* A statement that has been planned grows by about this factor until its result is written. */
 #define UNFINISHED_FACTOR 1.5
 /* About what a selector's store takes beside its rows, and a result while it is written. */
-enum { STORE_BYTES = 896, WRITING_BYTES = 768 };
+enum { STORE_BYTES = 768, WRITING_BYTES = 768 };
 
 /* The host memory that the job will need, as the dry run goes through its scans. */
 typedef struct {

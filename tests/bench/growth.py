@@ -24,6 +24,9 @@ import numpy as np
 
 MIB = 2**20
 MOST_GROWTH, ALLOWANCE, BUDGET = 12, 64 * MIB, 64 * MIB
+# Jobs on large inputs count the quickest of so many runs. The kernel's time to fill the page cache
+# varies severalfold on a virtual machine, with whether it has touched those pages before.
+RUNS = 3
 SOME_DAY = np.float64(12345.678)  # Its bytes are easy to find in a file.
 
 # Statement k of each job, which has 100, 1,000 and 10,000 of them.
@@ -147,10 +150,14 @@ def run_row(options, folder, name, make, job, first):
     for size in (first * 10**step for step in range(options.steps)):
         arguments, budget = make(folder, job, size)
         try:
-            seconds, peak, given = measure_as_advised(options.program, folder, arguments, budget)
+            runs = [
+                measure_as_advised(options.program, folder, arguments, budget)
+                for _ in range(RUNS if make is input_jobs else 1)
+            ]
         except RuntimeError as error:
             cells, held = [*cells, str(error)], False
             break
+        seconds, peak, given = min(r[0] for r in runs), max(r[1] for r in runs), runs[0][2]
         # The clock counts hundredths of a second.
         held &= previous is None or seconds <= MOST_GROWTH * (previous + 0.01)
         held &= peak <= given + ALLOWANCE and (given == budget or name in LARGE)
