@@ -216,8 +216,8 @@ static bool begin(hs_executor *executor, int reducer, const hs_state *state)
     return true;
 }
 
-/* Puts the limbs of a reducer's exact sums in the interpreter's ring, or back in order. The same
- * permutation does both. */
+/* Puts the limbs of a reducer's exact sums in the ring that atomics need, or back in order. The
+ * same permutation does both. */
 static cudaError_t arrange_limbs(hs_sink_states *sinks, int number, bool in_ring)
 {
     const hs_reducer *reducer = &sinks->scan->reducers[number];
@@ -253,8 +253,11 @@ static bool run_launch(hs_executor *executor, int32_t number, const hs_tile *til
         return false;
     bool compiled = kernels == HS_KERNELS_READY;
     cudaError_t status = cudaSuccess;
-    for (int32_t k = 0; !status && k < launch->reducer_count; k++)
-        status = arrange_limbs(sinks, launch->reducers[k], !compiled);
+    for (int32_t k = 0; !status && k < launch->reducer_count; k++) {
+        int32_t reducer = launch->reducers[k];
+        bool in_ring = !compiled || hs_kernel_keeps_ring(&executor->generated, number, reducer);
+        status = arrange_limbs(sinks, reducer, in_ring);
+    }
     if (!status)
         status = compiled ? hs_launch_kernel_group(&executor->generated, number, sinks, tile)
                           : hs_interpret_tile(&executor->workspace, sinks, number, tile);

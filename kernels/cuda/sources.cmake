@@ -5,7 +5,7 @@ set(cuda_host_sources
   interpret/arguments.c interpret/device_program.c interpret/launch.c interpret/program.c
   interpret/workspace.c
   generate/batch.c generate/block.c generate/finishers.c generate/grid.c generate/kernels.c
-  generate/launch.c generate/layout.c generate/lookup.c generate/operations.c generate/plan.c
+  generate/launch.c generate/layout.c generate/lookup.c generate/needs.c generate/operations.c generate/plan.c
   generate/source.c generate/print/declarations.c generate/print/printer.c generate/print/row.c)
 set(cuda_kernel_sources
   quantiles/select.cu state.cu

@@ -75,19 +75,62 @@ def kernels_of(sift, data, job):
     return out, report["ranks"][0]["compiled_kernels"]
 
 
+@pytest.fixture(params=["streamed", "resident"])
+def either_source(sift, request):
+    """The kernels of a file, and those that an array on the GPU would get."""
+    sift.env |= {"H5SIFT_KERNELS": "compiled", "H5SIFT_STREAMED": int(request.param == "streamed")}
+
+
 @pytest.mark.parametrize(
     ("statement", "counts"),
-    [
-        ("histogram x", (3, 17, 1000, 20000)),
-        ("mean(x) by x", (3, 12, 16)),
-        ("mean(x) by x", (33, 500, 4000)),
-    ],
+    [("histogram x", (3, 17, 1000, 20000)), ("mean(x) by x", (33, 500, 4000))],
 )
-def test_numbers_of_bins_share_a_kernel(sift, statement, counts):
+def test_resident_arrays_have_a_kernel_for_each_method(sift, statement, counts):
+    sift.env["H5SIFT_STREAMED"] = 0
     jobs = [f"r = {statement} bins {count} from -3 to 3" for count in counts]
     first, *others = (kernels_of(sift, {"x": random(3001, dtype="f4")}, job)[1] for job in jobs)
     assert first == 1
     assert not any(others)
+
+
+def test_files_have_one_kernel_for_any_bins_and_shape(sift):
+    """The tables are copied, share the memory unequally, overflow, or are not worth having."""
+    cases = [(3, (2, 3), 2), (17, (900, 3), 2.5), (256, (9, 4), 9.75), (6000, (3001, 2), 1)]
+    cases += [(40000, (9001, 2), 1), (300000, (40001, 2), 3), (5000, (11, 37), 3)]
+    for turn, (bins, shape, least) in enumerate(cases):
+        dice = np.random.default_rng(bins)
+        k, x = dice.integers(-1, bins + 1, shape), dice.integers(0, 256, shape).astype("u1")
+        job = f"""s = sum(x / 4) over 0 by k from 0 to {bins - 1} where x > {least}
+                  h = count(x) over 0 by x from 0 to {min(bins, 256) - 1}"""
+        out, kernels = kernels_of(sift, {"k": k.astype("i4"), "x": x}, job)
+        assert kernels == (turn == 0)
+        counted = np.where((k >= 0) & (k < bins) & (x > least), x / 4, 0)
+        columns = zip(k.T.clip(0, bins - 1), counted.T, strict=True)
+        same(out["s"], [np.bincount(codes, terms, bins) for codes, terms in columns])
+        same(out["h"], [np.bincount(column, minlength=256)[:bins] for column in x.T])
+
+
+@pytest.mark.usefixtures("either_source")
+@pytest.mark.parametrize(("shape", "bins"), [((9001, 2), 7), ((9001, 2), 30000), ((5, 301), 3)])
+def test_exact_sums_by_bins_equal_those_of_the_cpu(sift, shape, bins):
+    """Windows rise from tile to tile, and some sums are not finite."""
+    dice = np.random.default_rng(3)
+    x = random(*shape) * 10.0 ** np.linspace(-150, 150, shape[0]).round()[:, None]
+    x[:, 1] = random(shape[0]) * 1e-310
+    k = dice.integers(-1, bins + 1, shape) // dice.choice([1, bins], shape)
+    x[1:4, 0], k[1:4, 0] = [np.inf, np.nan, 0], 2
+    data, by = {"x": x, "k": k}, f"over 0 by k from 0 to {bins - 1}"
+    job = f"s = sum(x) {by}; v = var(x) {by}"
+    sift.env |= {"H5SIFT_TILE_BYTES": 2**15, "H5SIFT_BOX_BYTES": 2**15}
+    out, tallies = sift(data, job, "--exact"), sift.attributes("s")
+    sift.env["H5SIFT_KERNELS"] = "alternated"
+    alternated = sift(data, job, "--exact")
+    sift.device = "cpu"
+    want = sift(data, job, "--exact")
+    for name in "sv":
+        assert out[name].tobytes() == alternated[name].tobytes() == want[name].tobytes()
+    for name in ("missing", "underflow", "overflow"):
+        same(tallies[name], sift.attributes("s")[name])
 
 
 FRAMES_JOB = """total = sum(a) over 0; top = max(a) over 0; lit = count(a > 2) over 1, 2
@@ -119,7 +162,7 @@ def test_files_do_not_wait_for_the_compiler(sift):
         assert runs[-1]["interpreter_reason"] in (None, "its kernels were still being compiled")
         runs.append(check_frames(sift, 23, (1, 18, 20)))
     assert runs[-1]["interpreter_reason"] is None
-    assert sum(run["compiled_kernels"] for run in runs) == len(entries(sift.folder / "cache")) == 4
+    assert sum(run["compiled_kernels"] for run in runs) == len(entries(sift.folder / "cache")) == 5
     assert check_frames(sift, 37, (3, 18, 20))["compiled_kernels"] == 0
 
 
@@ -242,7 +285,7 @@ def test_no_kernel_spills(emulated, sift, capability, shared_kib, seed, tmp_path
 
 def test_large_tables_of_float32_sums(sift):
     """Such sums are kept in fixed point, which must lose neither large nor small values."""
-    sift.env["H5SIFT_KERNELS"] = "compiled"
+    sift.env |= {"H5SIFT_KERNELS": "compiled", "H5SIFT_STREAMED": 0}
     dice, n = np.random.default_rng(1), 40000
     k = np.where(dice.random(n) < 0.5, 7, dice.integers(-5, 20005, n)).astype("i4")
     # The sums of bin 7 are so far above the first values that they wrap around.
@@ -260,9 +303,24 @@ def test_large_tables_of_float32_sums(sift):
         assert np.all(abs(out[f"sum_{name}"] - want) <= 1e-12 * sizes)
 
 
+@pytest.mark.parametrize("spread", [0, 9])
+def test_large_tables_round_the_squares_of_weights(sift, spread):
+    """Bins whose weights are far below or above the usual ones must be as accurate as any."""
+    sift.env |= {"H5SIFT_KERNELS": "compiled", "H5SIFT_STREAMED": 0}
+    dice, n = np.random.default_rng(1), 60000
+    k = np.where(dice.random(n) < 0.5, 7, dice.integers(0, 9000, n)).astype("i4")
+    k[:20000] = dice.integers(8, 9000, 20000)
+    w = dice.uniform(1, 2, n) * np.where(k == 7, 50, np.choose(k % 20 // 17, [1, 1e-4]))
+    w[k == 100], w[k == 101], w[k == 102] = 0, 1e30, 1e-30
+    w = np.float32(w * 2.0 ** dice.uniform(-spread, spread, n))
+    out = sift({"k": k, "w": w}, "h = histogram k from 0 to 8999 weight w")
+    for name, terms in (("h", w.astype("f8")), ("h_sumw2", w.astype("f8") ** 2)):
+        np.testing.assert_allclose(out[name], np.bincount(k, terms, 9000), 1e-13)
+
+
+@pytest.mark.usefixtures("either_source")
 @pytest.mark.parametrize("bins", [40, 900])
 def test_bins_that_come_in_runs(sift, bins):
-    sift.env["H5SIFT_KERNELS"] = "compiled"
     x, time = random(1000 * 37).reshape(1000, 37).astype("f8"), np.arange(1000.0)[:, None]
     x[::7, ::3] = np.nan
     time[500:520] = time[100:120]
@@ -277,20 +335,26 @@ def test_bins_that_come_in_runs(sift, bins):
         np.testing.assert_allclose(got, sums / np.where(counts, counts, np.nan), 1e-12, 1e-12)
 
 
-@pytest.mark.parametrize(("statistic", "width"), [("sum", 56), ("mean", 53)])
-def test_bins_common_to_all_frames(sift, statistic, width):
+@pytest.mark.usefixtures("either_source")
+@pytest.mark.parametrize(
+    ("statistic", "width", "bins"),
+    [("sum", 56, 40), ("mean", 53, 40), ("sum", 56, 7680), ("sum", 56, 30720)],
+)
+def test_bins_common_to_all_frames(sift, statistic, width, bins):
     """Some pixels have no ring, and the sums carry in both directions."""
-    sift.env["H5SIFT_KERNELS"] = "compiled"
     frames = np.random.default_rng(2).integers(-(2**31), 2**31, (11, 37, width)).astype("i4")
     frames[:, ::2] //= 2**29
     radius = "sqrt((index(1) - 15)^2 + (index(2) - 20)^2)"
-    job = f"r = {statistic}(a) over 1, 2 by {radius} bins 40 from 4.5 to 34.5 where a != 1"
+    job = f"r = {statistic}(a) over 1, 2 by {radius} bins {bins} from 4.5 to 34.5 where a != 1"
     got = sift({"a": frames}, job)["r"]
     i, j = np.ogrid[-15:22, -20 : width - 20]
-    rings = np.digitize(np.sqrt(i * i + j * j), np.linspace(4.5, 34.5, 41)) - 1
-    reduce = getattr(np, statistic)
-    want = [[reduce(a[(rings == k) & (a != 1)]) for k in range(40)] for a in frames.astype("i8")]
-    np.testing.assert_allclose(got, want, 1e-15)
+    rings = np.digitize(np.sqrt(i * i + j * j), np.linspace(4.5, 34.5, bins + 1)) - 1
+    for a, frame in zip(frames, got, strict=True):
+        counts = (rings >= 0) & (rings < bins) & (a != 1)
+        want = np.bincount(rings[counts], a[counts], bins)
+        want /= np.bincount(rings[counts], None, bins) if statistic == "mean" else 1
+        np.testing.assert_allclose(frame, want, 1e-15)
+    same(sift.attributes("r")["underflow"], [((rings < 0) & (frames != 1)).sum()])
 
 
 def test_listed_edges_of_any_number(sift):

@@ -18,6 +18,7 @@ struct hs_common_bin_reducer : hs_binned_reducer<Walk, PLACEMENT, false, Folds..
     using table::planes_at;
     static constexpr int CELLS = Walk::CELLS;
     const uint32_t cell_slots; /* from one of the thread's cells to the next */
+    int cells = 0;             /* that exist; the others repeat the rows of the first cell */
     uint32_t bin = 0;
     uint32_t missing = 0;
     /* These describe the latest row of each cell. */
@@ -29,6 +30,9 @@ struct hs_common_bin_reducer : hs_binned_reducer<Walk, PLACEMENT, false, Folds..
         : table(walk, given, state_locks),
           cell_slots(table::HAS_ALL_BINS ? HS_WARP >> walk.lane_bits() << given.lane_copy_bits : 0)
     {
+        HS_UNROLL
+        for (int c = 0; c < CELLS; c++)
+            cells += walk.has_cell(c);
     }
 
     /* Computing this takes fewer registers than keeping it for each cell. */
@@ -51,13 +55,13 @@ struct hs_common_bin_reducer : hs_binned_reducer<Walk, PLACEMENT, false, Folds..
         const int c = j % CELLS;
         if (c == 0)
             bin = find_bin(lookups...);
-        missing += wanted & !present;
+        missing += wanted & !present & (c < cells);
         has_value[c] = wanted & present;
         if (c == CELLS - 1 && __builtin_expect(bin == no_bin(), 0)) {
             uint32_t rows = 0;
             HS_UNROLL
             for (int k = 0; k < CELLS; k++)
-                rows += has_value[k];
+                rows += has_value[k] & (k < cells);
             this->reject(rows, true, lookups...);
         }
         return has_value[c] & (bin != no_bin());
@@ -92,7 +96,7 @@ struct hs_common_bin_reducer : hs_binned_reducer<Walk, PLACEMENT, false, Folds..
         const int c = j % CELLS;
         if constexpr (PLACEMENT == HS_BINS_WHOLE) {
             for_each_fold([&](auto at) { add_fold(at, c, counts, words + at.word); });
-        } else if (counts) {
+        } else if (counts && c < cells) {
             this->add_to_bin(bin, own_slot(c), own_cells[c], words);
         }
     }

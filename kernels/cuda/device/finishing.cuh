@@ -31,6 +31,24 @@ template <typename... Folds> struct hs_known_sum {
     }
 };
 
+/* The two limbs of a sum of integers are nearly always doubles as they are. One TwoSum then gives
+ * the bits of the general method. */
+template <int LOW, int HIGH>
+HS_DEVICE hs_double_double
+hs_read_sum(hs_cell cell, const hs_known_sum<hs_known_fold<HS_FOLD_SUM_INT, LOW>,
+                                             hs_known_fold<HS_FOLD_SUM_INT, HIGH>> *sum)
+{
+    const uint64_t exact = UINT64_C(1) << 53;
+    const uint64_t low = hs_fold_word(cell, &sum->folds[0], 0);
+    const uint64_t high = hs_fold_word(cell, &sum->folds[1], 0);
+    if (__builtin_expect(((low + exact) | (high + exact)) >= 2 * exact, 0))
+        return hs_append_limb(hs_dd_of_integer((int64_t)high), sum->limb_bits,
+                              hs_dd_of_integer((int64_t)low));
+    const double a = (double)(int64_t)high * (double)(INT64_C(1) << sum->limb_bits);
+    const double b = (double)(int64_t)low;
+    return hs_dd(a + b, hs_sum_error(a, b, a + b));
+}
+
 /* Stands in for hs_finisher. */
 template <int KIND, int TYPE, int KEY_TYPE, int SECOND_SIZE, typename Extreme, typename Count,
           typename Sum, typename Squares, typename PairedSum, typename PairedSquares,

@@ -15,14 +15,16 @@
  * With few bins, replication goes all the way. Each thread has a PRIVATE copy, and needs no
  * atomics.
  *
- * Where the bins do not fit, there are two more placements:
+ * Where the bins do not fit, there are three more placements:
  *
  * - IN_SLABS. Neighbouring blocks read the same data, mostly from the L2 cache, and each takes only
  *   the elements in its own slab of the bins.
  * - CACHED. The table holds the first bins, and a hashed cache of others. An entry of the cache
  *   goes to the first bin that asks, and busy bins tend to ask first. The rest use global atomics.
- *   A table that fits only without copies is placed so too, since its first bins can then sum
- *   float32 in fixed point. The few rows that are out of that range go the way of the other bins.
+ *   If the first bins are all that there are, this is a whole table with a test for each row, so
+ *   one kernel with this placement serves any number of bins.
+ * - FIXED_POINT. The same without copies, but the first bins sum floats in fixed point. The few
+ *   rows that are out of that range go the way of the other bins.
  *
  * With RUNS, a cell's consecutive rows are likely to have the same bin, as days have the same
  * month. A thread then adds them in registers, and goes to the table only when the bin changes.
@@ -30,15 +32,9 @@
 #ifndef HS_CUDA_DEVICE_HISTOGRAM_CUH
 #define HS_CUDA_DEVICE_HISTOGRAM_CUH
 
-#include "cuda/device/atomic_folds.cuh"
 #include "cuda/device/bin_lookup.cuh"
-#include "cuda/device/tallies.h"
-
-/* Names a fold for a generic lambda, with its number and its first word. */
-template <typename Accumulator> struct hs_fold_place {
-    typedef Accumulator type;
-    int number, word;
-};
+#include "cuda/device/bin_table.cuh"
+#include "cuda/device/fixed_point.cuh"
 
 template <typename Accumulator, typename T>
 HS_DEVICE void hs_words_of(uint64_t *words, T x, int64_t position)
@@ -49,37 +45,36 @@ HS_DEVICE void hs_words_of(uint64_t *words, T x, int64_t position)
 /* A block's table for one reducer. A barrier must follow the constructor, and another must come
  * between `end_rows` and `store`. */
 template <typename Walk, hs_bins_placement PLACEMENT, bool RUNS, typename... Folds>
-struct hs_binned_reducer {
+struct hs_binned_reducer : hs_bin_table<PLACEMENT, Folds...> {
+    typedef hs_bin_table<PLACEMENT, Folds...> base;
+    using base::args, base::width, base::WORDS, base::HAS_COPIES;
+    using base::for_each_fold, base::tallies, base::tags;
     static constexpr bool HAS_ALL_BINS = PLACEMENT <= HS_BINS_PRIVATE;
-    static constexpr int WORDS = (Folds::WORDS + ...);
+    static constexpr bool HAS_CACHE = PLACEMENT >= HS_BINS_CACHED;
     static constexpr bool ONLY_COUNTS = ((Folds::KIND == HS_FOLD_COUNT) && ...);
-    const hs_reducer_args &args;
-    uint32_t *locks;
     uint32_t first_bin = 0; /* of the block's slab */
-    uint32_t width = 1;     /* the slots of one bin */
     /* For each of the thread's kept indices, its slot among those, and its bin 0 in the state. */
     uint32_t own_slots[Walk::CELLS] = {};
     uint64_t own_cells[Walk::CELLS];
     bool has_cells; /* A thread past the last cell may be given the rows of another. */
-    hs_fixed_point fixed[sizeof...(Folds)];
+    uint32_t exponents[sizeof...(Folds)] = {}; /* the anchors of the folds in fixed point */
+    bool is_anchored = false;
     uint32_t run_bins[Walk::CELLS];
     uint64_t run_words[Walk::CELLS][WORDS] = {};
 
     HS_METHOD hs_binned_reducer(const Walk &walk, const hs_reducer_args &given,
                                 uint32_t *state_locks)
-        : args(given), locks(state_locks), has_cells(walk.has_cell(0))
+        : base(given, state_locks), has_cells(walk.has_cell(0))
     {
         if (PLACEMENT == HS_BINS_IN_SLABS)
             first_bin = walk.slab * args.direct;
-        if (HAS_ALL_BINS)
-            width = args.width;
         uint32_t lane_copy = walk.along() & ((1 << args.lane_copy_bits) - 1);
         uint32_t warp_copy = hs_warp_id() & ((1 << args.warp_copy_bits) - 1);
         HS_UNROLL
         for (int c = 0; c < Walk::CELLS; c++) {
             uint32_t kept = (uint32_t)(walk.kept(c) - walk.block_kept);
             /* The compiler would otherwise compute this again for every row. */
-            if (HAS_ALL_BINS)
+            if (HAS_COPIES)
                 own_slots[c] = hs_opaque(
                     (warp_copy * walk.block_cells() + kept) << args.lane_copy_bits | lane_copy);
             own_cells[c] = walk.kept_offset(args.cell, walk.loaded_kept(c));
@@ -91,24 +86,8 @@ struct hs_binned_reducer {
     }
 
     template <typename Fold>
-    static constexpr bool IS_FIXED = PLACEMENT == HS_BINS_CACHED && !RUNS && hs_sums_float32<Fold>;
-
-    template <typename Action> HS_METHOD static void for_each_fold(Action act)
-    {
-        int number = 0, word = 0;
-        ((act(hs_fold_place<Folds>{number++, word}), word += Folds::WORDS), ...);
-    }
-
-    HS_METHOD uint32_t *tallies() const
-    {
-        return (uint32_t *)(hs_dynamic_shared() + args.tallies_at);
-    }
-
-    /* The tag of an entry of the cache is its bin plus one. */
-    HS_METHOD uint32_t *tags() const
-    {
-        return tallies() + HS_TALLY_WORDS;
-    }
+    static constexpr bool IS_FIXED =
+        PLACEMENT == HS_BINS_FIXED_POINT &&hs_fixed_point<Fold>::EXISTS;
 
     /* A row that has no bin in the table goes to a spare entry, which follows the direct ones,
      * since adding to that is often cheaper than a branch. */
@@ -154,7 +133,7 @@ struct hs_binned_reducer {
     template <typename... Lookups>
     HS_METHOD uint32_t admit(int, bool wanted, bool present, const Lookups &...lookups) const
     {
-        wanted &= PLACEMENT != HS_BINS_CACHED || has_cells;
+        wanted &= !HAS_CACHE || has_cells;
         uint32_t bin = wanted ? flat_bin({lookups.guess...}) : no_bin();
         if (__builtin_expect(wanted & !(present & ... & lookups.is_certain), 0)) {
             bin = no_bin();
@@ -164,25 +143,6 @@ struct hs_binned_reducer {
                 reject(1, present, lookups...);
         }
         return hs_opaque(bin);
-    }
-
-    template <typename Accumulator>
-    HS_METHOD hs_table_fold<Accumulator, PLACEMENT != HS_BINS_PRIVATE> planes(int number) const
-    {
-        return {hs_dynamic_shared() + args.folds[number].table_at, args.slots};
-    }
-
-    template <typename Place> HS_METHOD auto planes_at(Place at) const
-    {
-        return planes<typename Place::type>(at.number);
-    }
-
-    template <hs_fold_kind KIND>
-    HS_METHOD void add_to_state(int number, uint64_t cell, const uint64_t *words) const
-    {
-        uint64_t *into = args.words + args.folds[number].word * args.plane + cell;
-        hs_assume_global(into);
-        hs_merge_atomically<KIND, false>(into, args.plane, words, locks + cell % HS_STATE_LOCKS);
     }
 
     HS_METHOD static void merge_words(uint64_t *into, const uint64_t *words)
@@ -197,63 +157,71 @@ struct hs_binned_reducer {
     HS_METHOD void add_privately(uint32_t slot, const uint64_t *words) const
     {
         uint64_t held[WORDS];
-        for_each_fold([&](auto at) { planes_at(at).get(slot, held + at.word); });
+        for_each_fold([&](auto at) { this->planes_at(at).get(slot, held + at.word); });
         merge_words(held, words);
-        for_each_fold([&](auto at) { planes_at(at).set(slot, held + at.word); });
+        for_each_fold([&](auto at) { this->planes_at(at).set(slot, held + at.word); });
     }
 
-    /* The spare entry of a fold in fixed point holds its anchor. */
     template <typename Fold> HS_METHOD uint32_t *anchor(int number) const
     {
-        return (uint32_t *)planes<Fold>(number).memory + 2 * args.direct;
+        return (uint32_t *)this->template planes<Fold>(number).memory + 2 * args.direct;
     }
 
-    HS_METHOD void add_directly(uint32_t bin, uint64_t own_cell, const uint64_t *words) const
+    HS_METHOD void add_directly(uint32_t bin, uint64_t cell, const uint64_t *words) const
     {
-        for_each_fold([&](auto at) {
-            if constexpr (IS_FIXED<typename decltype(at)::type>) {
-                const hs_fixed_point &point = fixed[at.number];
-                int wraps = point.add((uint32_t *)planes_at(at).memory, bin,
-                                      (float)hs_f64_from_bits(words[at.word]));
-                if (__builtin_expect(wraps != 0, 0)) {
-                    const uint64_t lost = hs_f64_bits(point.value_of(wraps * 0x1p64));
-                    add_to_state<HS_FOLD_SUM_FLOAT>(at.number, own_cell + bin, &lost);
-                }
-            } else {
-                planes_at(at).add(bin, words + at.word);
-            }
-        });
-    }
-
-    HS_METHOD void add_through_cache(uint32_t bin, uint64_t own_cell, const uint64_t *words) const
-    {
-        const uint32_t place = hs_cache_entry(bin, args.cached);
-        if (args.cached > 0 && hs_claim(tags() + place, bin + 1)) {
-            for_each_fold(
-                [&](auto at) { planes_at(at).add(args.direct + 1 + place, words + at.word); });
-            return;
-        }
-        for_each_fold([&](auto at) {
-            add_to_state<decltype(at)::type::KIND>(at.number, own_cell + bin, words + at.word);
-        });
-    }
-
-    HS_METHOD void add_if_cached(uint32_t bin, uint64_t own_cell, const uint64_t *words)
-    {
-        bool is_direct = bin < args.direct;
         for_each_fold([&](auto at) {
             typedef typename decltype(at)::type Fold;
             if constexpr (IS_FIXED<Fold>) {
-                const float x = (float)hs_f64_from_bits(words[at.word]);
-                if (__builtin_expect(fixed[at.number].scale == 0, 0) && is_direct && x != 0)
-                    fixed[at.number].agree(anchor<Fold>(at.number), x);
-                is_direct &= fixed[at.number].holds(x);
+                auto spill = [&](double x) {
+                    const uint64_t rest = hs_f64_bits(x);
+                    this->template add_to_state<HS_FOLD_SUM_FLOAT>(at.number, cell, &rest);
+                };
+                hs_fixed_point<Fold>{exponents[at.number]}.add(
+                    {this->planes_at(at).memory, bin}, hs_f64_from_bits(words[at.word]), spill);
+            } else {
+                this->planes_at(at).add(bin, words + at.word);
             }
         });
-        if (is_direct)
-            add_directly(bin, own_cell, words);
-        else if (bin != no_bin())
-            add_through_cache(bin, own_cell, words);
+    }
+
+    /* Offers a row's values as anchors. Returns whether the table can take the row now. Zeros say
+     * nothing of the scale, and any scale holds them. */
+    HS_METHOD bool take_anchors(const uint64_t *words)
+    {
+        bool is_ready = true;
+        is_anchored = true;
+        for_each_fold([&](auto at) {
+            typedef typename decltype(at)::type Fold;
+            if constexpr (IS_FIXED<Fold>) {
+                const double x = hs_f64_from_bits(words[at.word]);
+                const uint32_t agreed =
+                    x == 0 ? 0
+                           : hs_fixed_point<Fold>::agree(this->template anchor<Fold>(at.number), x);
+                exponents[at.number] = agreed ? agreed : exponents[at.number];
+                is_anchored &= exponents[at.number] != 0;
+                is_ready &= exponents[at.number] != 0 || x == 0;
+            }
+        });
+        return is_ready;
+    }
+
+    HS_METHOD void add_in_fixed_point(uint32_t bin, uint64_t cell, const uint64_t *words)
+    {
+        bool is_ready = true;
+        if (__builtin_expect(!is_anchored, 0) && bin < args.direct)
+            is_ready = take_anchors(words);
+        bool fits = is_ready & (bin < args.direct);
+        for_each_fold([&](auto at) {
+            typedef typename decltype(at)::type Fold;
+            if constexpr (IS_FIXED<Fold>)
+                fits &= hs_fixed_point<Fold>{exponents[at.number]}.holds(
+                    hs_f64_from_bits(words[at.word]));
+        });
+        if (__builtin_expect(fits, 1))
+            add_directly(bin, cell, words);
+        else if (bin != no_bin()) /* The first rows must not claim the cache. */
+            this->add_to_slot_or_state(is_ready ? this->cached_slot(bin) : base::NO_SLOT, cell,
+                                       words);
     }
 
     HS_METHOD void add_to_bin(uint32_t bin, uint32_t own_slot, uint64_t own_cell,
@@ -261,8 +229,13 @@ struct hs_binned_reducer {
     {
         const uint32_t spare = args.direct;
         const uint32_t entry = HAS_ALL_BINS || bin - first_bin < spare ? bin - first_bin : spare;
-        if constexpr (PLACEMENT == HS_BINS_CACHED) {
-            add_if_cached(bin, own_cell, words);
+        if constexpr (PLACEMENT == HS_BINS_FIXED_POINT) {
+            add_in_fixed_point(bin, own_cell + bin, words);
+        } else if constexpr (PLACEMENT == HS_BINS_CACHED) {
+            if (__builtin_expect(bin < args.direct, 1))
+                this->add_to_slot(bin * width + own_slot, words);
+            else if (bin != no_bin())
+                this->add_through_cache(bin, own_cell + bin, words);
         } else if constexpr (PLACEMENT == HS_BINS_PRIVATE) {
             add_privately(entry * width + own_slot, words);
         } else if constexpr (ONLY_COUNTS && WORDS == 1 && HAS_ALL_BINS) {
@@ -270,8 +243,7 @@ struct hs_binned_reducer {
             uint32_t at = hs_multiply_add(entry, 4 * width, 4 * own_slot + args.folds[0].table_at);
             hs_atomic_add((uint32_t *)(hs_dynamic_shared() + at), (uint32_t)words[0]);
         } else if (ONLY_COUNTS || entry != spare) {
-            for_each_fold(
-                [&](auto at) { planes_at(at).add(entry * width + own_slot, words + at.word); });
+            this->add_to_slot(entry * width + own_slot, words);
         }
     }
 
@@ -299,18 +271,27 @@ struct hs_binned_reducer {
             add_to_bin(run_bins[c], own_slots[c], own_cells[c], run_words[c]);
     }
 
-    /* Merges copies pairwise. There are `groups` groups of slots, which `first_slot` finds, and
-     * each shrinks from its first 2^from_bits slots to its first 2^to_bits. */
-    template <typename Fold, typename Find>
-    HS_METHOD static void merge_copies(const Fold &table, uint32_t groups, int from_bits,
-                                       int to_bits, Find first_slot)
+    HS_METHOD uint32_t first_slot(uint32_t entry, uint32_t kept) const
+    {
+        return entry * width + (kept << args.lane_copy_bits);
+    }
+
+    /* Merges copies pairwise, first those of warps and then those of lanes. Each step halves groups
+     * of neighbouring slots: whole entries at first, and then their kept indices. */
+    template <typename Fold>
+    HS_METHOD void merge_copies(const Fold &table, uint32_t entries, int cell_bits) const
     {
         const hs_fold fold = hs_fold_of(Fold::KIND, {});
         HS_NO_UNROLL
-        for (int bits = from_bits - 1; bits >= to_bits; bits--) {
+        for (int step = args.lane_copy_bits + args.warp_copy_bits - 1; step >= 0; step--) {
+            const int kept_bits = step < args.lane_copy_bits ? cell_bits : 0;
+            const int bits = step + cell_bits - kept_bits;
             HS_NO_UNROLL
-            for (uint32_t k = hs_thread(); k < groups << bits; k += blockDim.x) {
-                uint32_t slot = first_slot(k >> bits) + (k & ((1 << bits) - 1));
+            for (uint32_t k = hs_thread(); k < entries << (step + cell_bits); k += blockDim.x) {
+                const uint32_t group = k >> bits;
+                const uint32_t slot =
+                    first_slot(group >> kept_bits, group & ((1 << kept_bits) - 1)) +
+                    (k & ((1 << bits) - 1));
                 uint64_t words[2][Fold::WORDS];
                 table.get(slot, words[0]);
                 table.get(slot + (1 << bits), words[1]);
@@ -321,50 +302,50 @@ struct hs_binned_reducer {
         }
     }
 
-    /* The whole block adds one fold of its table to the state. The state has bins innermost and the
-     * table has kept indices innermost, so lanes take runs of four bins, a sector of the state. */
-    template <typename Accumulator> HS_METHOD void store_fold(const Walk &walk, int number) const
+    /* The whole block merges the copies in one fold's planes, and calls visit(slot, cell) for each
+     * cell of the state that they hold. The state has bins innermost and the table has kept indices
+     * innermost, so lanes take runs of four bins, a sector of the state. */
+    template <typename Fold, typename Visit>
+    HS_METHOD void for_each_total(const Walk &walk, const Fold &table, Visit visit) const
     {
-        const auto table = planes<Accumulator>(number);
         const uint32_t cells = walk.block_cells();
         const uint32_t entries = args.direct + (args.cached > 0 ? 1 + args.cached : 0);
         const int cell_bits = __ffs((int)cells) - 1;
-        const int lane_bits = args.lane_copy_bits;
-        auto slot_of = [=, step = width](uint32_t entry, uint32_t kept) {
-            return entry * step + (kept << lane_bits);
-        };
-        hs_fixed_point point;
-        if (IS_FIXED<Accumulator> && *anchor<Accumulator>(number) != 0)
-            point.set_anchor(*anchor<Accumulator>(number));
-        if constexpr (HAS_ALL_BINS) {
-            merge_copies(table, entries, cell_bits + lane_bits + args.warp_copy_bits,
-                         cell_bits + lane_bits, [=](uint32_t entry) { return slot_of(entry, 0); });
-            merge_copies(table, entries * cells, lane_bits, 0,
-                         [=](uint32_t k) { return slot_of(k >> cell_bits, k & (cells - 1)); });
-        }
+        if constexpr (HAS_COPIES)
+            merge_copies(table, entries, cell_bits);
         HS_NO_UNROLL
         for (uint32_t k = hs_thread(); k < (entries + 3) / 4 * 4 * cells; k += blockDim.x) {
             uint32_t entry = (k / 4 >> cell_bits) * 4 + k % 4;
             uint32_t kept = k / 4 & (cells - 1);
             uint32_t bin = first_bin + entry;
-            if (PLACEMENT == HS_BINS_CACHED && entry >= args.direct && entry < entries)
+            if (HAS_CACHE && entry >= args.direct && entry < entries)
                 bin = entry == args.direct ? ~0U : tags()[entry - args.direct - 1] - 1;
-            if (entry >= entries || bin >= args.bins || walk.block_kept + kept >= walk.args.kept)
-                continue;
+            if (entry < entries && bin < args.bins && walk.block_kept + kept < walk.args.kept)
+                visit(first_slot(entry, kept),
+                      walk.kept_offset(args.cell, walk.block_kept + kept) + bin);
+        }
+    }
+
+    template <typename Accumulator> HS_METHOD void store_fold(const Walk &walk, int number) const
+    {
+        const auto table = this->template planes<Accumulator>(number);
+        for_each_total(walk, table, [&](uint32_t slot, uint64_t cell) {
             uint64_t words[Accumulator::WORDS];
-            if (IS_FIXED<Accumulator> && entry < args.direct)
-                words[0] = hs_f64_bits(point.get((const uint32_t *)table.memory, entry));
-            else
-                table.get(slot_of(entry, kept), words);
-            uint64_t cell = walk.kept_offset(args.cell, walk.block_kept + kept) + bin;
+            table.get(slot, words);
+            if constexpr (IS_FIXED<Accumulator>) {
+                const hs_fixed_point<Accumulator> point = {
+                    *this->template anchor<Accumulator>(number)};
+                if (slot < args.direct)
+                    words[0] = hs_f64_bits(point.get({table.memory, slot}));
+            }
             if (args.overwrites) {
                 HS_UNROLL
                 for (int w = 0; w < Accumulator::WORDS; w++)
                     args.words[(args.folds[number].word + w) * args.plane + cell] = words[w];
             } else if ((words[0] | words[Accumulator::WORDS - 1]) != 0) {
-                add_to_state<Accumulator::KIND>(number, cell, words);
+                this->template add_to_state<Accumulator::KIND>(number, cell, words);
             }
-        }
+        });
     }
 
     HS_METHOD void store(const Walk &walk) const

@@ -78,7 +78,13 @@ typedef struct {
 } hs_lookup_args;
 
 /* Where a block accumulates a reducer's bins. See histogram.cuh. */
-typedef enum { HS_BINS_WHOLE, HS_BINS_PRIVATE, HS_BINS_IN_SLABS, HS_BINS_CACHED } hs_bins_placement;
+typedef enum {
+    HS_BINS_WHOLE,
+    HS_BINS_PRIVATE,
+    HS_BINS_IN_SLABS,
+    HS_BINS_CACHED,
+    HS_BINS_FIXED_POINT
+} hs_bins_placement;
 
 typedef struct {
     int32_t table_at; /* in bytes of shared memory */
@@ -101,7 +107,8 @@ typedef struct {
     hs_shared_map cell;
     uint64_t *tallies;
     hs_fold_args folds[HS_MAX_FOLDS];
-    bool overwrites; /* The kernel writes each cell once, and the words hold nothing before. */
+    bool overwrites;    /* The kernel writes each cell once, and the words hold nothing before. */
+    bool finds_windows; /* This is the first of the two launches of exact_bins.cuh. */
 
     uint32_t bin_counts[HS_MAX_BIN_AXES];
     /* A reducer that has a table is not finished by its kernel. */
@@ -146,11 +153,13 @@ enum {
 };
 
 /* Returns the bytes that a fold takes for one slot of a table in shared memory. */
-HS_INLINE int hs_slot_bytes(hs_fold_kind kind, hs_type type)
+HS_INLINE int hs_slot_bytes(const hs_fold *fold, hs_type type)
 {
-    if (kind == HS_FOLD_COUNT || type == HS_BOOL)
+    if (fold->kind == HS_FOLD_COUNT || type == HS_BOOL)
         return 4;
-    return kind >= HS_FOLD_ARGMAX ? 20 : kind == HS_FOLD_SUM_PAIR ? 16 : 8;
+    if (fold->kind == HS_FOLD_SUM_EXACT)
+        return 8 * fold->limbs;
+    return fold->kind >= HS_FOLD_ARGMAX ? 20 : fold->kind == HS_FOLD_SUM_PAIR ? 16 : 8;
 }
 
 #endif

@@ -77,6 +77,13 @@ struct hs_batch_shape {
     }
 };
 
+/* hs_warp_id, from which the compiler can tell that all lanes take the same batches. It then keeps
+ * more arguments in the warp's uniform registers. */
+HS_DEVICE int hs_uniform_warp_id(void)
+{
+    return hs_shuffle(hs_warp_id(), 0);
+}
+
 /* The walk of a kernel that only reduces, unless its cells are shallow (shallow.cuh). */
 template <int CELLS, int DEPTH, int VECTOR, int KEPT_JUMPS, int REDUCED_JUMPS,
           bool ALONG = CELLS == 1>
@@ -93,14 +100,14 @@ struct hs_reduction_walk : hs_batch_shape<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDU
     int32_t depths[CELLS]; /* the same, or 0 for a cell past the last */
     bool whole;            /* This batch is loaded as vectors. */
 
-    HS_METHOD explicit hs_reduction_walk(const hs_walk_args &given) : shape{given}
+    HS_METHOD hs_reduction_walk(const hs_walk_args &given, int warp) : shape{given}
     {
         uint32_t block = blockIdx.x / args.slabs;
         uint32_t block_part = block / args.groups;
         slab = blockIdx.x - block * args.slabs;
-        part = block_part << warp_bits() | (hs_warp_id() & ((1 << warp_bits()) - 1));
+        part = block_part << warp_bits() | (warp & ((1 << warp_bits()) - 1));
         block_kept = (int64_t)(block - block_part * args.groups) * block_cells();
-        own_kept = (hs_warp_id() >> warp_bits()) * (HS_WARP >> lane_bits()) * CELLS +
+        own_kept = (warp >> warp_bits()) * (HS_WARP >> lane_bits()) * CELLS +
                    (hs_lane_id() >> lane_bits()) * (has_adjacent_cells() ? CELLS : 1);
         start = (int64_t)part * (DEPTH << lane_bits());
     }
@@ -211,8 +218,8 @@ template <int CELLS, int DEPTH, int VECTOR, int KEPT_JUMPS, int REDUCED_JUMPS>
 struct hs_consecutive_walk : hs_reduction_walk<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS> {
     uint32_t batches_left;
 
-    HS_METHOD explicit hs_consecutive_walk(const hs_walk_args &given)
-        : hs_reduction_walk<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS>(given),
+    HS_METHOD hs_consecutive_walk(const hs_walk_args &given, int warp)
+        : hs_reduction_walk<CELLS, DEPTH, VECTOR, KEPT_JUMPS, REDUCED_JUMPS>(given, warp),
           batches_left(given.part_batches)
     {
         this->start *= batches_left;

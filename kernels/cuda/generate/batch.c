@@ -1,9 +1,9 @@
-/* Estimates a plan's registers and instructions, and sizes its batches by them. */
+/* Chooses a kernel's methods, and sizes its batches by the plan's needs. */
 #include "cuda/generate/batch.h"
 
 #include "cuda/generate/finishers.h"
 #include "cuda/generate/layout.h"
-#include "cuda/generate/operations.h"
+#include "cuda/generate/needs.h"
 
 enum {
     WARP = 32,
@@ -18,109 +18,19 @@ enum {
     FULL_LOOP_INSTRUCTIONS = 450, /* Longer batches are not worth compiling twice. */
     REDUCER_BATCH_BYTES = 64,     /* in flight for each thread */
     FILTER_BATCH_BYTES = 128,
-    /* A filter's rows are long to compile, and one that is streamed has speed to spare. */
+    /* Each row of a batch takes time to compile, and a streamed scan has speed to spare. */
     STREAMED_FILTER_BYTES = 48,
-    STREAMED_FILTER_ROWS = 16,
-    BATCH_REGISTERS = 32,
-    BATCH_INSTRUCTIONS = 1200,
-    /* Private tables may fill this much of a multiprocessor, and take this much for a thread. */
-    PRIVATE_BYTES = 208 * 1024,
-    THREAD_PRIVATE_BYTES = 1664,
-    PRIVATE_BINS = 32,
+    STREAMED_ROWS = 16,
+    STREAMED_CELLS = 2,
+    /* Private tables may take this much for a thread. */
+    THREAD_PRIVATE_BYTES = 1024,
+    INTEGER_PRIVATE_BYTES = 640, /* Native atomics overtake them sooner. */
+    FUNCTION_ROWS = 8,
     PREFETCHING_WORDS = 4,
     SHARED_WORK_CELLS = 4,
     SHARED_WORK_BYTES = 60 * 1024, /* Their tables must fit every GPU. */
-    SEARCH_REGISTERS = 20,         /* for a search of listed edges */
     CELL_REGISTERS = 28            /* for the accumulators and addresses of all a thread's cells */
 };
-
-/* Rough needs of a plan. Only their order of magnitude matters. */
-typedef struct {
-    int row_registers, row_instructions;
-    int cell_registers;
-    int other_registers;
-    int shared_instructions; /* those of a row that are the same for all cells */
-    int batch_registers;     /* that its rows may take */
-    int resident_threads;    /* that shared memory leaves room for */
-} plan_needs;
-
-static int instructions_of(const hs_instruction *value)
-{
-    const hs_operation_text *text = hs_operation_text_of(value->op);
-    if (text && text->is_costly)
-        return 64;
-    switch (value->op) {
-    case HS_OP_CONSTANT:
-        return 0;
-    case HS_OP_BIN:
-    case HS_OP_MEMBER:
-    case HS_OP_GATHER:
-    case HS_OP_SEARCH:
-    case HS_OP_SQRT_F32:
-    case HS_OP_SQRT_F64:
-    case HS_OP_DIVIDE_F32:
-    case HS_OP_DIVIDE_F64:
-        return 16;
-    default:
-        return 1;
-    }
-}
-
-static void add_reducer_needs(const hs_kernel_plan *plan, const hs_reducer *reducer,
-                              const hs_kernel_variant *variant, plan_needs *needs)
-{
-    bool is_private = variant->has_private_tables;
-    bool binned = reducer->bin_axes > 0 && !variant->is_shallow;
-    int fold_registers = 0;
-    needs->other_registers += reducer->bin_axes > 0 ? 2 + 2 * reducer->bin_axes : 1;
-    for (const hs_fold *fold = reducer->folds; fold < reducer->folds + reducer->fold_count;
-         fold++) {
-        bool is_count = hs_fold_type(plan, fold) == HS_BOOL;
-        if (fold->kind == HS_FOLD_SUM_EXACT) {
-            needs->cell_registers += 12 + 2 * (int)hs_max(fold->limbs, HS_USUAL_LIMBS);
-            needs->other_registers += 24;
-            needs->row_instructions += 24;
-        } else if (binned && is_private) {
-            fold_registers += 1 + 3 * hs_fold_words(fold);
-            needs->row_instructions += 8 * hs_fold_words(fold);
-        } else if (binned) {
-            fold_registers = (int)hs_max(fold_registers, is_count ? 0 : 3 * hs_fold_words(fold));
-            needs->row_instructions += is_count                       ? 4
-                                       : fold->kind >= HS_FOLD_ARGMAX ? 80
-                                                                      : 16 * hs_fold_words(fold);
-        } else {
-            needs->cell_registers += is_count ? 1 : 2 * hs_fold_words(fold);
-            needs->other_registers += fold->kind >= HS_FOLD_ARGMAX ? 8 : hs_fold_words(fold) - 1;
-            needs->row_instructions += 4 * hs_fold_words(fold);
-        }
-    }
-    needs->other_registers += fold_registers + (variant->has_runs ? 1 + 2 * reducer->words : 0);
-}
-
-/* Marks the values that may differ between kept indices. With none kept, those are the values that
- * come from an array. */
-static void mark_varying(const hs_kernel_plan *plan, const hs_kernel_variant *variant, bool *varies)
-{
-    for (int32_t k = 0; k < plan->value_count; k++) {
-        const hs_instruction *value = &plan->values[k];
-        varies[k] = plan->kept_axes == 0
-                        ? value->op == HS_OP_LOAD
-                        : (value->op == HS_OP_LOAD || value->op == HS_OP_POSITION) &&
-                              !(variant->layouts[value->entry] & HS_COLUMN_BROADCAST);
-        for (int n = 0; n < 3; n++)
-            varies[k] |= value->operands[n] != HS_NONE && varies[value->operands[n]];
-    }
-}
-
-static int count_shared_instructions(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
-{
-    bool varies[HS_KERNEL_VALUES];
-    mark_varying(plan, variant, varies);
-    int instructions = 0;
-    for (int32_t k = 0; plan->kept_axes != 0 && k < plan->value_count; k++)
-        instructions += varies[k] ? 0 : instructions_of(&plan->values[k]);
-    return instructions;
-}
 
 static bool has_only_counts(const hs_kernel_plan *plan)
 {
@@ -132,75 +42,38 @@ static bool has_only_counts(const hs_kernel_plan *plan)
     return only_counts;
 }
 
-/* Returns the bytes of a thread's private tables, for one of only two numbers of bins, so that
- * other numbers share their kernels. */
-static int64_t private_table_bytes(const hs_kernel_plan *plan)
+static bool has_only_integer_sums(const hs_kernel_plan *plan)
 {
-    int64_t bins = hs_most_bins(plan) <= PRIVATE_BINS / 2 ? PRIVATE_BINS / 2 : PRIVATE_BINS;
-    int64_t bytes = 0;
-    for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++)
-        bytes += r->bin_axes > 0 ? (bins + 2) * hs_table_slot_bytes(plan, r) : 0;
-    return bytes;
+    bool only_integers = true;
+    for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
+        for (int k = 0; k < r->fold_count; k++)
+            only_integers &= r->folds[k].kind <= HS_FOLD_SUM_INT;
+    }
+    return only_integers;
 }
 
 /* Counts are as fast with atomics, and need no more than a copy for each lane. */
 static bool suits_private_tables(const hs_kernel_plan *plan)
 {
-    return plan->scan_selector == HS_NONE && !has_only_counts(plan) &&
-           hs_most_bins(plan) <= PRIVATE_BINS && hs_cell_table_bytes(plan) <= THREAD_PRIVATE_BYTES;
+    return plan->scan_selector == HS_NONE && !plan->is_streamed && !has_only_counts(plan) &&
+           !hs_plan_has_exact_bins(plan) && hs_most_bins(plan) <= HS_PRIVATE_BINS &&
+           hs_private_table_bytes(plan) <=
+               (has_only_integer_sums(plan) ? INTEGER_PRIVATE_BYTES : THREAD_PRIVATE_BYTES);
 }
 
 /* Whether all bins follow from a coordinate or a position, and not from the data. */
 static bool has_bins_of_coordinates(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
 {
     bool varies[HS_KERNEL_VALUES];
-    mark_varying(plan, variant, varies);
-    bool suits =
-        plan->scan_selector == HS_NONE && !variant->is_shallow && !variant->has_private_tables;
+    hs_mark_varying(plan, variant, varies);
+    bool suits = plan->scan_selector == HS_NONE && !variant->is_shallow &&
+                 !variant->has_private_tables && !variant->has_exact_tables;
     for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
         suits &= r->bin_axes > 0;
         for (int axis = 0; axis < r->bin_axes; axis++)
             suits &= !varies[r->bin_codes[axis]];
     }
     return suits;
-}
-
-static plan_needs estimate_needs(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
-{
-    plan_needs needs = {.row_instructions = 1,
-                        .shared_instructions = count_shared_instructions(plan, variant),
-                        .resident_threads = 1024,
-                        .other_registers = 18 + plan->value_count / 2 + 4 * variant->reduced_jumps +
-                                           2 * variant->kept_jumps};
-    if (variant->has_private_tables)
-        needs.resident_threads = (int)hs_min(PRIVATE_BYTES / private_table_bytes(plan), 1024);
-    /* A kernel that has few threads, or that waits at barriers between its sinks, needs more loads
-     * in flight for each. */
-    bool is_fused_filter = plan->scan_selector != HS_NONE && plan->reducer_count > 0;
-    needs.batch_registers = BATCH_REGISTERS *
-                            (needs.resident_threads <= 512 ? 4
-                             : is_fused_filter             ? 3
-                                                           : 2) /
-                            2;
-    int costliest = 0;
-    for (int32_t k = 0; k < plan->value_count; k++) {
-        needs.row_instructions += instructions_of(&plan->values[k]);
-        costliest = (int)hs_max(costliest, instructions_of(&plan->values[k]) *
-                                               hs_max(hs_type_size(plan->values[k].type) / 4, 1));
-    }
-    needs.other_registers += costliest / 3;
-    for (int32_t k = 0; k < plan->bins.count; k++) {
-        if (plan->scan->bins[plan->bins.entries[k]].spacing == HS_SPACING_EXPLICIT)
-            needs.other_registers += SEARCH_REGISTERS;
-    }
-    for (int32_t k = 0; k < plan->columns.count; k++) {
-        needs.cell_registers += 2;
-        needs.row_registers += plan->is_loaded[k] ? (hs_plan_column(plan, k)->size + 3) / 4 : 0;
-        needs.other_registers += variant->layouts[k] & HS_COLUMN_UNALIGNED ? 32 : 0;
-    }
-    for (int32_t k = 0; k < plan->reducer_count; k++)
-        add_reducer_needs(plan, &plan->reducers[k], variant, &needs);
-    return needs;
 }
 
 /* Marks the columns that are contiguous on one side, and returns the size of the widest. */
@@ -222,20 +95,20 @@ static int mark_contiguous(const hs_kernel_plan *plan, hs_fitted_kernel *fitted,
     return widest;
 }
 
-static int64_t most_rows(const plan_needs *needs)
+static int64_t most_rows(const hs_plan_needs *needs)
 {
     return hs_max(hs_min(needs->batch_registers / hs_max(needs->row_registers, 1),
-                         BATCH_INSTRUCTIONS / needs->row_instructions),
+                         needs->batch_instructions / needs->row_instructions),
                   1);
 }
 
-static int count_registers(const plan_needs *needs, int cells, int depth)
+static int count_registers(const hs_plan_needs *needs, int cells, int depth)
 {
     return needs->other_registers + cells * (needs->cell_registers + depth * needs->row_registers);
 }
 
 /* Atomics have a long latency, which twice the threads hide better than twice the rows. */
-static void trade_rows_for_threads(const plan_needs *needs, hs_kernel_variant *variant)
+static void trade_rows_for_threads(const hs_plan_needs *needs, hs_kernel_variant *variant)
 {
     if (variant->depth < 8 || count_registers(needs, variant->cells, variant->depth) <= 64 ||
         count_registers(needs, variant->cells, variant->depth / 2) > 64)
@@ -254,10 +127,10 @@ bool hs_is_shallow(const hs_kernel_plan *plan)
     bool has_few_bins = hs_most_bins(plan) <= SHALLOW_BINS;
     for (int32_t k = 0; k < plan->reducer_count; k++)
         has_few_bins &= hs_cell_count(&plan->reducers[k], NULL, 0) == hs_most_bins(plan);
-    return plan->kept_axes != 0 && depth <= SHALLOW_DEPTH && has_few_bins;
+    return !plan->is_streamed && plan->kept_axes != 0 && depth <= SHALLOW_DEPTH && has_few_bins;
 }
 
-static void shape_shallow_batch(const hs_kernel_plan *plan, const plan_needs *needs,
+static void shape_shallow_batch(const hs_kernel_plan *plan, const hs_plan_needs *needs,
                                 hs_fitted_kernel *fitted)
 {
     hs_kernel_variant *variant = &fitted->variant;
@@ -274,34 +147,27 @@ static void shape_shallow_batch(const hs_kernel_plan *plan, const plan_needs *ne
         mark_contiguous(plan, fitted, false);
 }
 
-static bool has_only_integer_sums(const hs_kernel_plan *plan)
-{
-    bool only_integers = true;
-    for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
-        for (int k = 0; k < r->fold_count; k++)
-            only_integers &= r->folds[k].kind <= HS_FOLD_SUM_INT;
-    }
-    return only_integers;
-}
-
 /* Gives a thread several cells if they can share work: a radius, say, is the same in every frame.
  * Returns whether it did. Bins that are cheap to find gain more from runs. */
-static bool share_work_among_cells(const hs_kernel_plan *plan, const plan_needs *needs,
+static bool share_work_among_cells(const hs_kernel_plan *plan, const hs_plan_needs *needs,
                                    hs_fitted_kernel *fitted)
 {
     hs_kernel_variant *variant = &fitted->variant;
-    if (!hs_plan_has_bins(plan) || variant->has_private_tables || fitted->split.kept_is_inner ||
-        fitted->split.kept.count == 0 || needs->shared_instructions < 32 ||
+    int64_t table_bytes = hs_cell_table_bytes(plan);
+    if (plan->is_streamed || !hs_plan_has_bins(plan) || variant->has_private_tables ||
+        fitted->split.kept_is_inner || fitted->split.kept.count == 0 ||
+        needs->shared_instructions < 32 ||
         needs->row_instructions - needs->shared_instructions > 32 || needs->row_registers > 4 ||
-        SHARED_WORK_CELLS * hs_cell_table_bytes(plan) > SHARED_WORK_BYTES)
+        SHARED_WORK_CELLS * table_bytes > SHARED_WORK_BYTES)
         return false;
     /* Integers are added so quickly that the shared work would still take most of the time. */
-    bool takes_twice = has_only_integer_sums(plan) &&
-                       hs_cell_table_bytes(plan) * 2 * SHARED_WORK_CELLS <= SHARED_WORK_BYTES;
+    bool takes_twice =
+        has_only_integer_sums(plan) && table_bytes * 2 * SHARED_WORK_CELLS <= SHARED_WORK_BYTES;
     variant->cells = takes_twice ? 2 * SHARED_WORK_CELLS : SHARED_WORK_CELLS;
     variant->depth = needs->row_registers == 1 && needs->shared_instructions <= 64 ? 4 : 2;
     variant->has_runs = false;
     variant->has_common_bins = has_bins_of_coordinates(plan, variant);
+    variant->has_full_loop = variant->has_common_bins;
     if (variant->has_common_bins)
         variant->vector =
             (int16_t)hs_min(VECTOR_BYTES / mark_contiguous(plan, fitted, false), variant->depth);
@@ -311,31 +177,52 @@ static bool share_work_among_cells(const hs_kernel_plan *plan, const plan_needs 
 /* Rows are slow if they wait for atomics with results, or add to many words of a private table. */
 static bool suits_prefetching(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
 {
-    if (plan->scan_selector != HS_NONE || variant->is_shallow || variant->is_consecutive ||
-        has_only_counts(plan))
+    if (plan->scan_selector != HS_NONE || variant->is_shallow || variant->is_consecutive)
         return false;
+    if (has_only_counts(plan))
+        return plan->is_streamed && hs_plan_has_bins(plan);
     int words = 0;
     for (int32_t k = 0; k < plan->reducer_count; k++)
         words += plan->reducers[k].words;
     return !variant->has_private_tables || words >= PREFETCHING_WORDS;
 }
 
-static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *needs,
+/* Lookups in tables, and the calls of an exact sum, are slower in a loop that is known to be
+ * uniform.
+ */
+static bool suits_uniform_warps(const hs_kernel_plan *plan)
+{
+    bool suits = plan->tables.count == 0;
+    for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
+        for (int k = 0; k < r->fold_count; k++)
+            suits &= r->folds[k].kind != HS_FOLD_SUM_EXACT;
+    }
+    return suits;
+}
+
+static void shape_reducer_batch(const hs_kernel_plan *plan, const hs_plan_needs *needs,
                                 hs_fitted_kernel *fitted)
 {
     hs_kernel_variant *variant = &fitted->variant;
     int64_t wanted = hs_ceil_div(REDUCER_BATCH_BYTES * 1024 / needs->resident_threads,
                                  hs_max(fitted->row_bytes, 1));
+    if (needs->calls_functions)
+        wanted = hs_max(wanted, FUNCTION_ROWS);
+    if (plan->is_streamed)
+        wanted = hs_plan_has_bins(plan)
+                     ? (fitted->row_bytes <= 2 ? STREAMED_ROWS / 2 : STREAMED_ROWS / 4)
+                     : hs_min(wanted, STREAMED_ROWS);
     int rows = 1 << hs_bits_for(wanted, most_rows(needs));
     int64_t most_cells =
         hs_plan_has_bins(plan) ? 1 : CELL_REGISTERS / hs_max(needs->cell_registers, 1);
+    most_cells = plan->is_streamed ? hs_min(most_cells, STREAMED_CELLS) : most_cells;
     variant->cells = variant->vector = 1;
     if (share_work_among_cells(plan, needs, fitted))
         return;
     /* Lanes come in powers of two, so across three kept indices a quarter would be idle. */
-    if (fitted->split.kept_is_inner && fitted->split.inner_run == NARROW_CELLS &&
-        !hs_plan_has_bins(plan) && NARROW_CELLS * needs->cell_registers <= NARROW_REGISTERS &&
-        rows >= 4) {
+    if (!plan->is_streamed && fitted->split.kept_is_inner &&
+        fitted->split.inner_run == NARROW_CELLS && !hs_plan_has_bins(plan) &&
+        NARROW_CELLS * needs->cell_registers <= NARROW_REGISTERS && rows >= 4) {
         variant->cells = NARROW_CELLS;
     } else if (fitted->split.kept_is_inner && most_cells > 1 && rows > 1) {
         int widest = mark_contiguous(plan, fitted, true);
@@ -349,6 +236,8 @@ static void shape_reducer_batch(const hs_kernel_plan *plan, const plan_needs *ne
     variant->depth = (int16_t)(rows / variant->cells);
     if (hs_plan_has_bins(plan) && !variant->has_private_tables)
         trade_rows_for_threads(needs, variant);
+    if (plan->is_streamed || variant->has_exact_tables)
+        return;
     variant->has_full_loop = hs_plan_has_bins(plan)
                                  ? fitted->row_bytes <= 2
                                  : rows * needs->row_instructions <= FULL_LOOP_INSTRUCTIONS;
@@ -371,7 +260,7 @@ static int16_t unit_of(const hs_kernel_plan *plan, const hs_tile *tile, int32_t 
 }
 
 static void shape_filter_batch(const hs_kernel_plan *plan, const hs_tile *tile,
-                               const plan_needs *needs, hs_fitted_kernel *fitted)
+                               const hs_plan_needs *needs, hs_fitted_kernel *fitted)
 {
     hs_kernel_variant *variant = &fitted->variant;
     /* Of a streamed scan's tiles, those that are not consecutive in it need offsets. */
@@ -392,7 +281,7 @@ static void shape_filter_batch(const hs_kernel_plan *plan, const hs_tile *tile,
                                      FILTER_BATCH_BYTES / hs_max(packed_bytes, 1));
     if (plan->is_streamed) {
         int64_t rows = hs_max(STREAMED_FILTER_BYTES / hs_max(fitted->row_bytes, 1), 4);
-        variant->depth = (int16_t)hs_min(variant->depth, hs_min(rows, STREAMED_FILTER_ROWS));
+        variant->depth = (int16_t)hs_min(variant->depth, hs_min(rows, STREAMED_ROWS));
     }
     mark_contiguous(plan, fitted, false);
 
@@ -408,7 +297,7 @@ static void shape_filter_batch(const hs_kernel_plan *plan, const hs_tile *tile,
 }
 
 /* A multiprocessor has 64 Ki registers, so the bounds cap a thread's at 64, 80, 128 or 255. */
-static void choose_bounds(const hs_kernel_plan *plan, const plan_needs *needs,
+static void choose_bounds(const hs_kernel_plan *plan, const hs_plan_needs *needs,
                           hs_kernel_variant *variant)
 {
     int registers = count_registers(needs, variant->cells, variant->depth);
@@ -440,13 +329,15 @@ static void choose_bounds(const hs_kernel_plan *plan, const plan_needs *needs,
 
 void hs_choose_batch(const hs_kernel_plan *plan, const hs_tile *tile, hs_fitted_kernel *fitted)
 {
+    fitted->variant.has_exact_tables = !fitted->variant.is_shallow && hs_plan_has_exact_bins(plan);
     fitted->variant.has_private_tables = !fitted->variant.is_shallow && suits_private_tables(plan);
     /* Such bins tend to come in runs. */
     fitted->variant.has_runs =
         has_bins_of_coordinates(plan, &fitted->variant) && !has_only_counts(plan);
     fitted->variant.is_consecutive = fitted->variant.has_runs && fitted->split.kept_is_inner;
     fitted->variant.prefetches = suits_prefetching(plan, &fitted->variant);
-    plan_needs needs = estimate_needs(plan, &fitted->variant);
+    fitted->variant.has_uniform_warps = suits_uniform_warps(plan);
+    hs_plan_needs needs = hs_estimate_needs(plan, &fitted->variant);
     fitted->row_bytes = 0;
     for (int32_t k = 0; k < plan->columns.count; k++)
         fitted->row_bytes += plan->is_loaded[k] ? hs_plan_column(plan, k)->size : 0;

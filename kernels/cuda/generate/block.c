@@ -11,6 +11,9 @@ enum {
     /* Loads in flight need room in the L1 cache, which gets what shared memory leaves. So tables
      * take more than this for each thread only if they have to. */
     TABLE_BYTES_PER_THREAD = 127,
+    /* Rows that add to large slots take so long that copies matter more than the cache. */
+    SLOW_SLOT_BYTES = 48,
+    SLOW_BYTES_PER_THREAD = 200,
     /* Neighbouring lanes often have the same common bin, so copies matter more than the cache. */
     COMMON_BINS_BYTES = 190 * 1024,
     FILTER_TABLE_BYTES = 12 * 1024,
@@ -40,8 +43,10 @@ static int choose_lane_bits(const hs_fitted_kernel *fitted)
     bool vectors = fitted->args.walk.vectors && (variant->cells == 1 || variant->has_common_bins) &&
                    variant->vector > 1;
     int64_t run = vectors ? hs_max(variant->vector, 4) : 4;
+    int64_t batch =
+        variant->depth * (split.inner_run == 1 && split.kept_is_inner ? variant->cells : 1);
     int64_t least_depth = vectors ? variant->depth : hs_max(variant->depth / 2, 1);
-    return (int)hs_max(hs_lane_bits(&split, run, (int64_t)3 * variant->depth),
+    return (int)hs_max(hs_lane_bits(&split, run, 3 * batch),
                        hs_min(hs_lane_bits(&split, run, least_depth), sector_bits));
 }
 
@@ -69,6 +74,16 @@ static int64_t block_cells(const hs_fitted_kernel *fitted)
            fitted->variant.cells;
 }
 
+/* Returns the shared memory that a block's tables may fill with copies. The largest block is alone
+ * on its multiprocessor, whatever its size. */
+static int64_t room_for_copies(const hs_kernel_plan *plan, const hs_fitted_kernel *fitted)
+{
+    if (hs_table_slot_bytes(plan, plan->reducers) >= SLOW_SLOT_BYTES)
+        return (int64_t)fitted->threads * SLOW_BYTES_PER_THREAD;
+    return (int64_t)(fitted->threads > SMALL_BLOCK ? 1024 : fitted->threads) *
+           TABLE_BYTES_PER_THREAD;
+}
+
 /* Deep cells get the largest block, whose warps share one table with many copies. Shallow cells get
  * small blocks, so that some can load while others empty their tables. */
 static void arrange_for_tables(const hs_kernel_plan *plan, int64_t capacity,
@@ -83,31 +98,50 @@ static void arrange_for_tables(const hs_kernel_plan *plan, int64_t capacity,
     bool is_deep = walk->reduced >> walk->lane_bits >= (int64_t)256 * (fitted->threads / WARP);
     if (!is_deep && walk->kept > 1 && warp_bytes <= small_bytes)
         fitted->threads = SMALL_BLOCK;
-    int64_t room = hs_min((int64_t)fitted->threads * TABLE_BYTES_PER_THREAD, capacity);
+    int64_t room = hs_min(room_for_copies(plan, fitted), capacity);
     /* Lanes that share a cell need their copies more than other warps need cells of their own. */
     int64_t most_across = room / hs_max(warp_bytes << walk->lane_bits, 1);
     set_warps_across(fitted, is_deep ? 1 : warps_across(fitted, most_across));
 }
 
-/* For a lone reducer whose bins do not fit. Slabs read the data again, and global atomics are slow,
- * so the choice goes by the atomics that each byte of input would cause if bins were equally busy.
- */
-static void place_large_table(const hs_kernel_plan *plan, int64_t capacity,
+/* Whether the kernel has to place every table as CACHED, which serves any number of bins. */
+static bool has_one_placement(const hs_kernel_plan *plan, const hs_kernel_variant *variant)
+{
+    return plan->is_streamed || variant->has_exact_tables;
+}
+
+static bool suits_fixed_point(const hs_kernel_plan *plan, const hs_fitted_kernel *fitted)
+{
+    const hs_reducer *reducer = &plan->reducers[0];
+    bool sums_float32 = false;
+    for (const hs_fold *fold = reducer->folds; fold < reducer->folds + reducer->fold_count; fold++)
+        sums_float32 |= fold->kind == HS_FOLD_SUM_FLOAT && hs_fold_type(plan, fold) == HS_F32;
+    return sums_float32 && plan->reducer_count == 1 && plan->scan_selector == HS_NONE &&
+           !fitted->variant.has_runs && !has_one_placement(plan, &fitted->variant);
+}
+
+/* For a reducer whose bins do not fit. Unless all tables are CACHED, it is alone in its kernel.
+ * Slabs read the data again, and global atomics are slow, so the choice goes by the atomics that
+ * each byte of input would cause if bins were equally busy. */
+static void place_large_table(const hs_kernel_plan *plan, int32_t number, int64_t capacity,
                               hs_fitted_kernel *fitted)
 {
     const double most_atomics_per_byte = 0.025;
-    hs_reducer_args *table = &fitted->args.reducers[0];
-    int64_t slot_bytes = hs_table_slot_bytes(plan, &plan->reducers[0]);
+    const hs_reducer *reducer = &plan->reducers[number];
+    hs_reducer_args *table = &fitted->args.reducers[number];
+    int64_t slot_bytes = hs_table_slot_bytes(plan, reducer);
     int64_t slots = capacity / slot_bytes - 2;
     int64_t slabs = hs_ceil_div(table->bins, slots);
-    double atomics = (1 - (double)slots / table->bins) * plan->reducers[0].words;
-    if (slabs <= MOST_SLABS && atomics > most_atomics_per_byte * (double)fitted->row_bytes) {
-        fitted->variant.placements[0] = HS_BINS_IN_SLABS;
+    double atomics = (1 - (double)slots / table->bins) * reducer->words;
+    if (!has_one_placement(plan, &fitted->variant) && slabs <= MOST_SLABS &&
+        atomics > most_atomics_per_byte * (double)fitted->row_bytes) {
+        fitted->variant.placements[number] = HS_BINS_IN_SLABS;
         fitted->args.walk.slabs = (uint32_t)slabs;
         table->direct = (uint32_t)hs_ceil_div(table->bins, slabs);
         return;
     }
-    fitted->variant.placements[0] = HS_BINS_CACHED;
+    fitted->variant.placements[number] =
+        suits_fixed_point(plan, fitted) ? HS_BINS_FIXED_POINT : HS_BINS_CACHED;
     bool is_vast = slabs > MOST_SLABS;
     table->cached = is_vast ? 1U << hs_bits_for(4096, capacity / (slot_bytes + 4) - 2)
                             : (uint32_t)hs_min(CACHE_ENTRIES, slots / 8);
@@ -120,13 +154,8 @@ static void place_large_table(const hs_kernel_plan *plan, int64_t capacity,
 static bool gains_from_fixed_point(const hs_kernel_plan *plan, int64_t capacity,
                                    const hs_fitted_kernel *fitted)
 {
-    const hs_reducer *reducer = &plan->reducers[0];
-    bool sums_float32 = false;
-    for (const hs_fold *fold = reducer->folds; fold < reducer->folds + reducer->fold_count; fold++)
-        sums_float32 |= fold->kind == HS_FOLD_SUM_FLOAT && hs_fold_type(plan, fold) == HS_F32;
     int64_t bytes = hs_cell_table_bytes(plan);
-    return sums_float32 && plan->reducer_count == 1 && plan->scan_selector == HS_NONE &&
-           plan->kept_axes == 0 && !fitted->variant.has_runs && bytes > capacity / 4 &&
+    return suits_fixed_point(plan, fitted) && plan->kept_axes == 0 && bytes > capacity / 4 &&
            bytes <= capacity * 7 / 8;
 }
 
@@ -140,10 +169,10 @@ static int choose_copy_bits(const hs_reducer *reducer, int64_t most, const hs_qu
     int useful_bits = 0;
     for (const hs_fold *fold = reducer->folds; fold < reducer->folds + reducer->fold_count;
          fold++) {
+        bool adds_floats = fold->kind == HS_FOLD_SUM_FLOAT || fold->kind == HS_FOLD_SUM_PAIR;
         if (fold->kind < HS_FOLD_MAX)
             useful_bits =
-                (int)hs_max(useful_bits,
-                            walk->lane_bits + (fold->kind > HS_FOLD_SUM_INT ? walk->warp_bits : 0));
+                (int)hs_max(useful_bits, walk->lane_bits + (adds_floats ? walk->warp_bits : 0));
     }
     int64_t rows = hs_min(walk->reduced, walk->reduced * walk->kept / queue->multiprocessors);
     return hs_bits_for(INT64_C(1) << useful_bits,
@@ -156,7 +185,7 @@ static void lay_out_table(const hs_kernel_plan *plan, int32_t number, bool is_pa
 {
     const hs_reducer *reducer = &plan->reducers[number];
     hs_reducer_args *table = &fitted->args.reducers[number];
-    int64_t cells = fitted->variant.placements[number] == HS_BINS_CACHED ? 1 : block_cells(fitted);
+    int64_t cells = table->direct > 0 ? block_cells(fitted) : 1;
     table->width = (uint32_t)((cells << table->warp_copy_bits) + is_padded)
                    << table->lane_copy_bits;
     table->slots =
@@ -166,10 +195,18 @@ static void lay_out_table(const hs_kernel_plan *plan, int32_t number, bool is_pa
     for (int k = 0; k < reducer->fold_count; k++) {
         const hs_fold *fold = &reducer->folds[k];
         table->folds[k].table_at = (int32_t)at;
-        at += (int64_t)table->slots * hs_slot_bytes(fold->kind, hs_fold_type(plan, fold));
+        at += (int64_t)table->slots * hs_slot_bytes(fold, hs_fold_type(plan, fold));
     }
     fitted->shared_bytes = (int)hs_round_up(at, 16);
     table->table_bytes = fitted->shared_bytes - table->tallies_at;
+}
+
+static int count_tables(const hs_kernel_plan *plan)
+{
+    int tables = 0;
+    for (int32_t k = 0; k < plan->reducer_count; k++)
+        tables += plan->reducers[k].bin_axes > 0;
+    return tables;
 }
 
 /* `room` is what copies may fill. Without `has_tables`, all rows go to global memory. */
@@ -191,16 +228,22 @@ static void lay_out_tables(const hs_kernel_plan *plan, const hs_queue *queue, in
         table->direct = has_tables ? table->bins : 0;
         table->cached = 0;
         int copy_bits = 0;
+        /* Tables that do not fit together, even for one kept index, get equal shares. */
+        bool all_fit = bytes <= capacity;
+        int64_t share = all_fit ? capacity : capacity / hs_max(count_tables(plan), 1);
+        int64_t needed = all_fit ? bytes : hs_bin_table_bytes(plan, reducer);
+        if (has_one_placement(plan, &fitted->variant))
+            fitted->variant.placements[k] = HS_BINS_CACHED;
         if (!has_tables) {
             fitted->variant.placements[k] = HS_BINS_CACHED;
         } else if (fitted->variant.has_private_tables) {
             fitted->variant.placements[k] = HS_BINS_PRIVATE;
             copy_bits = walk->lane_bits + walk->warp_bits;
-        } else if (bytes > capacity || gains_from_fixed_point(plan, capacity, fitted)) {
-            place_large_table(plan, capacity, fitted);
+        } else if (needed > share || gains_from_fixed_point(plan, capacity, fitted)) {
+            place_large_table(plan, k, share, fitted);
         } else {
             copy_bits =
-                choose_copy_bits(reducer, hs_min(room, capacity) / hs_max(bytes, 1), queue, fitted);
+                choose_copy_bits(reducer, hs_min(room, share) / hs_max(needed, 1), queue, fitted);
         }
         table->lane_copy_bits = (int16_t)hs_min(copy_bits, walk->lane_bits);
         table->warp_copy_bits = (int16_t)(copy_bits - table->lane_copy_bits);
@@ -265,9 +308,7 @@ void hs_arrange_block(const hs_kernel_plan *plan, const hs_queue *queue, int64_t
         set_warps_across(fitted, parts_fit ? warps_across(fitted, WARP) : fitted->threads / WARP);
     }
     walk->groups = (uint32_t)hs_ceil_div(walk->kept, block_cells(fitted));
-    /* The largest block is alone on its multiprocessor, whatever its size. */
-    int64_t sharers = fitted->threads > SMALL_BLOCK ? 1024 : fitted->threads;
     int64_t room = fitted->variant.has_common_bins ? COMMON_BINS_BYTES / fitted->variant.blocks
-                                                   : sharers * TABLE_BYTES_PER_THREAD;
+                                                   : room_for_copies(plan, fitted);
     lay_out_tables(plan, queue, capacity, room, has_tables, fitted);
 }

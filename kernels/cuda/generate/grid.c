@@ -4,6 +4,7 @@
 #include "cuda/generate/block.h"
 
 enum {
+    SECTOR_BYTES = 32,
     MOST_WAVES = 16,
     SHALLOW_WAVES = 48,
     BLOCK_ROW_BITS = 30,     /* A block takes about 2^30 rows at most, which 32 bits can count. */
@@ -25,6 +26,12 @@ static double estimate_time(const hs_kernel_plan *plan, const hs_fitted_kernel *
     double partial_bytes =
         parts == 1 ? 0
                    : 16.0 * (double)(hs_part_words(plan, fitted) << walk->warp_bits) / walk->groups;
+    /* Batches that end within a short run share its sectors, which two blocks would both load. */
+    int64_t block_depth = (int64_t)fitted->variant.depth << (walk->lane_bits + walk->warp_bits);
+    if (block_parts > 1 && fitted->variant.reduced_jumps > 0 &&
+        fitted->reduced_period * fitted->row_bytes < SECTOR_BYTES &&
+        block_depth % fitted->reduced_period != 0)
+        rows *= 1 + (double)(fitted->reduced_period - 1) / (double)block_depth;
     double start_bytes = 32.0 * fitted->threads + 4.0 * fitted->shared_bytes;
     return (waves + uneven) *
            (rows * (double)hs_max(fitted->row_bytes, 2) + partial_bytes + start_bytes);

@@ -31,20 +31,19 @@ static bool place_sink(hs_generated_kernels *all, const hs_scan *scan, hs_axis_s
             return true;
     }
     hs_kernel_plan plan;
-    hs_start_kernel_plan(&plan, scan, kept_axes);
+    hs_start_kernel_plan(&plan, scan, kept_axes, all->is_streamed);
     if (all->kernels.count == MOST_KERNELS) {
         group->refusal = "one pass has too many statements to compile";
         return true;
     }
     if (!take(&plan, sink)) {
-        group->refusal = "a statement is too long to compile, or has an exact sum by bins";
+        group->refusal = "a statement is too long to compile";
         return true;
     }
     hs_generated_kernel *kernel = HS_NEW(arena, hs_generated_kernel, 1);
     if (!kernel)
         return false;
     kernel->plan = plan;
-    kernel->plan.is_streamed = all->is_streamed;
     group->count++;
     return HS_APPEND(arena, &all->kernels, kernel);
 }

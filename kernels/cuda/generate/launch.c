@@ -109,9 +109,9 @@ static cudaError_t bind_state(hs_generated_kernel *kernel, int32_t k, hs_sink_st
         hs_bind_finisher(sinks, number, fitted->first_cells[k], &args->finish);
     else if (plan->finishers[k])
         args->finish.columns[0] = NULL;
-    bool has_one_writer =
-        plan->reducers[k].bin_axes == 0 || fitted->variant.is_shallow ||
-        (walk->parts >> walk->warp_bits == 1 && fitted->variant.placements[k] != HS_BINS_CACHED);
+    bool table_takes_all = fitted->variant.placements[k] < HS_BINS_CACHED;
+    bool has_one_writer = plan->reducers[k].bin_axes == 0 || fitted->variant.is_shallow ||
+                          (walk->parts >> walk->warp_bits == 1 && table_takes_all);
     args->overwrites = has_one_writer && fills_state(plan, k, walk, open_state);
     open_state->needs_zeroing &= !args->overwrites;
     return hs_ensure_zeroed(sinks, number);
@@ -131,6 +131,16 @@ static cudaError_t bind_selector(hs_generated_kernel *kernel, const hs_sink_stat
         return cudaMemsetAsync(args->kept, 0, sizeof *args->kept, sinks->queue.stream);
     return cudaMemsetAsync(args->progress, 0, (1 + (size_t)args->pieces) * sizeof *args->progress,
                            sinks->queue.stream);
+}
+
+static cudaError_t launch_once(hs_generated_kernel *kernel, const hs_queue *queue,
+                               bool finds_windows)
+{
+    hs_fitted_kernel *fitted = &kernel->fitted;
+    for (int32_t k = 0; k < kernel->plan.reducer_count; k++)
+        fitted->args.reducers[k].finds_windows = finds_windows;
+    return hs_kernel_launch(kernel->compiled, fitted->blocks, fitted->threads, fitted->shared_bytes,
+                            queue->stream, &fitted->args);
 }
 
 static cudaError_t launch(const hs_generated_kernels *all, hs_generated_kernel *kernel,
@@ -154,12 +164,26 @@ static cudaError_t launch(const hs_generated_kernels *all, hs_generated_kernel *
                            &merges[merge_count++]);
         scratch += reducer->words * fitted->args.reducers[k].plane;
     }
+    if (!status && fitted->variant.has_exact_tables)
+        status = launch_once(kernel, &sinks->queue, true);
     if (!status)
-        status = hs_kernel_launch(kernel->compiled, fitted->blocks, fitted->threads,
-                                  fitted->shared_bytes, sinks->queue.stream, &fitted->args);
+        status = launch_once(kernel, &sinks->queue, false);
     for (int k = 0; !status && k < merge_count; k++)
         status = hs_cuda_merge_partials(&sinks->queue, &merges[k]);
     return status;
+}
+
+bool hs_kernel_keeps_ring(const hs_generated_kernels *all, int32_t group, int32_t reducer)
+{
+    const hs_kernel_group *members = &all->groups.items[group];
+    for (int32_t k = 0; k < members->count; k++) {
+        const hs_generated_kernel *kernel = all->kernels.items[members->first + k];
+        for (int32_t r = 0; r < kernel->plan.reducer_count; r++) {
+            if (kernel->plan.scan_reducers[r] == reducer)
+                return kernel->fitted.variant.has_exact_tables;
+        }
+    }
+    return false;
 }
 
 cudaError_t hs_launch_kernel_group(hs_generated_kernels *all, int32_t group, hs_sink_states *sinks,

@@ -13,6 +13,9 @@ hs_readiness hs_prepare_kernel_group(hs_generated_kernels *all, int32_t group,
                                      const hs_sink_states *sinks, const hs_tile *tile,
                                      hs_compile_log *log, const char **why);
 
+/* Whether a reducer's prepared kernel wants the limbs of its exact sums in a ring. */
+bool hs_kernel_keeps_ring(const hs_generated_kernels *all, int32_t group, int32_t reducer);
+
 /* Enqueues a group's kernels on the tile for which they have just been prepared. */
 cudaError_t hs_launch_kernel_group(hs_generated_kernels *all, int32_t group, hs_sink_states *sinks,
                                    const hs_tile *tile);

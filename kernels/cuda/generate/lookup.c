@@ -40,9 +40,13 @@ static bool estimates_exactly(const hs_bins *bins)
     return exact;
 }
 
-hs_lookup_method hs_choose_lookup(const hs_bins *bins, hs_type operand)
+hs_lookup_method hs_lookup_of(const hs_kernel_plan *plan, const hs_instruction *value)
 {
-    if (bins->spacing == HS_SPACING_INTEGER && covers_type(bins, operand))
+    const hs_bins *bins = &plan->scan->bins[plan->bins.entries[value->entry]];
+    const hs_instruction *binned = &plan->values[value->operands[0]];
+    hs_type operand =
+        binned->op == HS_OP_LOAD ? hs_plan_column(plan, binned->entry)->type : binned->type;
+    if (!plan->is_streamed && bins->spacing == HS_SPACING_INTEGER && covers_type(bins, operand))
         return HS_LOOKUP_COVERED;
     if (bins->spacing == HS_SPACING_INTEGER)
         return hs_loaded_type(operand) == HS_I32 && meets_int32(bins) ? HS_LOOKUP_INT32

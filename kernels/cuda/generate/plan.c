@@ -6,15 +6,18 @@
 
 enum {
     /* Sinks share a kernel only while its tables and accumulators stay this small. Beyond that, a
-     * second reading of the columns costs less than the lost occupancy. */
+     * second reading of the columns costs less than the lost occupancy. The tables of a streamed
+     * scan may have any size, so that its kernels do not depend on their bins. */
     SHARED_TABLE_BYTES = 32 * 1024,
     SHARED_WORDS = 16,
     WIDEST_LIMB = 45 /* see hs_exact_sum */
 };
 
-void hs_start_kernel_plan(hs_kernel_plan *plan, const hs_scan *scan, hs_axis_set kept_axes)
+void hs_start_kernel_plan(hs_kernel_plan *plan, const hs_scan *scan, hs_axis_set kept_axes,
+                          bool is_streamed)
 {
-    *plan = (hs_kernel_plan){.scan = scan, .kept_axes = kept_axes, .scan_selector = HS_NONE};
+    *plan = (hs_kernel_plan){
+        .scan = scan, .kept_axes = kept_axes, .is_streamed = is_streamed, .scan_selector = HS_NONE};
 }
 
 /* Replaces a scan's number by the plan's. Like the functions below, it returns false if the plan
@@ -45,7 +48,11 @@ static bool take_resource(hs_kernel_plan *plan, hs_instruction *value)
         plan->is_loaded[value->entry] = value->op == HS_OP_LOAD;
         return true;
     case HS_OP_BIN:
-        return take_entry(&plan->bins, HS_KERNEL_BINS, &value->entry);
+        if (plan->bins.count == HS_KERNEL_BINS)
+            return false;
+        plan->bins.entries[plan->bins.count] = value->entry;
+        value->entry = plan->bins.count++;
+        return true;
     case HS_OP_MEMBER:
     case HS_OP_GATHER:
     case HS_OP_SEARCH:
@@ -97,14 +104,13 @@ bool hs_plan_selector(hs_kernel_plan *plan, int32_t selector)
                                  : take_entry(&plan->columns, HS_KERNEL_COLUMNS, &output->column);
     }
     if (!fits)
-        hs_start_kernel_plan(plan, plan->scan, plan->kept_axes);
+        hs_start_kernel_plan(plan, plan->scan, plan->kept_axes, plan->is_streamed);
     return fits;
 }
 
-static bool take_fold(hs_kernel_plan *plan, const hs_reducer *reducer, hs_fold *fold)
+static bool take_fold(hs_kernel_plan *plan, hs_fold *fold)
 {
-    /* No atomic can raise the window of an exact sum in a table that threads share. */
-    if (fold->kind == HS_FOLD_SUM_EXACT && (reducer->bin_axes > 0 || fold->limb_bits > WIDEST_LIMB))
+    if (fold->kind == HS_FOLD_SUM_EXACT && fold->limb_bits > WIDEST_LIMB)
         return false;
     fold->value = fold->kind == HS_FOLD_COUNT ? HS_NONE : fold->value;
     fold->position = fold->kind >= HS_FOLD_ARGMAX ? fold->position : HS_NONE;
@@ -122,23 +128,38 @@ static bool take_reducer(hs_kernel_plan *plan, int32_t number)
     for (int axis = 0; fits && axis < reducer->bin_axes; axis++)
         fits = take_value(plan, &reducer->bin_codes[axis], 0);
     for (int k = 0; fits && k < reducer->fold_count; k++)
-        fits = take_fold(plan, reducer, &reducer->folds[k]);
+        fits = take_fold(plan, &reducer->folds[k]);
     return fits;
+}
+
+static bool has_exact_bins(const hs_reducer *reducer)
+{
+    bool is_exact = false;
+    for (int k = 0; k < reducer->fold_count; k++)
+        is_exact |= reducer->folds[k].kind == HS_FOLD_SUM_EXACT;
+    return is_exact && reducer->bin_axes > 0;
 }
 
 static bool sinks_suit_each_other(const hs_kernel_plan *plan)
 {
+    /* Two kernels are compiled at once, and so are ready sooner than one that does both jobs. */
+    if (plan->is_streamed && plan->scan_selector != HS_NONE)
+        return false;
+    /* Exact sums by bins launch their kernel twice, which no other sink could bear. */
+    bool runs_twice = plan->scan_selector == HS_NONE && has_exact_bins(plan->reducers);
     int64_t table_bytes = 0;
     int64_t words = 0;
     for (int32_t k = 0; k < plan->reducer_count; k++) {
         const hs_reducer *reducer = &plan->reducers[k];
+        if (has_exact_bins(reducer) != runs_twice)
+            return false;
         if (reducer->bin_axes > 0)
             table_bytes += hs_cell_count(reducer, NULL, 0) * hs_table_slot_bytes(plan, reducer);
         else
             words += reducer->words;
     }
     /* With kept axes, tables and accumulators want different arrangements of threads. */
-    return table_bytes <= SHARED_TABLE_BYTES && words <= SHARED_WORDS &&
+    return (plan->is_streamed || table_bytes <= SHARED_TABLE_BYTES) && words <= SHARED_WORDS &&
            (plan->kept_axes == 0 || table_bytes == 0 || words == 0);
 }
 
@@ -161,18 +182,22 @@ int64_t hs_table_slot_bytes(const hs_kernel_plan *plan, const hs_reducer *reduce
 {
     int64_t bytes = 0;
     for (int k = 0; k < reducer->fold_count; k++)
-        bytes += hs_slot_bytes(reducer->folds[k].kind, hs_fold_type(plan, &reducer->folds[k]));
+        bytes += hs_slot_bytes(&reducer->folds[k], hs_fold_type(plan, &reducer->folds[k]));
     return bytes;
 }
 
 /* A table has a spare entry, and an even number of slots. */
+int64_t hs_bin_table_bytes(const hs_kernel_plan *plan, const hs_reducer *reducer)
+{
+    int64_t slots = reducer->bin_axes > 0 ? hs_round_up(hs_cell_count(reducer, NULL, 0) + 1, 2) : 0;
+    return slots * hs_table_slot_bytes(plan, reducer);
+}
+
 int64_t hs_cell_table_bytes(const hs_kernel_plan *plan)
 {
     int64_t bytes = 0;
-    for (const hs_reducer *r = plan->reducers; r < plan->reducers + plan->reducer_count; r++) {
-        if (r->bin_axes > 0)
-            bytes += hs_round_up(hs_cell_count(r, NULL, 0) + 1, 2) * hs_table_slot_bytes(plan, r);
-    }
+    for (int32_t k = 0; k < plan->reducer_count; k++)
+        bytes += hs_bin_table_bytes(plan, &plan->reducers[k]);
     return bytes;
 }
 
@@ -190,4 +215,9 @@ bool hs_plan_has_bins(const hs_kernel_plan *plan)
     for (int32_t k = 0; k < plan->reducer_count; k++)
         has_bins |= plan->reducers[k].bin_axes > 0;
     return has_bins;
+}
+
+bool hs_plan_has_exact_bins(const hs_kernel_plan *plan)
+{
+    return plan->reducer_count > 0 && has_exact_bins(plan->reducers);
 }

@@ -1,8 +1,8 @@
 /* Chooses which sinks share a generated kernel, and gives each kernel a program of its own.
  *
  * A plan numbers its values, columns, constants, bins and tables afresh, in the order in which its
- * sinks use them, and each use of a constant is a value of its own. The source that comes of it
- * therefore depends neither on the scan's other sinks nor on which constants happen to be equal. */
+ * sinks use them, and each use of a constant or of bins has its own number. The source that comes
+ * of it thus depends neither on the scan's other sinks nor on which of those happen to be equal. */
 #ifndef HS_CUDA_GENERATE_PLAN_H
 #define HS_CUDA_GENERATE_PLAN_H
 
@@ -19,8 +19,8 @@ typedef struct {
 typedef struct {
     const hs_scan *scan;
     hs_axis_set kept_axes;
-    /* The scan comes in many tiles of several shapes. One variant for them all is then worth more
-     * than the last instructions that a variant for each would save. */
+    /* The scan comes in many tiles of several shapes, and more slowly than any kernel takes them.
+     * One kernel for all extents and all bins is then worth more than the fastest for each. */
     bool is_streamed;
 
     /* Operands and entries are the plan's numbers. A constant's entry is its slot. */
@@ -42,7 +42,8 @@ typedef struct {
 } hs_kernel_plan;
 
 /* Starts a plan without sinks. */
-void hs_start_kernel_plan(hs_kernel_plan *plan, const hs_scan *scan, hs_axis_set kept_axes);
+void hs_start_kernel_plan(hs_kernel_plan *plan, const hs_scan *scan, hs_axis_set kept_axes,
+                          bool is_streamed);
 
 /* Each of these adds a sink, or returns false and leaves the plan as it was. A sink that an empty
  * plan refuses has to be interpreted. A plan takes a selector only as its first sink. */
@@ -53,12 +54,15 @@ bool hs_plan_reducer(hs_kernel_plan *plan, int32_t reducer);
 hs_type hs_fold_type(const hs_kernel_plan *plan, const hs_fold *fold);
 /* Returns the bytes of one slot in a binned reducer's table, for all its folds. */
 int64_t hs_table_slot_bytes(const hs_kernel_plan *plan, const hs_reducer *reducer);
-/* Returns the bytes of all the plan's tables for one kept index, without copies. */
+/* Return the bytes of one table, and of all the plan's, for one kept index and without copies. */
+int64_t hs_bin_table_bytes(const hs_kernel_plan *plan, const hs_reducer *reducer);
 int64_t hs_cell_table_bytes(const hs_kernel_plan *plan);
 /* Returns the bins of the reducer that has the most. */
 int64_t hs_most_bins(const hs_kernel_plan *plan);
 /* Returns whether any reducer of the plan has bins. */
 bool hs_plan_has_bins(const hs_kernel_plan *plan);
+/* Returns whether the plan has exact sums by bins. All its reducers then have. */
+bool hs_plan_has_exact_bins(const hs_kernel_plan *plan);
 
 static inline const hs_column *hs_plan_column(const hs_kernel_plan *plan, int32_t column)
 {

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cuda/generate/lookup.h"
+#include "cuda/generate/operations.h"
 #include "cuda/generate/print/declarations.h"
 #include "cuda/generate/print/row.h"
 
@@ -23,8 +25,9 @@ static void print_settling(const hs_printer *p, int32_t r)
         int32_t column = hs_ascending_column(p, reducer, &reducer->folds[k]);
         for (int c = 0; column != HS_NONE && c < p->variant->cells; c++)
             HS_PRINT(p, "        r%df%d[%d].settle(walk, c%d, %d);\n", r, k, c, column, c);
-        bool sums_by_batch = hs_is_short_sum(p, reducer, &reducer->folds[k]) ||
-                             reducer->folds[k].kind == HS_FOLD_SUM_EXACT;
+        bool sums_by_batch =
+            hs_is_short_sum(p, reducer, &reducer->folds[k]) ||
+            (reducer->folds[k].kind == HS_FOLD_SUM_EXACT && !hs_has_table(p, reducer));
         for (int c = 0; sums_by_batch && c < p->variant->cells; c++)
             HS_PRINT(p, "        r%df%d[%d].settle();\n", r, k, c);
     }
@@ -144,9 +147,22 @@ static void print_body(const hs_printer *p)
         print_stores(p, r);
 }
 
+static bool calls_functions(const hs_kernel_plan *plan)
+{
+    bool calls = false;
+    for (const hs_instruction *v = plan->values; v < plan->values + plan->value_count; v++) {
+        const hs_operation_text *text = hs_operation_text_of(v->op);
+        calls |= text ? text->is_costly
+                      : v->op == HS_OP_BIN && hs_lookup_of(plan, v) == HS_LOOKUP_GENERAL;
+    }
+    return calls;
+}
+
 static void print_kernel(const hs_printer *p)
 {
     const hs_kernel_plan *plan = p->plan;
+    if (!calls_functions(plan))
+        HS_PRINT(p, "#include \"cuda/device/no_functions.cuh\"\n");
     if (p->variant->finishing)
         HS_PRINT(p, "#include \"cuda/device/finishing.cuh\"\n");
     if (p->variant->is_shallow)
@@ -157,6 +173,8 @@ static void print_kernel(const hs_printer *p)
         HS_PRINT(p, "#include \"cuda/device/histogram.cuh\"\n");
     if (p->variant->has_common_bins)
         HS_PRINT(p, "#include \"cuda/device/common_bins.cuh\"\n");
+    if (p->variant->has_exact_tables)
+        HS_PRINT(p, "#include \"cuda/device/exact_bins.cuh\"\n");
     HS_PRINT(p, "#include \"cuda/device/reduction.cuh\"\n\n");
     int blocks = p->variant->blocks;
     HS_PRINT(p, "extern \"C\" __global__ void __launch_bounds__(%d, %d", p->variant->threads,

@@ -10,8 +10,8 @@ typedef struct {
     int16_t cells, depth, vector; /* the shape of a thread's batch: see device/walk.cuh */
     int16_t kept_jumps, reduced_jumps;
     int16_t threads, blocks; /* the launch bounds */
-    int16_t is_shallow, has_private_tables, has_runs, has_common_bins;
-    int16_t has_full_loop, is_consecutive, prefetches; /* see device/walk.cuh */
+    int16_t is_shallow, has_private_tables, has_runs, has_common_bins, has_exact_tables;
+    int16_t has_full_loop, is_consecutive, prefetches, has_uniform_warps; /* see device/walk.cuh */
     int16_t finishing;                  /* a bit for each reducer that has a finisher in the plan */
     uint8_t layouts[HS_KERNEL_COLUMNS]; /* HS_COLUMN_ flags */
     uint8_t placements[HS_KERNEL_REDUCERS]; /* hs_bins_placement */

@@ -8,7 +8,8 @@ static const char *const fold_names[] = {HS_NAMED(HS_FOLD_COUNT),     HS_NAMED(H
                                          HS_NAMED(HS_FOLD_MIN),       HS_NAMED(HS_FOLD_ARGMAX),
                                          HS_NAMED(HS_FOLD_ARGMIN)};
 static const char *const placement_names[] = {HS_NAMED(HS_BINS_WHOLE), HS_NAMED(HS_BINS_PRIVATE),
-                                              HS_NAMED(HS_BINS_IN_SLABS), HS_NAMED(HS_BINS_CACHED)};
+                                              HS_NAMED(HS_BINS_IN_SLABS), HS_NAMED(HS_BINS_CACHED),
+                                              HS_NAMED(HS_BINS_FIXED_POINT)};
 
 static const char *truth(bool value)
 {
@@ -27,7 +28,9 @@ void hs_declare_walk(const hs_printer *p)
                  v->kept_jumps, v->reduced_jumps, v->has_common_bins ? ", true" : "");
     else
         HS_PRINT(p, "    typedef hs_piece_walk<%d, %d> Walk;\n", v->depth, v->reduced_jumps);
-    HS_PRINT(p, "    Walk walk(args.walk);\n");
+    const char *warp = v->has_uniform_warps ? ", hs_uniform_warp_id()" : ", hs_warp_id()";
+    HS_PRINT(p, "    Walk walk(args.walk%s);\n",
+             v->is_shallow || p->plan->scan_selector != HS_NONE ? "" : warp);
 }
 
 void hs_declare_columns(const hs_printer *p)
@@ -49,6 +52,8 @@ static void print_accumulator(const hs_printer *p, const hs_reducer *reducer, co
         HS_PRINT(p, "hs_compensated_sum<%s>", truth(p->variant->is_shallow));
     } else if (hs_is_short_sum(p, reducer, fold)) {
         HS_PRINT(p, "hs_short_sum");
+    } else if (fold->kind == HS_FOLD_SUM_EXACT && p->variant->has_exact_tables) {
+        HS_PRINT(p, "hs_sliced_sum");
     } else if (fold->kind == HS_FOLD_SUM_EXACT) {
         HS_PRINT(p, "hs_exact_sum<%d>", (int)hs_max(fold->limbs, HS_USUAL_LIMBS));
     } else if (fold->kind < HS_FOLD_MAX) {
@@ -65,7 +70,9 @@ static void print_accumulator(const hs_printer *p, const hs_reducer *reducer, co
 static void declare_table(const hs_printer *p, int32_t r)
 {
     const char *placement = placement_names[p->variant->placements[r]];
-    if (p->variant->has_common_bins)
+    if (p->variant->has_exact_tables)
+        HS_PRINT(p, "    hs_exact_bin_reducer<Walk");
+    else if (p->variant->has_common_bins)
         HS_PRINT(p, "    hs_common_bin_reducer<Walk, %s", placement);
     else
         HS_PRINT(p, "    hs_binned_reducer<Walk, %s, %s", placement, truth(p->variant->has_runs));

@@ -24,12 +24,8 @@ static void print_value(const hs_printer *p, int32_t k)
         return;
     }
     if (value->op == HS_OP_BIN) {
-        const hs_bins *bins = &p->plan->scan->bins[p->plan->bins.entries[value->entry]];
-        const hs_instruction *operand = &p->plan->values[operands[0]];
-        hs_type stored = operand->op == HS_OP_LOAD ? hs_plan_column(p->plan, operand->entry)->type
-                                                   : operand->type;
         HS_PRINT(p, "            auto bin%d = hs_find_bin<%s>(args.lookups[%d], v%d);\n", k,
-                 lookup_names[hs_choose_lookup(bins, stored)], value->entry, operands[0]);
+                 lookup_names[hs_lookup_of(p->plan, value)], value->entry, operands[0]);
     }
     HS_PRINT(p, "            [[maybe_unused]] hs_%s v%d = ", type, k);
     if (value->op == HS_OP_CONSTANT)
@@ -130,12 +126,12 @@ static void print_words(const hs_printer *p, int32_t r)
 {
     const hs_reducer *reducer = &p->plan->reducers[r];
     HS_PRINT(p, "            uint64_t words%d[r%d.WORDS];\n", r, r);
-    for (int k = 0, word = 0; k < reducer->fold_count;
-         word += hs_fold_words(&reducer->folds[k++])) {
+    for (int k = 0, word = 0; k < reducer->fold_count; k++) {
         HS_PRINT(p, "            hs_words_of<R%dF%d>(words%d + %d", r, k, r, word);
         print_operand(p, reducer->folds[k].value, "true");
         print_operand(p, reducer->folds[k].position, "0");
         HS_PRINT(p, ");\n");
+        word += reducer->folds[k].kind == HS_FOLD_SUM_EXACT ? 1 : hs_fold_words(&reducer->folds[k]);
     }
 }
 
