@@ -135,3 +135,15 @@ def test_failures(sift):
     sift.refuses(1, ["spill"], data, job, *SMALL_BUDGET)
     sift.env |= {"H5SIFT_FAULT": None, "H5SIFT_SPILL": "never"}
     sift.refuses(1, ["raise --memory"], data, job, *SMALL_BUDGET)
+
+
+@pytest.mark.ranks(1, 3)
+def test_a_climatology_larger_than_the_budget_is_looked_up(sift):
+    t = random(12, 150, 200)
+    job = """c = mean(t) over 0 by index(0) % 4 from 0 to 2, index(0) // 8 from 0 to 1
+             a = t - lookup(c)"""
+    want = np.full_like(t, np.nan)
+    for step in (0, 1, 2, 4, 5, 6):
+        want[step] = t[step] - t[step % 4 : 8 : 4].mean(0)
+    want[8:11] = 0
+    same(sift({"t": t}, job, "--memory=2M")["a"], want, atol=1e-14)

@@ -19,6 +19,7 @@ typedef enum {
     HS_MEMO_RANGE,            /* the sink that finds an automatic range of bins */
     HS_MEMO_SET,              /* the hash set, or the float32 members, for `in` */
     HS_MEMO_TABLE,            /* the resource through which some values are gathered or searched */
+    HS_MEMO_CHOICE,           /* whether a spilled result is looked up without a table */
     HS_MEMO_SEGMENTS,         /* the ragged rows that an array of starts or counts describes */
     HS_MEMO_ROW_STARTS,       /* where those rows start along one axis of data */
     HS_MEMO_BINS,             /* a set of edges */

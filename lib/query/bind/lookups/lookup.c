@@ -7,6 +7,7 @@
 #include "query/bind/axes/ranges.h"
 #include "query/bind/bind.h"
 #include "query/bind/index.h"
+#include "query/bind/lookups/choice.h"
 #include "query/bind/lookups/take.h"
 #include "query/bind/terms/basic.h"
 #include "query/bind/terms/frame.h"
@@ -302,7 +303,10 @@ static hs_outcome take_cells(lookup *state, hs_span span)
     }
     if (!hs_graph_check(&job->graph) || !transpose_result(state, order, count))
         return hs_failed();
-    return hs_take(job, indices, span, &state->result);
+    if (!hs_needs_choice(job, indices, &state->result))
+        return hs_take(job, indices, span, &state->result);
+    hs_choose_by_bins(job, indices, span, &state->result);
+    return hs_done();
 }
 
 /* Keys such as segment() count from the first element of the statement, whatever slice that is. */
