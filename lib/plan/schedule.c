@@ -1,212 +1,20 @@
-/* Cuts each axis into tiles, shares them among the ranks, and orders a rank's own. */
+/* Gives a rank its share of the tiles, and orders them. */
 #include "plan/schedule.h"
 
 #include "data/decomposition.h"
 #include "plan/box.h"
+#include "plan/shares.h"
 
 #define BATCH_BYTES (32 * HS_MIB)
-enum {
-    MAX_BANDS = 1 << 20, /* Ordering rows takes a count for each index before the split axis. */
-    LONG_BATCH = 32      /* tiles */
-};
-/* The largest acceptable ratio of the busiest rank's tiles to the mean. */
-#define EVEN_ENOUGH 1.1
-
-int64_t hs_tile_total(const hs_cuts *cuts)
-{
-    return cuts->segments.items[cuts->segments.count - 1].first_tile;
-}
-
-/* Binary search for the segment that holds a tile, or else a coordinate. */
-static const hs_axis_segment *find_segment(const hs_cuts *cuts, int64_t wanted, bool by_tile)
-{
-    const hs_axis_segment *found = cuts->segments.items;
-    for (int32_t span = cuts->segments.count; span > 1; span -= span / 2) {
-        const hs_axis_segment *middle = found + span / 2;
-        found = (by_tile ? middle->first_tile : middle->start) <= wanted ? middle : found;
-    }
-    return found;
-}
-
-int64_t hs_tile_start(const hs_cuts *cuts, int64_t tile)
-{
-    const hs_axis_segment *segment = find_segment(cuts, tile, true);
-    int64_t into = (tile - segment->first_tile) * segment->extent - segment->phase;
-    return segment->start + hs_max(into, 0);
-}
-
-static int64_t tile_at(const hs_cuts *cuts, int64_t coordinate)
-{
-    const hs_axis_segment *segment = find_segment(cuts, coordinate, false);
-    return segment->first_tile + (coordinate - segment->start + segment->phase) / segment->extent;
-}
-
-static bool add_segment(hs_arena *arena, hs_cuts *cuts, hs_axis_segment segment)
-{
-    if (cuts->segments.count > 0) {
-        const hs_axis_segment *last = &cuts->segments.items[cuts->segments.count - 1];
-        int64_t length = segment.start - last->start + last->phase;
-        segment.first_tile = last->first_tile + hs_max(hs_ceil_div(length, last->extent), 1);
-    }
-    return HS_APPEND(arena, &cuts->segments, segment);
-}
-
-static bool follows_pieces(const hs_fetch *fetch, int axis)
-{
-    const hs_storage_layout *layout = fetch ? fetch->layout : NULL;
-    return layout && layout->piece_count > 1 && layout->join_axis < fetch->axes &&
-           fetch->scan_axis[layout->join_axis] == axis && fetch->step[layout->join_axis] == 1;
-}
-
-/* Restarts the tiles at each piece of a joined array, and aligns them to that piece's chunks. */
-static bool cut_by_piece(hs_arena *arena, const hs_fetch *fetch, int64_t tile, int64_t length,
-                         hs_cuts *cuts)
-{
-    const hs_storage_layout *layout = fetch->layout;
-    int64_t origin = fetch->low[layout->join_axis];
-    bool overhangs = origin < 0 || origin >= layout->piece_starts[layout->piece_count];
-    if (overhangs && !add_segment(arena, cuts, (hs_axis_segment){.extent = tile}))
-        return false;
-    for (int32_t p = 0; p < layout->piece_count; p++) {
-        int64_t start = hs_max(layout->piece_starts[p], origin);
-        if (start >= hs_min(layout->piece_starts[p + 1], origin + length))
-            continue;
-        int64_t chunk = hs_max(layout->piece_chunks[p], 1);
-        hs_axis_segment segment = {.start = start - origin, .extent = tile};
-        if (chunk <= tile) {
-            segment.extent = tile / chunk * chunk;
-            segment.phase = (start - layout->piece_starts[p]) % chunk;
-        }
-        if (!add_segment(arena, cuts, segment))
-            return false;
-    }
-    return true;
-}
-
-static bool cut_axis(hs_arena *arena, const hs_tiling *tiling, int axis, int64_t length,
-                     hs_cuts *cuts)
-{
-    hs_axis_segment even = {.extent = tiling->extent[axis], .phase = tiling->phase[axis]};
-    bool divided = length > 0 && !hs_has_axis(tiling->spanned_axes, axis);
-    bool cut = divided && follows_pieces(tiling->largest, axis)
-                   ? cut_by_piece(arena, tiling->largest, even.extent, length, cuts)
-                   : add_segment(arena, cuts, even);
-    if (!cut || !add_segment(arena, cuts, (hs_axis_segment){.start = length, .extent = 1}))
-        return false;
-    cuts->tile_count = hs_tile_total(cuts);
-    return true;
-}
-
-static bool needs_order(const hs_task *task, const hs_tiling *tiling)
-{
-    bool ordered = tiling->streamed;
-    for (int32_t s = 0; s < task->scan.selector_count; s++)
-        ordered |= task->scan.selectors[s].ordered;
-    return ordered;
-}
-
-/* The elements that pruning leaves of the region's tiles that have this number along an axis. */
-static int64_t unpruned_elements(const hs_schedule *s, const hs_pruning *pruning, int axis,
-                                 int64_t tile, hs_box *slice)
-{
-    const hs_cuts *cuts = &s->cuts[axis];
-    int64_t end = s->region.start[axis] + s->region.extent[axis];
-    *slice = s->region;
-    slice->start[axis] = hs_max(hs_tile_start(cuts, cuts->first_tile + tile), slice->start[axis]);
-    slice->extent[axis] =
-        hs_min(hs_tile_start(cuts, cuts->first_tile + tile + 1), end) - slice->start[axis];
-    hs_box left = *slice;
-    return !hs_prunes(pruning) || hs_trim_box(pruning, &left) ? hs_box_elements(&left) : 0;
-}
-
-static bool prunes_along(const hs_pruning *pruning, int axis)
-{
-    return pruning && hs_prunes(pruning) && hs_has_axis(pruning->axes, axis);
-}
-
-static int64_t unpruned_tiles(const hs_schedule *s, const hs_pruning *pruning, int axis)
-{
-    int64_t tiles = s->cuts[axis].tile_count;
-    hs_box slice;
-    for (int64_t tile = 0; prunes_along(pruning, axis) && tile < s->cuts[axis].tile_count; tile++)
-        tiles -= unpruned_elements(s, pruning, axis, tile, &slice) == 0;
-    return hs_max(tiles, 1);
-}
-
-/* The outermost axis whose tiles divide evenly among the ranks, or else the one that comes
- * closest. The cells of a streamed reducer must each stay on one rank, so it allows only kept
- * axes. Returns HS_NONE if no axis is allowed. */
-static int choose_split_axis(const hs_task *task, const hs_tiling *tiling, const hs_schedule *s,
-                             const hs_pruning *pruning, int ranks)
-{
-    const hs_shape *shape = &task->scan.shape;
-    int chosen = HS_NONE;
-    double best = INFINITY;
-    for (int axis = 0; axis < shape->axes && best > EVEN_ENOUGH; axis++) {
-        if (needs_order(task, tiling) && hs_product(shape->extent, axis) > MAX_BANDS)
-            break;
-        int64_t tiles = unpruned_tiles(s, pruning, axis);
-        double longest = (double)(hs_ceil_div(tiles, ranks) * ranks) / (double)tiles;
-        if (longest < best && (!tiling->streamed || hs_has_axis(tiling->kept_axes, axis))) {
-            best = longest;
-            chosen = axis;
-        }
-    }
-    return chosen;
-}
-
-/* The tile boundary nearest to rank/ranks of the way along an axis of the region. */
-static int64_t share_start(const hs_schedule *s, int axis, int rank, int ranks)
-{
-    int64_t start = s->region.start[axis];
-    int64_t length = s->region.extent[axis];
-    int64_t even = start + length / ranks * rank + length % ranks * rank / ranks;
-    if (rank == 0 || even >= start + length)
-        return even;
-    int64_t tile = tile_at(&s->cuts[axis], even);
-    int64_t before = hs_max(hs_tile_start(&s->cuts[axis], tile), start);
-    int64_t after = hs_min(hs_tile_start(&s->cuts[axis], tile + 1), start + length);
-    return even - before < after - even ? before : after;
-}
-
-/* A streamed reducer must also finish the cells to which nothing is added. */
-static double slice_work(const hs_tiling *tiling, const hs_schedule *s, const hs_pruning *pruning,
-                         int axis, int64_t tile, hs_box *slice)
-{
-    int64_t elements = unpruned_elements(s, pruning, axis, tile, slice);
-    hs_box cells = hs_kept_box(slice, tiling->kept_axes);
-    return (double)elements + (tiling->streamed ? (double)hs_box_elements(&cells) : 0);
-}
-
-/* Sets where this rank's share and the next one's start, such that pruning leaves each as much.
- * Tiles go to the rank whose share holds the middle of their work. */
-static void share_by_work(const hs_tiling *tiling, const hs_schedule *s, const hs_pruning *pruning,
-                          int axis, int rank, int ranks, int64_t starts[2])
-{
-    hs_box slice;
-    double total = 0;
-    for (int64_t tile = 0; tile < s->cuts[axis].tile_count; tile++)
-        total += slice_work(tiling, s, pruning, axis, tile, &slice);
-    starts[0] = starts[1] = s->region.start[axis];
-    double before = 0;
-    for (int64_t tile = 0; tile < s->cuts[axis].tile_count; tile++) {
-        double work = slice_work(tiling, s, pruning, axis, tile, &slice);
-        int64_t owner = hs_min((int64_t)((before + work / 2) / fmax(total, 1) * ranks), ranks - 1);
-        if (owner > rank)
-            break;
-        starts[1] = slice.start[axis] + slice.extent[axis];
-        starts[0] = owner < rank ? starts[1] : starts[0];
-        before += work;
-    }
-}
+enum { LONG_BATCH = 32 }; /* tiles */
 
 static void restrict_axis(hs_schedule *s, int axis, int64_t start, int64_t end)
 {
     hs_cuts *cuts = &s->cuts[axis];
     s->region.start[axis] = start;
     s->region.extent[axis] = end - start;
-    cuts->first_tile = end > start ? tile_at(cuts, start) : 0;
-    cuts->tile_count = end > start ? tile_at(cuts, end - 1) + 1 - cuts->first_tile : 0;
+    cuts->first_tile = end > start ? hs_tile_at(cuts, start) : 0;
+    cuts->tile_count = end > start ? hs_tile_at(cuts, end - 1) + 1 - cuts->first_tile : 0;
 }
 
 static void take_share(hs_schedule *s, int axis, int64_t start, int64_t end)
@@ -250,16 +58,13 @@ static void share_out(const hs_task *task, const hs_tiling *tiling, const hs_pru
         take_region(s, trim_region(tiling, pruning, &s->region));
     if (ranks == 1)
         return;
-    int axis = choose_split_axis(task, tiling, s, pruning, ranks);
-    if (axis == HS_NONE) {
-        if (rank > 0)
-            take_share(s, 0, 0, 0);
-        return;
-    }
-    int64_t starts[] = {share_start(s, axis, rank, ranks), share_start(s, axis, rank + 1, ranks)};
-    if (prunes_along(pruning, axis))
-        share_by_work(tiling, s, pruning, axis, rank, ranks, starts);
-    take_share(s, axis, starts[0], starts[1]);
+    int64_t bounds[2];
+    int axis = hs_share_region(&(hs_shared_region){task, tiling, pruning, s->region, s->cuts}, rank,
+                               ranks, bounds);
+    if (axis != HS_NONE)
+        take_share(s, axis, bounds[0], bounds[1]);
+    else if (rank > 0)
+        take_share(s, 0, 0, 0);
 }
 
 /* The innermost axis that has many tiles. A reduced axis is preferred, since the tiles along it
@@ -336,7 +141,7 @@ bool hs_make_schedule(hs_arena *arena, const hs_task *task, const hs_tiling *til
     const hs_shape *shape = &task->scan.shape;
     *schedule = (hs_schedule){.region = hs_whole_box(shape)};
     for (int axis = 0; axis < shape->axes; axis++) {
-        if (!cut_axis(arena, tiling, axis, shape->extent[axis], &schedule->cuts[axis]))
+        if (!hs_make_cuts(arena, tiling, axis, shape->extent[axis], &schedule->cuts[axis]))
             return false;
     }
     share_out(task, tiling, pruning, rank, ranks, schedule);
@@ -387,20 +192,22 @@ hs_box hs_even_region(const hs_task *task, const hs_tiling *tiling, const hs_sch
         whole.cuts[axis].tile_count = hs_tile_total(&whole.cuts[axis]);
     }
     hs_box region = whole.region;
-    int axis = ranks > 1 ? choose_split_axis(task, tiling, &whole, NULL, ranks) : HS_NONE;
+    hs_shared_region shared = {task, tiling, NULL, region, whole.cuts};
+    int64_t bounds[2];
+    int axis = ranks > 1 ? hs_share_region(&shared, rank, ranks, bounds) : HS_NONE;
     if (axis == HS_NONE) {
         region.extent[0] *= rank == 0;
         return region;
     }
-    region.start[axis] = share_start(&whole, axis, rank, ranks);
-    region.extent[axis] = share_start(&whole, axis, rank + 1, ranks) - region.start[axis];
+    region.start[axis] = bounds[0];
+    region.extent[axis] = bounds[1] - bounds[0];
     return region;
 }
 
 /* The first tile that starts at this coordinate or later. */
 static int64_t tile_from(const hs_cuts *cuts, int64_t coordinate)
 {
-    return coordinate == 0 ? 0 : tile_at(cuts, coordinate - 1) + 1;
+    return coordinate == 0 ? 0 : hs_tile_at(cuts, coordinate - 1) + 1;
 }
 
 bool hs_narrow_schedule(const hs_tiling *tiling, const hs_box *box, hs_schedule *schedule)

@@ -9,19 +9,8 @@
 #ifndef HS_PLAN_SCHEDULE_H
 #define HS_PLAN_SCHEDULE_H
 
+#include "plan/cuts.h"
 #include "plan/skip/pruning.h"
-#include "plan/tiling.h"
-
-/* A part of an axis that is cut into tiles of one extent, except that the first is shorter by
- * `phase`. Each piece of a joined array starts a segment, since it has its own grid of chunks. */
-typedef struct {
-    int64_t start, first_tile, extent, phase;
-} hs_axis_segment;
-
-typedef struct {
-    HS_LIST(hs_axis_segment) segments; /* The last only marks the end of the axis. */
-    int64_t first_tile, tile_count;    /* This rank's tiles along the axis. */
-} hs_cuts;
 
 typedef struct {
     hs_cuts cuts[HS_MAX_AXES];
@@ -48,9 +37,6 @@ void hs_move_schedule(const hs_tiling *tiling, int64_t start, int64_t end, hs_sc
 /* The box of `count` positions within one batch. Returns false if they hold no tile. */
 bool hs_box_at(const hs_schedule *schedule, int64_t position, int64_t count, hs_box *box);
 
-/* The number of all ranks' tiles along an axis, and the coordinate at which one of them starts. */
-int64_t hs_tile_total(const hs_cuts *cuts);
-int64_t hs_tile_start(const hs_cuts *cuts, int64_t tile);
 /* The region that any rank gets if the ranks share all elements evenly. */
 hs_box hs_even_region(const hs_task *task, const hs_tiling *tiling, const hs_schedule *schedule,
                       int rank, int ranks);
