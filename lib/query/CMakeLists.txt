@@ -20,7 +20,8 @@ h5sift_module(query
     lower/copies.c lower/divide.c lower/statistics.c
     lower/quantiles/fractions.c lower/quantiles/narrowing.c
     lower/quantiles/one_pass.c lower/quantiles/results.c lower/quantiles/search.c
-    lower/quantiles/slab.c lower/quantiles/spanning.c lower/quantiles/values.c
+    lower/quantiles/slab.c lower/quantiles/spanning.c lower/quantiles/steps.c
+    lower/quantiles/values.c
     lower/bins/rows.c
     lower/bins/arrange.c lower/bins/batches.c lower/bins/edges.c lower/bins/forms.c
     lower/bins/key_index.c lower/bins/key_list.c lower/bins/periods.c lower/bins/unique.c
