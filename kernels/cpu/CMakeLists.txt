@@ -9,8 +9,9 @@ h5sift_module(cpu
 # The loops are built once for each instruction set, and backend.c chooses among them.
 function(h5sift_cpu_loops isa)
   add_library(hs_cpu_${isa} OBJECT
-              loops/bins.c loops/extremes.c loops/finish.c loops/folds.c loops/masks.c
-              loops/moments.c loops/moves.c loops/operations.c loops/order.c loops/sums.c)
+              loops/bins.c loops/bundles.c loops/extremes.c loops/finish.c loops/folds.c
+              loops/masks.c loops/moments.c loops/moves.c loops/operations.c loops/order.c
+              loops/sums.c)
   target_include_directories(hs_cpu_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/kernels
                              ${PROJECT_SOURCE_DIR}/lib)
   target_compile_definitions(hs_cpu_${isa} PRIVATE HS_ISA=${isa})

@@ -13,14 +13,14 @@ typedef struct {
     hs_loops loops;
 } instruction_set;
 
-#define INSTRUCTION_SET(isa, name)                                                      \
-    {                                                                                   \
-#isa, name,                                                                     \
-        {                                                                               \
-            &hs_operations_##isa, &hs_moves_##isa, &hs_bins_##isa, &hs_masks_##isa,     \
-                &hs_folds_##isa, &hs_sums_##isa, &hs_moments_##isa, &hs_extremes_##isa, \
-                &hs_order_##isa, &hs_finish_##isa                                       \
-        }                                                                               \
+#define INSTRUCTION_SET(isa, name)                                                     \
+    {                                                                                  \
+#isa, name,                                                                    \
+        {                                                                              \
+            &hs_operations_##isa, &hs_moves_##isa, &hs_bins_##isa, &hs_masks_##isa,    \
+                &hs_folds_##isa, &hs_sums_##isa, &hs_moments_##isa, &hs_bundles_##isa, \
+                &hs_extremes_##isa, &hs_order_##isa, &hs_finish_##isa                  \
+        }                                                                              \
     }
 
 /* In ascending order: each set requires all the features of those before it. */

@@ -7,6 +7,7 @@
 #define HS_CPU_LOOPS_H
 
 #include "cpu/loops/bins.h"
+#include "cpu/loops/bundles.h"
 #include "cpu/loops/extremes.h"
 #include "cpu/loops/finish.h"
 #include "cpu/loops/folds.h"
@@ -26,6 +27,7 @@ typedef struct {
     const hs_fold_loops *folds;
     const hs_sum_loops *sums;
     const hs_moment_loops *moments;
+    const hs_bundle_loops *bundles;
     const hs_extreme_loops *extremes;
     const hs_order_loops *order;
     const hs_finish_loops *finish;

@@ -226,6 +226,6 @@ void hs_flush_bundles(const hs_executor *executor, hs_accumulator *accumulator)
 {
     hs_moments *moments = &accumulator->moments;
     if (moments->cells)
-        executor->loops.moments->flush(&moments->plan, &moments->bundles, moments->cells);
+        executor->loops.bundles->flush(&moments->plan, &moments->bundles, moments->cells);
     moments->cells = moments->pending = 0;
 }

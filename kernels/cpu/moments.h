@@ -1,5 +1,5 @@
 /* Finds the folds of a reducer that make up a variance or a covariance, and keeps the bundles that
- * take their elements. loops/moments.h explains those, and reduce/moments.h adds to them. */
+ * take their elements. loops/bundles.h explains those, and reduce/moments.h adds to them. */
 #ifndef HS_CPU_MOMENTS_H
 #define HS_CPU_MOMENTS_H
 

@@ -1,14 +1,11 @@
-/* The SIMD loops add several elements to a copy of a bundle, and keep it only if it passes the
- * check. Otherwise those elements are added one at a time, which deals with every unusual case:
+/* The loops add elements to a copy of a bundle, and keep it only if it needs no check or passes
+ * one. Otherwise those elements are added one at a time, which deals with every unusual case:
  * outliers, NaN, infinities and negative weights. */
 #include "cpu/loops/moments.h"
 
-#include "common/double_double.h"
 #include "cpu/loops/factors.h"
 
 enum { X, Y, WEIGHT };
-/* The most bundles that are flushed at once. */
-enum { FLUSHED = 128 };
 
 /* What a loop is built for. The functions below take this as a constant. */
 typedef struct {
@@ -18,7 +15,6 @@ typedef struct {
 /* NOLINTBEGIN(bugprone-macro-parentheses): `word` is a name that the loop declares. */
 #define EACH_WORD(word, loop) \
     _Pragma("GCC unroll 8") for (int word = 0; (word) < HS_BUNDLE_HALF << (loop).paired; (word)++)
-
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 HS_INLINE bool is_shift(int word)
@@ -26,7 +22,7 @@ HS_INLINE bool is_shift(int word)
     return word % HS_BUNDLE_HALF == HS_SHIFT_X;
 }
 
-/* Adds the deviations of an element from the shifts. These two macros serve numbers and registers
+/* Adds the deviations of an element from the shifts. The macros here serve numbers and registers
  * alike. */
 #define ADD_DEVIATIONS(loop, sums, dx, dy, weight)                      \
     do {                                                                \
@@ -62,131 +58,13 @@ HS_INLINE bool is_shift(int word)
     (((sums)[HS_WEIGHTS] <= (most_weight)) & ((sums)[HS_SQUARES_X] < (limits)[X]) & \
      ((sums)[(loop).paired ? HS_SQUARES_Y : HS_SQUARES_X] < (limits)[(loop).paired]))
 
-/* ---- Flushing ---- */
-
-/* Returns a * b + c. The result is not normalised, so that an infinity stays in its high part. */
-HS_INLINE hs_double_double multiply_add(double a, hs_double_double b, hs_double_double c)
-{
-    double product = a * b.high;
-    double sum = product + c.high;
-    return hs_dd(sum, hs_sum_error(product, c.high, sum) +
-                          (fma(a, b.low, fma(a, b.high, -product)) + c.low));
-}
-
-/* Where a bundle has the sums that make one moment about zero. With the shifts a and b, the sum of
- * w (a + dx) (b + dy) is a (b W + DY) + b DX + DXDY. A first moment is the part in parentheses. */
-typedef struct {
-    const double *weights, *a, *dx, *b, *dy, *dxdy;
-} moment_terms;
-
-HS_INLINE hs_double_double float_moment(int order, moment_terms of, int64_t at)
-{
-    hs_double_double moment = hs_dd(of.weights[at], 0);
-    if (order > 0)
-        moment = multiply_add(of.b[at], moment, hs_dd(of.dy[at], 0));
-    if (order > 1)
-        moment = multiply_add(of.a[at], moment,
-                              multiply_add(of.b[at], hs_dd(of.dx[at], 0), hs_dd(of.dxdy[at], 0)));
-    return moment;
-}
-
-/* Where the errors have a fold, the low part goes there. Both folds then add equal values without
- * rounding, so that their variance is exactly 0. */
-HS_INLINE void flush_floats(int order, moment_terms of, hs_bundles from, hs_moment_folds to,
-                            int64_t cells)
-{
-    uint64_t *words = from.words + to.fold->word * from.plane;
-    double lows[FLUSHED];
-    HS_EACH (i, cells) {
-        hs_double_double moment = float_moment(order, of, i * from.cell_step);
-        lows[i] = moment.low;
-        hs_pair_add(words + i, from.plane, moment.high, -0.0);
-    }
-    uint64_t *rest = to.rest ? from.words + to.rest->word * from.plane : words + from.plane;
-    if (to.rest && to.rest->kind == HS_FOLD_SUM_PAIR) {
-        HS_EACH (i, cells)
-            hs_pair_add(rest + i, from.plane, lows[i], -0.0);
-    } else {
-        HS_EACH (i, cells)
-            hs_float_add(rest + i, lows[i]);
-    }
-}
-
-HS_INLINE void flush_integers(int order, moment_terms of, hs_bundles from, hs_moment_folds to,
-                              int64_t cells)
-{
-    __extension__ typedef __int128 wide;
-    for (int64_t i = 0, at = 0; i < cells; i++, at += from.cell_step) {
-        wide moment = (int64_t)of.weights[at];
-        if (order > 0)
-            moment = (wide)(int64_t)of.b[at] * (int64_t)moment + (int64_t)of.dy[at];
-        if (order > 1)
-            moment = (int64_t)of.a[at] * moment + (wide)(int64_t)of.b[at] * (int64_t)of.dx[at] +
-                     (int64_t)of.dxdy[at];
-        if (to.rest) {
-            from.words[to.rest->word * from.plane + i] += (uint64_t)(moment >> to.limb_bits);
-            moment &= (INT64_C(1) << to.limb_bits) - 1;
-        }
-        from.words[to.fold->word * from.plane + i] += (uint64_t)moment;
-    }
-}
-
-HS_INLINE void flush_moment(int order, const hs_moment_plan *plan, hs_bundles from, int word,
-                            int64_t cells)
-{
-    hs_moment_folds to = plan->folds[word];
-    if (!to.fold)
-        return;
-    const double *second = from.sums + (word & HS_BUNDLE_HALF) * from.word_step;
-    const double *first = word == HS_PRODUCTS ? from.sums : second;
-    moment_terms of = {
-        from.sums + HS_WEIGHTS * from.word_step, first + HS_SHIFT_X * from.word_step,
-        first + HS_SUM_X * from.word_step,       second + HS_SHIFT_X * from.word_step,
-        second + HS_SUM_X * from.word_step,      from.sums + word * from.word_step};
-    if (to.fold->kind == HS_FOLD_SUM_PAIR)
-        flush_floats(order, of, from, to, cells);
-    else
-        flush_integers(order, of, from, to, cells);
-}
-
-HS_INLINE void flush_moments(const hs_moment_plan *plan, hs_bundles from, int64_t cells)
-{
-    static const uint8_t seconds[] = {HS_SQUARES_X, HS_PRODUCTS, HS_SQUARES_Y};
-    flush_moment(0, plan, from, HS_WEIGHTS, cells);
-    for (int value = 0; value <= plan->paired; value++)
-        flush_moment(1, plan, from, HS_SUM_X + value * HS_BUNDLE_HALF, cells);
-    for (int k = 0; k < (plan->paired ? 3 : 1); k++)
-        flush_moment(2, plan, from, seconds[k], cells);
-}
-
-/* Flushes one bundle, whose words are adjacent, to a cell. */
-__attribute__((noinline)) static void flush_one(const hs_moment_input *input, double *sums,
-                                                int64_t cell)
-{
-    flush_moments(input->plan,
-                  (hs_bundles){sums, 0, 1, input->bundles.words + cell, input->bundles.plane}, 1);
-}
-
-/* Each part stays in the L1 cache for all of its moments, and is made ready for SIMD there. */
-static void flush(const hs_moment_plan *plan, const hs_bundles *bundles, int64_t cells)
-{
-    const int64_t cell_step = bundles->cell_step;
-    double sums[HS_BUNDLE_WORDS * FLUSHED];
-    for (int64_t first = 0; first < cells; first += FLUSHED) {
-        int64_t count = hs_min(FLUSHED, cells - first);
-        for (int word = 0; word < HS_BUNDLE_HALF << plan->paired; word++) {
-            double *held = bundles->sums + first * cell_step + word * bundles->word_step;
-            HS_EACH (i, count) {
-                sums[word * FLUSHED + i] = held[i * cell_step];
-                held[i * cell_step] = 0;
-            }
-        }
-        flush_moments(plan, (hs_bundles){sums, 1, FLUSHED, bundles->words + first, bundles->plane},
-                      count);
-    }
-}
-
 /* ---- One element at a time ---- */
+
+static void flush_one(const hs_moment_input *input, double *sums, int64_t cell)
+{
+    HS_IN_ISA(hs_bundles)
+        .flush_one(input->plan, sums, input->bundles.words + cell, input->bundles.plane);
+}
 
 /* Deals with an element that failed the check. One that is not finite, or has no positive weight,
  * cannot be the start of a bundle, so it is flushed alone. */
@@ -292,7 +170,7 @@ HS_INLINE void scatter_as(variant loop, hs_moment_input *input, const int32_t *c
 
 /* ---- A register at a time ---- */
 
-/* Up to two registers of elements. A rejected one is all zeros. */
+/* Up to two registers of elements. A rejected one has the weight 0. */
 typedef struct {
     doubles x[2], y[2], weights[2];
     lane_masks kept[2];
@@ -546,4 +424,4 @@ static void scatter(hs_moment_input *input, const int32_t *cells, const int32_t 
         WITH_VARIANT(scatter_as, false, input, cells, indices, first, end);
 }
 
-const hs_moment_loops HS_IN_ISA(hs_moments) = {horizontal, vertical, scatter, flush};
+const hs_moment_loops HS_IN_ISA(hs_moments) = {horizontal, vertical, scatter};
