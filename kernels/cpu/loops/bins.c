@@ -56,31 +56,23 @@ static void prepare(hs_bin_method *binning, const hs_bins *bins)
 }
 
 /* Adding the margin to an estimate makes its whole part the number of any edge that it is close
- * to, on either side. Adding 1 more keeps it positive, so that truncation rounds it down. Returns
- * whether any is close. The flags are as wide as the codes, since packing them into bytes would
- * take as long as the rest. `half` is no constant, for which gcc would choose slower instructions.
- */
-#define DEFINE_ESTIMATE(name, In, Real, measure)                                                  \
-    static bool name(int32_t *codes, int32_t *close, const In *values, int count,                 \
-                     int32_t bin_count, Real origin, Real scale, Real margin)                     \
-    {                                                                                             \
-        Real half = (Real)0.5 + 0 * margin;                                                       \
-        Real top = (Real)bin_count + (Real)1.5;                                                   \
-        int32_t any = 0;                                                                          \
-        HS_EACH (i, count) {                                                                      \
-            Real x = (Real)values[i];                                                             \
-            Real raised = ((measure)-origin) * scale + (1 + margin);                              \
-            raised = raised > half ? raised : half;                                               \
-            raised = raised < top ? raised : top;                                                 \
-            int32_t whole = (int32_t)raised;                                                      \
-            any |= close[i] = -(raised - (Real)whole <= 2 * margin);                              \
-            /* A NaN has become an underflow by now. */                                           \
-            codes[i] = ((whole - 1) | -(whole > bin_count)) - (whole > bin_count) - 2 * (x != x); \
-        }                                                                                         \
-        return any;                                                                               \
+ * to, on either side. Adding 1 more keeps it positive, so that truncation rounds it down. */
+#define DEFINE_ESTIMATE(name, In, Real, measure)                                  \
+    static void name(int32_t *codes, hs_BOOL *close, const In *values, int count, \
+                     int32_t bin_count, Real origin, Real scale, Real margin)     \
+    {                                                                             \
+        Real top = (Real)bin_count + (Real)1.5;                                   \
+        HS_EACH (i, count) {                                                      \
+            Real x = (Real)values[i];                                             \
+            Real raised = ((measure)-origin) * scale + (1 + margin);              \
+            raised = raised > (Real)0.5 ? raised : (Real)0.5;                     \
+            raised = raised < top ? raised : top;                                 \
+            int32_t whole = (int32_t)raised;                                      \
+            close[i] = raised - (Real)whole <= 2 * margin;                        \
+            int32_t code = whole > bin_count ? HS_BIN_OVERFLOW : whole - 1;       \
+            codes[i] = x != x ? HS_BIN_MISSING : code;                            \
+        }                                                                         \
     }
-_Static_assert(HS_BIN_UNDERFLOW == -1 && HS_BIN_OVERFLOW == -2 && HS_BIN_MISSING == -3,
-               "the estimates compute these");
 DEFINE_ESTIMATE(linear_singles, float, float, x)
 DEFINE_ESTIMATE(log_singles, float, float, rough_log2(x))
 DEFINE_ESTIMATE(linear_doubles_roughly, double, float, x)
@@ -107,13 +99,11 @@ static void correct_near_edges(int32_t *codes, const void *values, hs_type type,
 {
     const hs_bins *bins = binning->bins;
     hs_selection_vector close = {.indices = scratch->indices};
-    hs_BOOL *flags = scratch->flags;
-    const int32_t *wide_flags = scratch->indices;
-    int32_t flagged = 0;
-    HS_EACH (i, count) {
-        flags[i] = (hs_BOOL)(wide_flags[i] & 1);
-        flagged -= wide_flags[i];
-    }
+    if (!memchr(scratch->flags, 1, count))
+        return;
+    uint16_t flagged = 0;
+    HS_EACH (i, count)
+        flagged = (uint16_t)(flagged + scratch->flags[i]);
     if (binning->width != 0 && flagged > count / 8) {
         if (type == HS_F32)
             correct_all(codes, values, HS_F32, count, *bins, binning->width);
@@ -194,23 +184,21 @@ static void bin(int32_t *codes, const void *values, hs_type type, int count,
     }
     /* Adding the margin to an estimate is one more rounding, which the margin must also cover. */
     double margin = bins->margin + 0x1p-50 * (bins->count + 2.0);
-    bool is_close = false;
     if (type == HS_F32) {
-        is_close = (linear ? linear_singles : log_singles)(codes, scratch->indices, values, count,
-                                                           bins->count, binning->origin,
-                                                           binning->scale, binning->margin);
+        (linear ? linear_singles : log_singles)(codes, scratch->flags, values, count, bins->count,
+                                                binning->origin, binning->scale, binning->margin);
     } else if (binning->margin != 0) {
-        is_close = (linear ? linear_doubles_roughly : log_doubles_roughly)(
-            codes, scratch->indices, values, count, bins->count, binning->origin, binning->scale,
-            binning->margin);
+        (linear ? linear_doubles_roughly : log_doubles_roughly)(codes, scratch->flags, values,
+                                                                count, bins->count, binning->origin,
+                                                                binning->scale, binning->margin);
     } else if (bins->spacing != HS_SPACING_EXPLICIT && margin < 0.2 && bins->count < INT32_MAX) {
-        is_close = (linear ? linear_doubles : log_doubles)(
-            codes, scratch->indices, values, count, bins->count, bins->origin, bins->scale, margin);
+        (linear ? linear_doubles : log_doubles)(codes, scratch->flags, values, count, bins->count,
+                                                bins->origin, bins->scale, margin);
     } else {
         search(codes, values, count, bins);
+        return;
     }
-    if (is_close)
-        correct_near_edges(codes, values, type, count, binning, scratch);
+    correct_near_edges(codes, values, type, count, binning, scratch);
 }
 
 const hs_bin_loops HS_IN_ISA(hs_bins) = {prepare, bin};
