@@ -45,7 +45,7 @@ typedef struct {
     int64_t capacity; /* the most cells that the bundles can stand for */
     int64_t cells;    /* those that they do stand for; 0 if they are all empty */
     int64_t pending;  /* elements since they were flushed */
-    int64_t credit;   /* elements since `begin`, less the cost of the restarts */
+    int64_t credit;   /* elements since `begin`, less the cost of slow paths */
 } hs_moments;
 
 /* Between the backend's `begin` and `end`, a state's words may be rearranged to suit its tiles.

@@ -111,7 +111,7 @@ static void flush_one(const hs_moment_plan *plan, double *sums, uint64_t *words,
 static void flush(const hs_moment_plan *plan, const hs_bundles *bundles, int64_t cells)
 {
     const int64_t cell_step = bundles->cell_step;
-    double sums[HS_BUNDLE_WORDS * FLUSHED];
+    double sums[HS_BUNDLE_WORDS * FLUSHED] = {0};
     for (int64_t first = 0; first < cells; first += FLUSHED) {
         int64_t count = hs_min(FLUSHED, cells - first);
         for (int word = 0; word < HS_BUNDLE_HALF << plan->paired; word++) {

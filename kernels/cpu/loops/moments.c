@@ -139,6 +139,7 @@ __attribute__((noinline)) static void add_singly(hs_moment_input *input, double 
                                                  int64_t count, int64_t spacing)
 {
     const hs_factor_input *factors = input->factors;
+    input->singles += count;
     for (int64_t i = first; i < first + count * spacing; i += spacing)
         if (!input->mask || input->mask[i])
             add_element(input, bundle, step, cell, factor_at(&factors[X], i),

@@ -17,9 +17,10 @@ typedef struct {
     hs_factor_input factors[3]; /* x, y and the weight, as far as the plan has them */
     const hs_BOOL *mask;        /* NULL, or the elements to add */
     unsigned skips_nan;         /* bit f: an element is left out if factor f is NaN */
-    /* The loops set these. Each restart takes as long as dozens of elements. */
+    /* The loops set these. The last two tell of their slow paths. */
     bool met_nan;
     int restarts;
+    int64_t singles; /* the elements of rows that were added one at a time */
 } hs_moment_input;
 
 /* Adds row blocks, as an hs_block_fold does. */

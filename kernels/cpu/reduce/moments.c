@@ -11,11 +11,13 @@ enum {
     /* The rounding errors of a plain sum grow with its length, so bundles are flushed once they
      * hold this many elements on average. */
     MAX_DEPTH = 512,
-    RESTART_COST = 8, /* about how many elements it takes to save the time of a restart */
-    OVERDRAFT = 4096
+    /* So many elements save about the time of a restart, and of an element that is added singly. */
+    RESTART_COST = 8,
+    SINGLE_COST = 3,
+    OVERDRAFT = 4 * HS_MAX_WIDTH
 };
 
-/* Many restarts, as with negative weights or huge integers, leave the rest of the state to the
+/* Many slow elements, as with negative weights or huge integers, leave the rest of the state to the
  * loops of single folds. */
 static bool is_worthwhile(const hs_moments *moments)
 {
@@ -45,7 +47,8 @@ static void prepare_input(hs_moment_input *input, const hs_vector_reduction *vec
 static unsigned account(const hs_vector_reduction *vector, const hs_moment_input *input)
 {
     hs_moments *moments = &vector->accumulator->moments;
-    moments->credit += vector->executor->count - RESTART_COST * input->restarts;
+    moments->credit +=
+        vector->executor->count - RESTART_COST * input->restarts - SINGLE_COST * input->singles;
     moments->pending += vector->executor->count;
     if (moments->pending > MAX_DEPTH * moments->cells + HS_MAX_WIDTH)
         hs_flush_bundles(vector->executor, vector->accumulator);
