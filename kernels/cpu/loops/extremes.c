@@ -325,21 +325,29 @@ HS_INLINE uint64_t key_at(hs_type type, keying how, const void *values, int64_t 
     return bits ^ ((0 - (bits >> 63)) | HS_SIGN_BIT) ^ how.flip;
 }
 
-/* A narrow key is a rank, plus 1 if there is room, so that 0 is left for an empty cell. The rank 0
- * of a float is a NaN. Returns whether there was a NaN, or a key of 0. */
+/* A narrow key is a rank plus this, which leaves 0 for an empty cell if there is room. The ranks of
+ * NaN lie at both ends. The upper ones wrap round, so that all are below LEAST_FLOAT_KEY and lose.
+ */
+HS_INLINE uint32_t narrow_bias(hs_type type)
+{
+    return type == HS_F32 ? (1U << 23) - 1 : hs_type_size(type) < 4;
+}
+enum { LEAST_FLOAT_KEY = (1 << 24) - 2 };
+
+/* Returns whether there was a NaN, or an element that counts and has the key 0. */
 HS_INLINE bool add_narrow(hs_type type, narrow_key *keys, uint32_t flip, const void *values,
                           const hs_BOOL *mask, int count)
 {
-    uint32_t unusual = 0;
+    uint32_t least = UINT32_MAX;
     HS_EACH (i, count) {
         uint32_t kept = mask ? 0 - (uint32_t)mask[i] : UINT32_MAX;
-        uint32_t nan = 0 - (uint32_t)is_nan_at(type, values, i);
-        uint32_t key = rank_at(type, flip, values, i) + (hs_type_size(type) < 4);
-        unusual |= type == HS_U32 ? kept & (0 - (uint32_t)(key == 0)) : nan;
-        key &= kept & ~nan;
+        uint32_t key = rank_at(type, flip, values, i) + narrow_bias(type);
+        uint32_t tested = type == HS_F32 ? key : key | ~kept;
+        least = tested < least ? tested : least;
+        key &= kept;
         keys[i] = key > keys[i] ? key : keys[i];
     }
-    return unusual;
+    return type == HS_F32 ? least < LEAST_FLOAT_KEY : type == HS_U32 && least == 0;
 }
 
 /* Where no cell is empty, the key of an integer is its rank, in its own size. */
@@ -481,7 +489,7 @@ static bool vertical(const hs_extreme_input *input, hs_row_block block, int64_t 
 static void widen(const hs_extreme_input *input, int64_t cells)
 {
     const keying how = keying_of(input);
-    const uint64_t base = how.base - (hs_type_size(input->type) < 4);
+    const uint64_t base = how.base - narrow_bias(input->type);
     const bool ranks = input->full && !hs_is_float(input->type);
     const int size = ranks ? hs_type_size(input->type) : 4;
     uint32_t narrow[CHUNK] = {0};
@@ -496,9 +504,10 @@ static void widen(const hs_extreme_input *input, int64_t cells)
                 keys[i] = rank_at(type, 0, narrow, i) + how.base;
         } else if (input->type == HS_F32) {
             HS_EACH (i, count) {
-                uint32_t rank = narrow[i] ^ (uint32_t)how.flip;
+                uint32_t rank = (narrow[i] - narrow_bias(HS_F32)) ^ (uint32_t)how.flip;
                 float x = hs_f32_from_bits(rank ^ (((rank >> 31) - 1) | 0x80000000U));
-                keys[i] = key_at(HS_F32, how, &x, 0) & (0 - (uint64_t)(narrow[i] != 0));
+                keys[i] =
+                    key_at(HS_F32, how, &x, 0) & (0 - (uint64_t)(narrow[i] >= LEAST_FLOAT_KEY));
             }
         } else {
             HS_EACH (i, count)
