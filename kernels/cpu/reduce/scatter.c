@@ -75,6 +75,12 @@ static bool may_replicate(const hs_accumulator *accumulator)
             accumulator->walk.extent[0] >= 4 * (int64_t)accumulator->replicas.capacity);
 }
 
+static bool only_counts_condition(const hs_accumulator *accumulator)
+{
+    return accumulator->reducer->fold_count == 1 && accumulator->sources->value != HS_NONE &&
+           accumulator->sources->type == HS_BOOL;
+}
+
 /* Scatters to the folds whose bits are set. */
 static void scatter_folds(const hs_vector_reduction *vector, const scattered *elements,
                           unsigned folds, bool replicable)
@@ -102,6 +108,8 @@ static void scatter_folds(const hs_vector_reduction *vector, const scattered *el
         hs_addend addend = accumulator->addends[k];
         if (accumulator->sources[k].factor_count)
             input.values = list_summands(vector, k, elements, 0, NULL);
+        else if (only_counts_condition(accumulator))
+            addend = HS_ADD_ONE; /* It holds for all that are selected. */
         else if (selection->mask && input.values)
             compact_input(executor, &input, size, selection);
         if (packed)
@@ -120,8 +128,7 @@ static const hs_BOOL *worth_scattering(const hs_vector_reduction *vector)
 {
     hs_executor *executor = vector->executor;
     const hs_fold_source *source = vector->accumulator->sources;
-    if (vector->accumulator->reducer->fold_count != 1 || source->value == HS_NONE ||
-        source->type != HS_BOOL)
+    if (!only_counts_condition(vector->accumulator))
         return vector->masked.mask;
     if (!vector->masked.mask)
         return executor->registers[source->value];
