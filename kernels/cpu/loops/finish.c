@@ -15,9 +15,13 @@ enum { CHUNK = 128, SUMS = 6 };
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name that the loop declares. */
 #define FOR_EACH(i, count) _Pragma("omp simd") for (ptrdiff_t i = 0; i < (count); i++)
 
-#define PAIR_AT(number)                                                           \
-    {                                                                             \
-        .count = 1, .folds = { {.kind = HS_FOLD_SUM_PAIR, .word = 2 * (number)} } \
+/* Sums and means need only the high part of a pair. */
+#define PAIR_AT(KIND, number)                                                                   \
+    {                                                                                           \
+        .count = 1, .folds = {                                                                  \
+            {.kind = HS_FINISH_##KIND <= HS_FINISH_MEAN ? HS_FOLD_SUM_FLOAT : HS_FOLD_SUM_PAIR, \
+             .word = 2 * (number)}                                                              \
+        }                                                                                       \
     }
 
 /* Does one step of hs_read_sum for each cell, with a constant kind of fold. */
@@ -106,11 +110,11 @@ __attribute__((noinline)) static void read_sum(const hs_summation *sum, hs_cell 
 }
 
 /* The finisher of the second step. */
-#define OF_PAIRS(KIND)                                                                    \
-    {                                                                                     \
-        .kind = HS_FINISH_##KIND, .type = HS_F64, .count = PAIR_AT(0), .sum = PAIR_AT(1), \
-        .squares = PAIR_AT(2), .paired_sum = PAIR_AT(3), .paired_squares = PAIR_AT(4),    \
-        .products = PAIR_AT(5), .scale = 1                                                \
+#define OF_PAIRS(KIND)                                                                        \
+    {                                                                                         \
+        .kind = HS_FINISH_##KIND, .type = HS_F64, .count = PAIR_AT(KIND, 0),                  \
+        .sum = PAIR_AT(KIND, 1), .squares = PAIR_AT(KIND, 2), .paired_sum = PAIR_AT(KIND, 3), \
+        .paired_squares = PAIR_AT(KIND, 4), .products = PAIR_AT(KIND, 5), .scale = 1          \
     }
 
 /* As one loop, hs_finish_pair's correlation has too many branches even so. This takes its steps in
