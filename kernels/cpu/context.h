@@ -126,7 +126,6 @@ typedef struct {
     int32_t columns[HS_MAX_FETCHED];
     int column_count;
     unsigned left_to_folds; /* bit k: a fold prefetches columns[k] if it is contiguous */
-    int near; /* 0, or the elements to look ahead by, if one loop is all that reads the vector */
     hs_prefetch_span spans[HS_MAX_FETCHED];
     int span_count;
     int part;                   /* elements between two installments, in a loop that is cut */

@@ -195,9 +195,7 @@ void hs_executor_run(hs_executor *executor, const hs_tile *tile)
                 executor->first = plane_start + row * run + start;
                 executor->count = (int)hs_min(length, run - start);
                 executor->upcoming = executor->first + length;
-                if (rows == 1 && hs_prefetches_near(executor))
-                    executor->upcoming = executor->first + executor->prefetcher.near;
-                else if (rows == 1)
+                if (rows == 1)
                     executor->upcoming += (LOOKAHEAD - 1) * length;
                 else if (!order.interleaved)
                     executor->upcoming += row + LOOKAHEAD < rows ? LOOKAHEAD * run - length

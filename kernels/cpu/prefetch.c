@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { INSTALLMENT_BYTES = 1024, NEAR_BYTES = 768 };
+enum { INSTALLMENT_BYTES = 1024 };
 
 static int find_column(const hs_prefetcher *prefetcher, int32_t column)
 {
@@ -55,22 +55,6 @@ static void add_folds(hs_executor *executor, const hs_accumulator *accumulator)
             add_column(prefetcher, hs_column_in_place(scan, accumulator->presence.values[k]), true);
 }
 
-/* Returns the size of the one column of a scan that only adds it to one fold, and otherwise 0. */
-static int lone_column_size(const hs_executor *executor)
-{
-    const hs_scan *scan = executor->scan;
-    const hs_program *program = &executor->program;
-    if (scan->reducer_count != 1 || scan->selector_count || executor->prefetcher.column_count != 1)
-        return 0;
-    for (int32_t index = 0; index < program->starts[hs_selector_segment(scan, 0)]; index++)
-        if (hs_column_in_place(scan, program->steps[index].result) == HS_NONE)
-            return 0;
-    int readers = 0;
-    for (int k = 0; k < scan->reducers->fold_count; k++)
-        readers += scan->reducers->folds[k].kind != HS_FOLD_COUNT;
-    return readers == 1 ? scan->columns[executor->prefetcher.columns[0]].size : 0;
-}
-
 void hs_prefetch_open(hs_executor *executor)
 {
     const hs_scan *scan = executor->scan;
@@ -81,8 +65,6 @@ void hs_prefetch_open(hs_executor *executor)
     }
     for (int32_t s = 0; s < scan->selector_count; s++)
         add_segment(executor, hs_selector_segment(scan, s));
-    int size = lone_column_size(executor);
-    executor->prefetcher.near = size ? NEAR_BYTES / size : 0;
 }
 
 void hs_prefetch_enter(hs_executor *executor)

@@ -18,14 +18,6 @@ void hs_prefetch_start(hs_executor *executor);
 /* Issues the next installment. */
 void hs_prefetch_installment(hs_prefetcher *prefetcher);
 
-/* Says whether the next vector is likely to be read in one loop and no other. That loop does best
- * to prefetch only `near` ahead, behind the processor's own prefetcher. */
-static inline bool hs_prefetches_near(const hs_executor *executor)
-{
-    return executor->prefetcher.near && !executor->prefetcher.span_count &&
-           !executor->accumulators->had_missing;
-}
-
 /* Follows a loop that cannot be cut into parts. */
 static inline void hs_prefetch_some(hs_executor *executor)
 {
