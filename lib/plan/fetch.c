@@ -254,9 +254,11 @@ void hs_view_in_transposed_slab(const hs_access *access, const hs_slab *slab, in
     for (int place = slab->axes - 1; place >= 0; place--) {
         int d = place == slab->axes - 1 ? inner : place + (place >= inner);
         if (slab->count[d] == 1) {
-            /* Nothing follows this stride, but with it a thin box has the pattern of a deep one. */
-            if (access->scan_axis[d] != HS_NONE && access->step[d] != 0)
-                view->strides[access->scan_axis[d]] = access->step[d] < 0 ? -stride : stride;
+            /* A box of one element along this axis never follows the stride, which only gives it
+             * the pattern of a deeper box. In a longer box the record is repeated. */
+            int axis = access->scan_axis[d];
+            if (axis != HS_NONE && access->step[d] != 0 && box->extent[axis] == 1)
+                view->strides[axis] = access->step[d] < 0 ? -stride : stride;
             continue;
         }
         offset += (first_index(access, d, box) - slab->start[d]) / slab->step[d] * stride;

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -174,3 +175,15 @@ def test_cuda_aware_mpi_is_given_device_buffers(sift):
     results, report = sift.reporting(dump, MAIN_JOB)
     check_main_job(results, dump)
     assert [rank["mpi_device_buffers"] for rank in report["ranks"]] == [True] * 4
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", [(2500,), (7, 1, 300)])
+def test_a_constant_is_sent_once_and_repeated(sift, shape):
+    a = random(*shape)
+    with h5py.File(sift.write({"a": a}, "in.h5"), "r+") as file:
+        file.create_group("mass").attrs.update(value=2.5, shape=np.uint64(shape))
+    sift.env["H5SIFT_TILE_BYTES"] = 4096
+    out = sift(sift.folder / "in.h5", "s = select mass where a > 0; t = sum(mass[::-1]) over 0")
+    same(out["s/mass"], np.full((a > 0).sum(), 2.5))
+    same(out["t"], np.full(shape, 2.5).sum(0))
