@@ -20,6 +20,7 @@ enum {
     FILTER_BATCH_BYTES = 128,
     /* Each row of a batch takes time to compile, and a streamed scan has speed to spare. */
     STREAMED_FILTER_BYTES = 48,
+    STREAMED_TABLE_BYTES = 16,
     STREAMED_ROWS = 16,
     STREAMED_CELLS = 2,
     /* Private tables may take this much for a thread. */
@@ -209,9 +210,9 @@ static void shape_reducer_batch(const hs_kernel_plan *plan, const hs_plan_needs 
     if (needs->calls_functions)
         wanted = hs_max(wanted, FUNCTION_ROWS);
     if (plan->is_streamed)
-        wanted = hs_plan_has_bins(plan)
-                     ? (fitted->row_bytes <= 2 ? STREAMED_ROWS / 2 : STREAMED_ROWS / 4)
-                     : hs_min(wanted, STREAMED_ROWS);
+        wanted = hs_min(wanted, STREAMED_ROWS);
+    if (plan->is_streamed && hs_plan_has_bins(plan))
+        wanted = hs_max(STREAMED_TABLE_BYTES / hs_max(fitted->row_bytes, 2), 2);
     int rows = 1 << hs_bits_for(wanted, most_rows(needs));
     int64_t most_cells =
         hs_plan_has_bins(plan) ? 1 : CELL_REGISTERS / hs_max(needs->cell_registers, 1);

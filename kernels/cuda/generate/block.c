@@ -16,6 +16,7 @@ enum {
     SLOW_BYTES_PER_THREAD = 200,
     /* Neighbouring lanes often have the same common bin, so copies matter more than the cache. */
     COMMON_BINS_BYTES = 190 * 1024,
+    SLOW_WORDS = 7,
     FILTER_TABLE_BYTES = 12 * 1024,
     TABLE_HEADER_BYTES = 128, /* for a reducer's tallies, and its padding */
     MOST_SLABS = 4,
@@ -30,10 +31,23 @@ int64_t hs_part_words(const hs_kernel_plan *plan, const hs_fitted_kernel *fitted
     return words * fitted->args.walk.kept;
 }
 
+/* Lanes come in powers of two, so across three cells a quarter of them are idle. Rows that add to
+ * many words are slow enough for each cell to have warps of its own, which load every sector. */
+static bool repays_loading_thrice(const hs_kernel_plan *plan, const hs_fitted_kernel *fitted)
+{
+    int64_t words = 0;
+    for (int32_t k = 0; k < plan->reducer_count; k++)
+        words += plan->reducers[k].words;
+    return fitted->split.kept.elements == 3 && fitted->variant.cells == 1 && words >= SLOW_WORDS &&
+           (hs_plan_has_bins(plan) || 5 * words >= 6 * fitted->row_bytes);
+}
+
 /* A thread should have a few batches of a cell, to repay the shuffles. But a warp should also read
  * whole sectors, which takes eight lanes and is worth a batch that is partly empty. */
-static int choose_lane_bits(const hs_fitted_kernel *fitted)
+static int choose_lane_bits(const hs_kernel_plan *plan, const hs_fitted_kernel *fitted)
 {
+    if (repays_loading_thrice(plan, fitted))
+        return WARP_BITS;
     const int sector_bits = 3;
     const hs_kernel_variant *variant = &fitted->variant;
     hs_axis_split split = fitted->split;
@@ -299,11 +313,11 @@ void hs_arrange_block(const hs_kernel_plan *plan, const hs_queue *queue, int64_t
     while (is_private && fitted->threads * hs_cell_table_bytes(plan) > capacity)
         fitted->threads /= 2;
     if (has_tables && !is_private) {
-        walk->lane_bits = choose_lane_bits(fitted);
+        walk->lane_bits = choose_lane_bits(plan, fitted);
         arrange_for_tables(plan, capacity, fitted);
     } else {
         fitted->threads = (int)hs_min(fitted->threads, SMALL_BLOCK);
-        walk->lane_bits = choose_lane_bits(fitted);
+        walk->lane_bits = choose_lane_bits(plan, fitted);
         bool parts_fit = hs_part_words(plan, fitted) * (SMALL_BLOCK / WARP) <= partial_words;
         set_warps_across(fitted, parts_fit ? warps_across(fitted, WARP) : fitted->threads / WARP);
     }
