@@ -160,7 +160,8 @@ need_python() {
 
 need_tests() {
     need test
-    need_python pytest h5py hdf5plugin netCDF4 xarray cftime mpmath pandas tables
+    # With PyTables 3.12, pandas cannot write times to a compressed store of the fixed format.
+    need_python pytest h5py hdf5plugin netCDF4 xarray cftime mpmath pandas 'tables<3.12'
     need_python mpi4py
     need_python compliance_checker
     python3 -c 'import numpy, h5py, pytest' || die "The tests need NumPy, h5py and pytest."
