@@ -17,6 +17,7 @@ static void print_reads(const h5sift_plan *plan)
     double bytes = 0;
     double stored_bytes = 0;
     double decoded_bytes = 0;
+    bool is_upper_bound = false;
     for (int k = 0; k < plan->read_count; k++) {
         const h5sift_planned_read *read = plan->reads[k];
         table_add(&cells, format_count(read->pass).text);
@@ -28,6 +29,7 @@ static void print_reads(const h5sift_plan *plan)
         bytes += (double)read->bytes;
         stored_bytes += (double)read->stored_bytes;
         decoded_bytes += (double)read->decoded_bytes;
+        is_upper_bound |= read->is_upper_bound && read->decoded_bytes > 0;
     }
     put_line(stdout, STYLE_HEADING, "Reads %s (%s stored) from %s in %s", format_bytes(bytes).text,
              format_bytes(stored_bytes).text, format_plural(plan->files, "file", "files").text,
@@ -35,7 +37,8 @@ static void print_reads(const h5sift_plan *plan)
     if (plan->read_count > 0)
         table_print(&cells);
     if (decoded_bytes > 0)
-        put_line(stdout, STYLE_PLAIN, "  decodes about %s", format_bytes(decoded_bytes).text);
+        put_line(stdout, STYLE_PLAIN, "  decodes %s %s", is_upper_bound ? "at most" : "about",
+                 format_bytes(decoded_bytes).text);
     table_free(&cells);
 }
 

@@ -9,13 +9,17 @@
  * coordinate is, and is as a rule read whole. */
 enum { BROADCAST_REPEATS = 4 };
 
+static bool is_broadcast(const hs_fetch *fetch, const hs_shape *shape)
+{
+    return hs_fetch_bytes(fetch, shape->extent) / fetch->record_size <=
+           hs_product(shape->extent, shape->axes) / BROADCAST_REPEATS;
+}
+
 static bool note_prunable(hs_preparation *prepared, const hs_execution *execution,
                           const hs_fetch *fetch, h5sift_planned_read *read)
 {
-    const hs_shape *shape = &execution->task->scan.shape;
-    int64_t records = read->bytes / fetch->record_size;
-    if (!execution->task->foreseen ||
-        records <= hs_product(shape->extent, shape->axes) / BROADCAST_REPEATS)
+    if (!execution->task->foreseen || read->bytes == 0 ||
+        is_broadcast(fetch, &execution->task->scan.shape))
         return true;
     return HS_APPEND(&prepared->arena, &prepared->planned.prunable,
                      (hs_prunable_read){execution->task, read,
@@ -37,6 +41,23 @@ static double touched_share(const hs_fetch *fetch, const hs_shape *shape)
     for (int d = 0; d < slab.axes; d++)
         share *= (double)slab.count[d] / (double)hs_max(layout->shape.extent[d], 1);
     return share;
+}
+
+/* Whether values that a dry run cannot know decide how much of a fetch is read. */
+static bool may_be_saved(const hs_execution *execution, int32_t fetch)
+{
+    const hs_task *task = execution->task;
+    if (task->foreseen && task->foreseen->has_unknown)
+        return true;
+    const hs_late_reads *late = &execution->late;
+    if (!hs_reads_late(late) || late->bits[fetch] == HS_NEEDS_SCAN)
+        return false;
+    for (int32_t f = 0; f < execution->fetches.list.count; f++) {
+        const hs_fetch *other = &execution->fetches.list.items[f];
+        if (late->tested[f] && other->layout && !is_broadcast(other, &task->scan.shape))
+            return true;
+    }
+    return false;
 }
 
 bool hs_note_reads(hs_preparation *prepared, const hs_execution *execution)
@@ -62,6 +83,7 @@ bool hs_note_reads(hs_preparation *prepared, const hs_execution *execution)
             .stored_bytes =
                 empty ? 0 : (int64_t)((double)layout->stored_bytes * touched_share(fetch, shape)),
             .decoded_bytes = (int64_t)(fetch->decoded_bytes + 0.5),
+            .is_upper_bound = may_be_saved(execution, f),
         };
         h5sift_planned_read *kept = hs_arena_copy(&prepared->arena, &read, sizeof read);
         if (!read.path || !kept || !HS_APPEND(&prepared->arena, &prepared->planned.all, kept) ||

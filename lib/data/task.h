@@ -125,6 +125,7 @@ typedef struct {
 struct hs_foreseen_conditions {
     hs_task task;        /* has a selector without outputs for each sink */
     const bool *unknown; /* for each value: it stands for one that only a real run has */
+    bool has_unknown;
 };
 
 /* Says whether a run passes over this scan. */

@@ -201,6 +201,17 @@ def test_the_plan_shows_what_is_left(sift, condition, steps):
     assert float(number) * (1024 if unit == "MiB" else 1) == steps * 32
 
 
+@pytest.mark.parametrize(
+    ("condition", "words"),
+    [("u > 0", "at most"), ("time > peak", "at most"), ("t > 0", "about"), ("time > 9", "about")],
+)
+def test_the_plan_says_what_it_cannot_know(sift, condition, words):
+    maps = Stored(np.zeros((40, 256, 256), "f4"), chunks=(1, 256, 256), compression="lzf")
+    path = sift.write({"t": maps, "u": maps, "time": np.arange(40.0)[:, None, None]})
+    job = f"peak = max(u); m = mean(t) over 0 where {condition}"
+    assert f"decodes {words} " in sift.succeeds(path, "-e", job, "--explain").stdout
+
+
 def test_plain_data_is_skipped_too(sift):
     t = random(40, 128, 128, dtype="f4")
     out, report = sift.reporting({"t": t}, "m = max(t) over 0 where index(0) % 20 == 9")

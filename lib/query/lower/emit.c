@@ -360,6 +360,8 @@ static bool emit_foreseen(hs_job *job, const sink_entry *entries, int32_t count,
     foreseen->task.scan.selectors = selectors;
     foreseen->task.scan.selector_count = count;
     foreseen->unknown = code.unknown.items;
+    for (int32_t k = 0; k < code.unknown.count; k++)
+        foreseen->has_unknown |= code.unknown.items[k];
     task->foreseen = foreseen;
     return true;
 }
