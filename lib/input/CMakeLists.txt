@@ -25,7 +25,7 @@ h5sift_module(input
     read/source.c read/storage.c read/transfer.c
     read/chunked/block_transfer.c read/chunked/cache.c read/chunked/chunks.c
     read/chunked/open_chunks.c read/chunked/spill.c read/chunked/stored_chunks.c
-    read/copies/shared_cache.c read/copies/staged_copy.c
+    read/copies/gathered.c read/copies/shared_cache.c read/copies/staged_copy.c
     read/mapping/mapped_view.c read/mapping/mmap.c
   USES hs_data hs_comm hs_hdf5 ZLIB::ZLIB)
 

@@ -5,7 +5,7 @@ h5sift_module(query
     bind/subscripts.c bind/values.c
     bind/names.c
     bind/align/alignment.c bind/align/broadcast.c bind/align/files.c bind/align/grids.c
-    bind/lookups/choice.c
+    bind/lookups/indices.c bind/lookups/spilled.c
     bind/lookups/lookup.c bind/lookups/pieces.c bind/lookups/rows.c bind/lookups/segments.c
     bind/lookups/tables.c bind/lookups/take.c
     bind/axes/bare.c bind/axes/calls.c bind/axes/coordinates.c bind/axes/naming.c bind/axes/neighbours.c

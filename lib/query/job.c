@@ -303,6 +303,15 @@ static bool check_guard(hs_job *job, hs_sink *sink)
     return !warning || hs_warn(job, "%s", warning);
 }
 
+static bool spill_column(const hs_job *job, const hs_sink *sink)
+{
+    if (!sink->spill_to)
+        return true;
+    const hs_host *host = &job->options.host;
+    hs_store *store = job->options.dry_run ? NULL : sink->result->store;
+    return (sink->spill_to->storage = host->spill(host->context, store, 0, sink->spill_to)) != NULL;
+}
+
 static bool is_awaiting(const hs_statement_state *state)
 {
     for (int32_t k = 0; k < state->awaited.count; k++)
@@ -316,7 +325,7 @@ static void keep_early_results(const hs_statement_state *state)
 {
     for (int32_t k = 0; k < state->awaited.count; k++) {
         const hs_sink *sink = state->awaited.items[k];
-        if (sink->done && !sink->copy_to)
+        if (sink->done && !sink->copy_to && !sink->spill_to)
             ((hs_sink_result *)sink->result)->transient = false;
     }
 }
@@ -344,7 +353,7 @@ bool hs_job_accept(hs_job *job, hs_pass *pass)
         if (sink->copy_to)
             memcpy(sink->copy_to, hs_column_of(job, sink, 0),
                    (size_t)(sink->result->rows * sink->result->sizes[0]));
-        if (!check_guard(job, sink))
+        if (!spill_column(job, sink) || !check_guard(job, sink))
             return false;
     }
     int32_t left = 0;

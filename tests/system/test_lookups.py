@@ -283,5 +283,5 @@ def test_data_without_its_starts(sift):
 
 @pytest.mark.ranks
 def test_a_table_beyond_the_budget(sift):
-    data = {"t": Stored(None, shape=(2**27,), dtype="f8", chunks=(2**16,)), "i": [1, 2]}
+    data = {"t": Stored(None, shape=(2**27,), dtype="f8", chunks=(2**16,)), "i": [[1, 2], [3, 4]]}
     sift.refuses(1, ["1024.0 MiB", "--memory", "^"], data, "r = t[i]", "--memory", "256M")

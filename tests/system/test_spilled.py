@@ -147,3 +147,47 @@ def test_a_climatology_larger_than_the_budget_is_looked_up(sift):
         want[step] = t[step] - t[step % 4 : 8 : 4].mean(0)
     want[8:11] = 0
     same(sift({"t": t}, job, "--memory=2M")["a"], want, atol=1e-14)
+
+
+def by_day(values, day, statistic, days):
+    return np.stack([statistic(values[day == d], axis=0) for d in range(days)])
+
+
+@pytest.mark.ranks(1, 3)
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_table_of_many_bins_is_read_from_scratch(sift, axis):
+    t = random(250, 23, 47, dtype="f4")
+    day = np.arange(250) * 7 % 101
+    along = ", ".join(":" if k == axis else "None" for k in range(3))
+    job = f"""let c = mean(t) over {axis} by day[{along}] from 0 to 99
+        let n = count(t > 0) over {axis} by day[{along}] from 0 to 99
+        a = t - lookup(c); back = (t - lookup(c))[::-3, 1:, ::2]
+        frost = sum(lookup(n)); step = max(t - shift(lookup(c), {axis}, 1))"""
+    inputs = {"t": Stored(np.moveaxis(t, 0, axis), chunks=(9, 11, 13)), "day": day}
+    normal = by_day(t.astype("f8"), day, np.mean, 101)[day]
+    normal[day == 100] = np.nan
+    a = np.moveaxis(t - normal, 0, axis)
+    want = {
+        "a": a,
+        "back": a[::-3, 1:, ::2],
+        "frost": by_day(t > 0, day, np.sum, 101)[day][day < 100].sum(),
+        "step": np.nanmax(t[1:] - normal[:-1]),
+    }
+    same_results(sift(inputs, job, *SMALL_BUDGET), want, atol=1e-12)
+
+
+@pytest.mark.ranks(1, 3)
+def test_datasets_larger_than_the_budget_serve_as_tables(sift):
+    table = (random(3, 9, 8, 5001) * 100).astype("i2")
+    i, j = np.array([8, 0, -1, 3, 3, 9]), np.array([7, 0, 2, 5, 5, 1])
+    job = """picked = table[:, i, j]; cold = count((table < 0)[:, i, j])
+        halves = (table / 2)[:, :, j, ::-1]"""
+    inputs = {"table": table, "i": i, "j": j}
+    inside = (i >= 0) & (i < 9)
+    out = sift(inputs, job, *SMALL_BUDGET)
+    same(out["picked"][:, inside], table[:, i[inside], j[inside]].astype("i8"))
+    assert np.all(out["picked"][:, ~inside] == np.iinfo("i8").min)
+    assert out["cold"] == np.sum(table[:, i[inside], j[inside]] < 0)
+    same(out["halves"], table[:, :, j, ::-1] / 2)
+    everywhere = "s = sum(table[table[0, :, :, 0] % 3])"
+    sift.refuses(1, ["every rank must hold", "raise --memory"], inputs, everywhere, *SMALL_BUDGET)

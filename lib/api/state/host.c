@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "input/read/copies/gathered.h"
 #include "output/blocks.h"
 
 enum { MOST_COLUMNS = 8, BLOCK_RUNS = 4096 };
@@ -65,7 +66,7 @@ static hs_storage *spill(void *context, hs_store *store, int32_t column, const h
 
 hs_host hs_host_of(h5sift_query *query)
 {
-    return (hs_host){query, hs_layout_of, create_store, add_rows, spill};
+    return (hs_host){query, hs_layout_of, create_store, add_rows, spill, hs_gathered_storage};
 }
 
 void hs_place_assembled_rows(h5sift_query *query)

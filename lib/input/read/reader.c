@@ -36,6 +36,7 @@ void hs_reader_destroy(hs_reader *reader)
     hs_buffer_release(reader->staged.bytes);
     hs_buffer_release(reader->converted.bytes);
     hs_buffer_release(reader->scattered.bytes);
+    hs_buffer_release(reader->gathered.bytes);
     free(reader);
 }
 

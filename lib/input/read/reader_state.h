@@ -27,6 +27,7 @@ struct hs_reader {
     hs_work_buffer stored;            /* chunks as they are stored, before decoding */
     hs_work_buffer staged, converted; /* packed records, before and after their conversion */
     hs_work_buffer scattered;         /* records on their way to a place within a slab */
+    hs_work_buffer gathered;          /* the rows of a table that a gathered view picks from */
     const hs_storage *storage;        /* the one that is being read */
     bool prefetching;      /* reads only advise the kernel, and nothing is decoded or copied */
     int prefetch_reads;    /* fast reads left before prefetching stops */

@@ -2,6 +2,7 @@
 #ifndef HS_QUERY_IR_HOST_H
 #define HS_QUERY_IR_HOST_H
 
+#include "base/memory.h"
 #include "data/layout.h"
 #include "data/result.h"
 
@@ -22,6 +23,9 @@ typedef struct {
     /* Returns the storage of an array whose elements are a column of a complete store, or NULL on
      * failure. Every rank can read all of it from the next pass on. A dry run gives no store. */
     hs_storage *(*spill)(void *context, hs_store *store, int32_t column, const hs_array *array);
+    /* Returns a view of such a storage, whose row k along an axis is the storage's rows[k]. */
+    hs_storage *(*gather)(hs_arena *arena, hs_storage *spilled, int axis, const int64_t *rows,
+                          int64_t count);
 } hs_host;
 
 #endif

@@ -19,7 +19,9 @@ typedef enum {
     HS_MEMO_RANGE,            /* the sink that finds an automatic range of bins */
     HS_MEMO_SET,              /* the hash set, or the float32 members, for `in` */
     HS_MEMO_TABLE,            /* the resource through which some values are gathered or searched */
-    HS_MEMO_CHOICE,           /* whether a spilled result is looked up without a table */
+    HS_MEMO_TABLE_SPILLS,     /* whether a table is kept out of memory */
+    HS_MEMO_TABLE_COPY,       /* the sink that copies such a table to scratch */
+    HS_MEMO_TABLE_VIEW,       /* the array that has some rows of that copy */
     HS_MEMO_SEGMENTS,         /* the ragged rows that an array of starts or counts describes */
     HS_MEMO_ROW_STARTS,       /* where those rows start along one axis of data */
     HS_MEMO_BINS,             /* a set of edges */

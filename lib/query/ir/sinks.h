@@ -24,6 +24,8 @@ struct hs_sink {
 
     /* Where the first column of a transient selector is copied after its pass, or NULL. */
     void *copy_to;
+    /* NULL, or an array that gets that column as its storage in scratch after the pass. */
+    hs_array *spill_to;
 
     bool prepares;               /* a later pass needs its result */
     const char *error_message;   /* of a guard: the error if it counts any element, or NULL */

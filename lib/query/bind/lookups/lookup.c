@@ -7,7 +7,7 @@
 #include "query/bind/axes/ranges.h"
 #include "query/bind/bind.h"
 #include "query/bind/index.h"
-#include "query/bind/lookups/choice.h"
+#include "query/bind/lookups/spilled.h"
 #include "query/bind/lookups/take.h"
 #include "query/bind/terms/basic.h"
 #include "query/bind/terms/frame.h"
@@ -276,6 +276,40 @@ static int32_t code_of_keys(const lookup *state, const hs_binning *binning, cons
     return binning->code(job, binning, &turned);
 }
 
+/* Says whether the operand on the left has the shape that the statement will have, as far as the
+ * indices can tell. */
+static bool left_gives_shape(const lookup *state, hs_frame indices)
+{
+    hs_frame left = state->left;
+    bool fits = left.axes == indices.axes && left.axes == state->grouping->frame.axes;
+    for (int k = 0; fits && k < left.axes; k++)
+        fits = left.axis[k].extent != 1 &&
+               (indices.axis[k].open || indices.axis[k].extent == left.axis[k].extent);
+    return fits;
+}
+
+/* The rows of a spilled table must be known before its statement has a shape. So keys such as
+ * index(0) % 365 count along the operand on the left, if there is one. */
+static bool count_along_left(const lookup *state, hs_index_arrays indices)
+{
+    hs_frame own = indices.terms->frame;
+    bool counts = false;
+    for (int k = 0; k < indices.count; k++)
+        counts |= hs_has_placeholders(state->job, &indices.terms[k]);
+    if (!counts || !left_gives_shape(state, own))
+        return true;
+    hs_axis axis[HS_MAX_AXES];
+    for (int k = 0; k < own.axes; k++)
+        axis[k] = own.axis[k].open ? state->left.axis[k] : own.axis[k];
+    hs_frame frame;
+    bool ok = hs_frame_create(state->job, axis, own.axes, indices.terms->span, &frame);
+    for (int k = 0; ok && k < indices.count; k++) {
+        indices.terms[k].frame = frame;
+        ok = hs_resolve_placeholders(state->job, &indices.terms[k], frame.axes);
+    }
+    return ok;
+}
+
 static hs_outcome take_cells(lookup *state, hs_span span)
 {
     hs_job *job = state->job;
@@ -303,10 +337,9 @@ static hs_outcome take_cells(lookup *state, hs_span span)
     }
     if (!hs_graph_check(&job->graph) || !transpose_result(state, order, count))
         return hs_failed();
-    if (!hs_needs_choice(job, indices, &state->result))
-        return hs_take(job, indices, span, &state->result);
-    hs_choose_by_bins(job, indices, span, &state->result);
-    return hs_done();
+    if (hs_should_spill_table(job, &state->result) && !count_along_left(state, indices))
+        return hs_failed();
+    return hs_take(job, indices, span, &state->result);
 }
 
 /* Keys such as segment() count from the first element of the statement, whatever slice that is. */

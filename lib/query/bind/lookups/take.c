@@ -4,6 +4,7 @@
 #include "query/bind/align/alignment.h"
 #include "query/bind/align/broadcast.h"
 #include "query/bind/index.h"
+#include "query/bind/lookups/spilled.h"
 #include "query/bind/lookups/tables.h"
 #include "query/bind/terms/basic.h"
 #include "query/bind/terms/frame.h"
@@ -43,15 +44,6 @@ bool hs_make_integers(hs_job *job, hs_term *term, const char *role)
     *term = hs_term_of(job, hs_convert(graph, term->node, HS_I64), term->frame, term->span);
     term->valid = hs_and(graph, present, HS_NONE);
     return true;
-}
-
-int32_t hs_is_within(hs_job *job, const hs_term *index, int64_t extent)
-{
-    hs_graph *graph = &job->graph;
-    int32_t end = hs_integer(graph, extent == HS_UNKNOWN ? HS_MAX_ELEMENTS : extent);
-    int32_t from_start = hs_apply(graph, HS_OP_LESS_EQUAL_I64, hs_integer(graph, 0), index->node);
-    int32_t before_end = hs_apply(graph, HS_OP_LESS_I64, index->node, end);
-    return hs_and(graph, index->valid, hs_and(graph, from_start, before_end));
 }
 
 static bool check_indices(hs_job *job, hs_index_arrays indices, const hs_term *table)
@@ -206,13 +198,14 @@ static void choose_fill(hs_values table, hs_term *result)
     result->written = result->fill ? result->written : HS_I64;
 }
 
-hs_outcome hs_take(hs_job *job, hs_index_arrays indices, hs_span span, hs_term *table)
+static bool may_be_missing_integer(const hs_job *job, const hs_term *term)
 {
-    hs_frame frame;
-    if (!check_indices(job, indices, table) ||
-        !hs_resolve_placeholders(job, table, table->frame.axes) ||
-        !lay_out_result(job, indices, table->frame, span, &frame))
-        return hs_failed();
+    return hs_is_integer_term(job, term) && hs_type_of(&job->graph, term->node) != HS_BOOL;
+}
+
+/* These two replace the nodes of the table's term with those of its elements at the indices. */
+static hs_outcome take_from_memory(hs_job *job, hs_index_arrays indices, int axes, hs_term *table)
+{
     hs_values values;
     hs_values valid = {0};
     hs_values no_position = {0};
@@ -226,21 +219,62 @@ hs_outcome hs_take(hs_job *job, hs_index_arrays indices, hs_span span, hs_term *
     HS_RETURN_UNLESS_DONE(outcome);
 
     int32_t inside = HS_NONE;
-    int32_t offsets = find_offsets(job, indices, table->frame, frame.axes, &inside);
-    hs_term result = hs_term_of(job, hs_gather(job, values, offsets), frame, span);
-    result.written = table->written == HS_F16 ? result.written : table->written;
-    result.fill = table->fill;
-    result.whole = table->whole;
-    result.widened = table->widened;
-    result.units = table->units;
-    result.calendar = table->calendar;
-    result.quantity = table->quantity;
+    int32_t offsets = find_offsets(job, indices, table->frame, axes, &inside);
+    table->node = hs_gather(job, values, offsets);
     if (table->no_position)
-        result.no_position = hs_gather(job, no_position, offsets);
-    if (hs_is_integer_term(job, &result) && values.type != HS_BOOL)
-        result.valid = table->valid == HS_NONE ? inside : hs_gather(job, valid, offsets);
-    if (result.valid != HS_NONE)
-        choose_fill(values, &result);
-    *table = result;
+        table->no_position = hs_gather(job, no_position, offsets);
+    if (!may_be_missing_integer(job, table))
+        table->valid = HS_NONE;
+    else
+        table->valid = table->valid == HS_NONE ? inside : hs_gather(job, valid, offsets);
+    if (table->valid != HS_NONE)
+        choose_fill(values, table);
+    return hs_done();
+}
+
+static hs_outcome take_from_scratch(hs_job *job, const hs_spilled_table *plan, hs_term *table)
+{
+    hs_outcome outcome = hs_take_spilled(job, plan, &table->node);
+    if (hs_has_failed(outcome) ||
+        (table->valid != HS_NONE &&
+         !hs_merge_outcome(&outcome, hs_take_spilled(job, plan, &table->valid))) ||
+        (table->no_position &&
+         !hs_merge_outcome(&outcome, hs_take_spilled(job, plan, &table->no_position))))
+        return hs_failed();
+    HS_RETURN_UNLESS_DONE(outcome);
+
+    if (!may_be_missing_integer(job, table))
+        table->valid = HS_NONE;
+    else
+        table->valid = hs_and(&job->graph, table->valid, plan->inside);
+    /* Nothing tells which value a narrow type could spare for the missing elements. */
+    if (table->valid != HS_NONE && !table->fill && hs_type_size(table->written) < 8)
+        table->written = HS_I64;
+    return hs_done();
+}
+
+hs_outcome hs_take(hs_job *job, hs_index_arrays indices, hs_span span, hs_term *table)
+{
+    hs_frame frame;
+    if (!check_indices(job, indices, table) ||
+        !hs_resolve_placeholders(job, table, table->frame.axes) ||
+        !lay_out_result(job, indices, table->frame, span, &frame))
+        return hs_failed();
+    hs_term taken = *table;
+    hs_spilled_table plan;
+    bool spills = hs_should_spill_table(job, table) &&
+                  hs_plan_spilled_table(job, indices, table->frame, frame, &plan);
+    HS_RETURN_UNLESS_DONE(spills ? take_from_scratch(job, &plan, &taken)
+                                 : take_from_memory(job, indices, frame.axes, &taken));
+    *table = hs_term_of(job, taken.node, frame, span);
+    table->valid = taken.valid;
+    table->no_position = taken.no_position;
+    table->written = taken.written == HS_F16 ? table->written : taken.written;
+    table->fill = taken.fill;
+    table->whole = taken.whole;
+    table->widened = taken.widened;
+    table->units = taken.units;
+    table->calendar = taken.calendar;
+    table->quantity = taken.quantity;
     return hs_done();
 }

@@ -2,17 +2,11 @@
 #ifndef HS_QUERY_BIND_LOOKUPS_TAKE_H
 #define HS_QUERY_BIND_LOOKUPS_TAKE_H
 
+#include "query/bind/lookups/indices.h"
 #include "query/ir/outcome.h"
 #include "query/ir/state.h"
 #include "query/ir/term.h"
 #include "query/parse/source.h"
-
-/* Arrays of indices along `count` neighbouring axes of a table, from `first_axis` on. */
-typedef struct {
-    hs_term *terms;
-    int first_axis, count;
-    hs_axis_set trusted; /* bit k: terms[k] only counts along an axis, and needs no check */
-} hs_index_arrays;
 
 /* Says whether a subscript is an array of indices. An array of one element is a scalar, as a
  * number that a file stores with the shape (1) should be, unless it is written as a list. */
@@ -22,13 +16,9 @@ bool hs_is_index_array(const hs_job *job, const hs_term *index);
  * masked integers will do. `role` names it in the message, as in "an index". */
 bool hs_make_integers(hs_job *job, hs_term *term, const char *role);
 
-/* Returns the condition that an integer term is present and from 0 to `extent` - 1, which is
- * HS_NONE if that always holds. */
-int32_t hs_is_within(hs_job *job, const hs_term *index, int64_t extent);
-
 /* Replaces a table with its elements at the indices, which it overwrites. Their broadcast shape
  * takes the place of the indexed axes. An index that is missing or outside its axis gives a missing
- * element. It waits until the table is in memory. */
+ * element. It waits until the table is in memory, or in scratch. */
 HS_MUST_USE hs_outcome hs_take(hs_job *job, hs_index_arrays indices, hs_span span, hs_term *table);
 
 #endif
