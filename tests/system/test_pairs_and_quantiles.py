@@ -181,6 +181,9 @@ def test_weights_that_a_quantile_cannot_take(sift):
     sift.refuses(1, "negative weight", data, "m = median(x) weight w")
     sift.refuses(1, "sum to infinity", data, "m = median(x) weight 1 / (x - 1)")
     same(sift(data, "m = median(x) weight w where w > 0")["m"], 3)
+    sift.refuses(1, "negative weight", data, "m = median(x) by x edges [0, 2.5] weight w")
+    out = sift(data, "m = median(x) by x edges [0, 5], w edges [0, 1.5, 3] weight w")
+    same(out["m"], [[1, 3]])
 
 
 @pytest.mark.parametrize(

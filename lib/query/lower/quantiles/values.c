@@ -103,6 +103,11 @@ bool hs_guard_quantile_weights(const hs_reduction *reduction)
     hs_graph *graph = &reduction->job->graph;
     const hs_sink *whole = reduction->sink;
     int32_t counts = hs_and(graph, whole->reducer.where, hs_presence(graph, &whole->reducer));
+    for (int k = 0; k < whole->reducer.bin_axes; k++) {
+        int32_t has_bin = hs_apply(graph, HS_OP_LESS_EQUAL_I64, hs_integer(graph, 0),
+                                   whole->reducer.bin_codes[k]);
+        counts = hs_and(graph, counts, has_bin);
+    }
     return hs_refuse_negative_weights(reduction, &whole->shape, counts, reduction->weight->node);
 }
 
