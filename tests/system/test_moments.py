@@ -119,3 +119,30 @@ def test_trends_against_a_distant_time(sift, weight):
     out = sift({"x": x, "t": 1e9 + steps / 8, "w": w}, f"s = slope(x, abs(t)) over 0 {weight}")
     fit = np.polyfit(steps.ravel() / 8, np.float64(x) - 280, 1, w=w.ravel() ** (0.5 * bool(weight)))
     same(out["s"], fit[0], rtol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2"])
+def test_equal_values_have_no_variance_under_weights_that_repeat(sift, dtype):
+    """Every row is rounded in the same way, so the errors do not cancel."""
+    data = {
+        "x": np.full((8000, 64), 273.15, dtype),
+        "w": np.float32(np.exp(-(np.linspace(-6, 6, 64) ** 2))),
+        "row": np.arange(8000).reshape(-1, 1) % 2,
+    }
+    job = """a = std(x) weight w; b = std(x) weight w by row bins 2 from 0 to 2
+             c = corr(x, w) weight w"""
+    out = sift(data, job, "--threads", 1)
+    same(out["a"], 0)
+    same(out["b"], [0, 0])
+    same(out["c"], np.nan)
+
+
+def test_one_crowded_bin_among_many_is_as_accurate(sift):
+    rng = np.random.default_rng(0)
+    count, bins = 1 << 20, 4000
+    key = np.int16(rng.integers(bins, size=count) * (rng.random(count) < 0.2))
+    x = np.where(rng.random(count) < 0.08, 0.1, 1.3)
+    key[:20], x[:20] = 0, [0.1] + 3 * [1.3] + 16 * [0.1]  # The shift is the rarer value.
+    job = f"v = var(x) by key bins {bins} from 0 to {bins}"
+    out = sift({"x": x, "key": key}, job, "--threads", 1)
+    same(out["v"][0], x[key == 0].var(), rtol=2e-12)

@@ -55,6 +55,37 @@ HS_INLINE void flush_floats(int order, moment_terms of, hs_bundles from, hs_mome
     }
 }
 
+/* Unlike hs_two_sum, this has no test for infinity, which would keep a loop from SIMD. */
+HS_INLINE hs_double_double two_sum(double a, double b)
+{
+    return hs_dd(a + b, hs_sum_error(a, b, a + b));
+}
+
+/* Weights give a moment all of its 106 bits, and the roundings of many equal flushes would add up
+ * to a variance of equal values. So a fold's low word is kept small, and what that word loses goes
+ * to the fold of the errors. */
+HS_INLINE void flush_weighted(int order, moment_terms of, hs_bundles from, hs_moment_folds to,
+                              int64_t cells)
+{
+    uint64_t *words = from.words + to.fold->word * from.plane;
+    double lost[FLUSHED];
+    HS_EACH (i, cells) {
+        hs_double_double moment = float_moment(order, of, i * from.cell_step);
+        hs_double_double high = two_sum(hs_f64_from_bits(words[i]), moment.high);
+        hs_double_double added = two_sum(high.low, moment.low);
+        hs_double_double low = two_sum(hs_f64_from_bits(words[from.plane + i]), added.high);
+        /* The errors of an infinite sum are NaN, and must stay out of it. */
+        uint64_t finite = 0 - (uint64_t)(fabs(high.high) < INFINITY);
+        high = two_sum(high.high, hs_f64_from_bits(hs_f64_bits(low.high) & finite));
+        words[i] = hs_f64_bits(high.high);
+        words[from.plane + i] = hs_f64_bits(high.low);
+        lost[i] = added.low + low.low;
+    }
+    if (to.rest)
+        HS_EACH (i, cells)
+            hs_float_add(from.words + to.rest->word * from.plane + i, lost[i]);
+}
+
 HS_INLINE void flush_integers(int order, moment_terms of, hs_bundles from, hs_moment_folds to,
                               int64_t cells)
 {
@@ -86,7 +117,9 @@ HS_INLINE void flush_moment(int order, const hs_moment_plan *plan, hs_bundles fr
         from.sums + HS_WEIGHTS * from.word_step, first + HS_SHIFT_X * from.word_step,
         first + HS_SUM_X * from.word_step,       second + HS_SHIFT_X * from.word_step,
         second + HS_SUM_X * from.word_step,      from.sums + word * from.word_step};
-    if (to.fold->kind == HS_FOLD_SUM_PAIR)
+    if (plan->weighted)
+        flush_weighted(order, of, from, to, cells);
+    else if (to.fold->kind == HS_FOLD_SUM_PAIR)
         flush_floats(order, of, from, to, cells);
     else
         flush_integers(order, of, from, to, cells);

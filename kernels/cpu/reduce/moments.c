@@ -11,6 +11,7 @@ enum {
     /* The rounding errors of a plain sum grow with its length, so bundles are flushed once they
      * hold this many elements on average. */
     MAX_DEPTH = 512,
+    MIN_SAMPLED = 1 << 14, /* With fewer elements in all bundles, none needs an early flush. */
     /* So many elements save about the time of a restart, and of an element that is added singly. */
     RESTART_COST = 8,
     SINGLE_COST = 3,
@@ -42,6 +43,30 @@ static void prepare_input(hs_moment_input *input, const hs_vector_reduction *vec
         for (int test = 0; vector->defers && test < accumulator->presence.count; test++)
             input->skips_nan |= (unsigned)(accumulator->presence.values[test] == value) << f;
     }
+}
+
+/* Chooses one of `count` things. It changes from vector to vector, and `draw` tells apart the
+ * choices for one vector. */
+static int pick(const hs_moments *moments, uint64_t draw, int count)
+{
+    uint64_t hash = ((uint64_t)moments->pending + draw) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return (int)((hash >> 32) * (uint64_t)count >> 32);
+}
+
+/* MAX_DEPTH is only an average, and one of many bins may take most of the elements. So each vector
+ * also flushes the bundle of one element at random. However they are spread, a bundle then takes
+ * about as many elements between flushes as a vector has. */
+static void flush_sample(const hs_executor *executor, const hs_moment_input *input, int64_t cell)
+{
+    const hs_bundles *bundles = &input->bundles;
+    double sums[HS_BUNDLE_WORDS] = {0};
+    for (int word = 0; word < HS_BUNDLE_HALF << input->plan->paired; word++) {
+        double *held = bundles->sums + cell * bundles->cell_step + word * bundles->word_step;
+        sums[word] = *held;
+        *held = 0;
+    }
+    executor->loops.bundles->flush_one(input->plan, sums, bundles->words + cell, bundles->plane);
 }
 
 static unsigned account(const hs_vector_reduction *vector, const hs_moment_input *input)
@@ -84,6 +109,13 @@ unsigned hs_fold_moments(hs_vector_reduction *vector, const hs_row_block *blocks
         input.bundles =
             (hs_bundles){.words = accumulator->state.words, .plane = accumulator->state.cells};
     (vertical ? loops->vertical : loops->horizontal)(&input, blocks, block_count, row_stride);
+    const hs_moments *moments = &accumulator->moments;
+    if (vertical && moments->pending > MIN_SAMPLED) {
+        hs_row_block block = blocks[pick(moments, 0, block_count)];
+        flush_sample(vector->executor, &input,
+                     block.offset + pick(moments, 1, block.rows) * row_stride +
+                         pick(moments, 2, block.length));
+    }
     if (input.met_nan)
         hs_apply_deferred_tests(vector);
     return account(vector, &input);
@@ -111,5 +143,8 @@ unsigned hs_scatter_moments(const hs_vector_reduction *vector, const hs_selectio
                                          done, (int)hs_min(done + part, selection->count));
         hs_prefetch_installment(&executor->prefetcher);
     }
+    const hs_moments *moments = &vector->accumulator->moments;
+    if (moments->pending > MIN_SAMPLED)
+        flush_sample(executor, &input, cells[pick(moments, 0, selection->count)]);
     return account(vector, &input);
 }
