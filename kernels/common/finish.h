@@ -258,8 +258,8 @@ HS_INLINE double hs_own_comoment(hs_weights weights, hs_double_double sum, hs_do
     /* The rounding errors of long sums can leave equal values a slightly negative variance, whose
      * root would be NaN. Negative weights can give a real one, but that is far larger. */
     uint64_t negative = (hs_f64_bits(comoment) ^ hs_f64_bits(squares.high)) >> 63;
-    double limit = hs_f64_from_bits(hs_f64_bits(0x1p-80 * fabs(squares.high)) & (0 - negative));
-    return !weights.exact && fabs(comoment) < limit ? 0 : comoment;
+    double limit = hs_f64_from_bits(hs_f64_bits(0x1p-72 * fabs(squares.high)) & (0 - negative));
+    return fabs(comoment) < limit ? 0 : comoment;
 }
 
 /* Turns a comoment into a covariance. A GPU takes far longer to divide zero or NaN than another

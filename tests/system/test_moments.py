@@ -137,6 +137,17 @@ def test_equal_values_have_no_variance_under_weights_that_repeat(sift, dtype):
     same(out["c"], np.nan)
 
 
+def test_equal_values_have_no_negative_variance_under_exact(sift):
+    values = np.linspace(1, 300, 100)
+    data = {
+        "x": np.broadcast_to(values.reshape(-1, 1, 1), (100, 30, 64)),
+        "w": np.float32(np.exp(-(np.linspace(-6, 6, 64) ** 2))),
+    }
+    same(
+        sift(data, "s = std(x) over 1, 2 weight w", "--exact")["s"] / values, 0 * values, atol=1e-11
+    )
+
+
 def test_one_crowded_bin_among_many_is_as_accurate(sift):
     rng = np.random.default_rng(0)
     count, bins = 1 << 20, 4000
