@@ -13,8 +13,9 @@ typedef struct {
 } variant;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `word` is a name that the loop declares. */
-#define EACH_WORD(word, loop) \
-    _Pragma("GCC unroll 8") for (int word = 0; (word) < HS_BUNDLE_HALF << (loop).paired; (word)++)
+#define EACH_WORD(word, loop)                                                            \
+    _Pragma("GCC unroll 8") for (int word = 0, words_ = HS_BUNDLE_HALF << (loop).paired; \
+                                 (word) < words_; (word)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 HS_INLINE bool is_shift(int word)
