@@ -1,5 +1,11 @@
 # Benchmarks are built with the tests, but are not tests: nothing here has a time limit to meet.
 
+set(H5SIFT_BENCHMARK_ARCHITECTURES "" CACHE STRING
+    "CUDA architectures of the benchmarks' own kernels, if not those of the library")
+if(H5SIFT_BENCHMARK_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES ${H5SIFT_BENCHMARK_ARCHITECTURES})
+endif()
+
 add_executable(bench-steps steps.c)
 target_link_libraries(bench-steps PRIVATE h5sift)
 
