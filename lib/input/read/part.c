@@ -21,13 +21,7 @@ static bool read_to_place(hs_reader *reader, hs_storage *storage, hs_slab part,
         return hs_read(reader, storage, &part, place.data);
     int64_t bytes = hs_product(part.count, part.axes) * layout->record_size;
     if (bytes > BUFFER_BYTES && !layout->whole_chunks) {
-        int d = 0;
-        while (part.count[d] == 1)
-            d++;
-        hs_slab half = part;
-        half.count[d] /= 2;
-        part.start[d] += half.count[d] * part.step[d];
-        part.count[d] -= half.count[d];
+        hs_slab half = hs_take_first_half(&part);
         return read_to_place(reader, storage, half, whole, records) &&
                read_to_place(reader, storage, part, whole, records);
     }

@@ -272,3 +272,15 @@ bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer 
     reader->prefetch_reads -= reader->prefetch_reads > 0;
     return true;
 }
+
+hs_slab hs_take_first_half(hs_slab *slab)
+{
+    int axis = 0;
+    while (slab->count[axis] == 1)
+        axis++;
+    hs_slab half = *slab;
+    half.count[axis] /= 2;
+    slab->start[axis] += half.count[axis] * slab->step[axis];
+    slab->count[axis] -= half.count[axis];
+    return half;
+}

@@ -72,4 +72,8 @@ bool hs_transfer_read_swapped(hs_reader *reader, const hs_transfer *transfer, ch
 bool hs_gather_mapped(hs_reader *reader, const hs_file *file, const hs_transfer *transfer, char *to,
                       int64_t address, int swap, bool in_records);
 
+/* Cuts a slab of several records in two along its outermost axis, so that each half is consecutive
+ * in C order. It returns the first half, and leaves the second. */
+hs_slab hs_take_first_half(hs_slab *slab);
+
 #endif

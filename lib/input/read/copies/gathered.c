@@ -5,6 +5,7 @@
 #include "input/read/reader.h"
 #include "input/read/reader_state.h"
 #include "input/read/storage.h"
+#include "input/read/transfer.h"
 
 /* Rows that are this long are read one by one, straight to their places. */
 #define LONG_ROW_BYTES (16 * HS_KIB)
@@ -41,16 +42,9 @@ static hs_slab covering_slab(const gathered_view *view, const hs_slab *slab)
 static bool read_gathered(hs_reader *reader, hs_storage *storage, const hs_slab *slab,
                           void *records);
 
-/* The outermost axis is split, so that each half has a contiguous place. */
 static bool read_halves(hs_reader *reader, hs_storage *storage, hs_slab slab, char *records)
 {
-    int axis = 0;
-    while (slab.count[axis] == 1)
-        axis++;
-    hs_slab half = slab;
-    half.count[axis] /= 2;
-    slab.start[axis] += half.count[axis] * slab.step[axis];
-    slab.count[axis] -= half.count[axis];
+    hs_slab half = hs_take_first_half(&slab);
     int64_t bytes = hs_product(half.count, half.axes) * storage->layout.record_size;
     return read_gathered(reader, storage, &half, records) &&
            read_gathered(reader, storage, &slab, records + bytes);
